@@ -1,0 +1,124 @@
+package kernels
+
+// entriesPerTask is the share of an element-wise loop that pays for a thread.
+const entriesPerTask = 1 << 16
+
+// RowRanges splits the rows of an element-wise loop among the team.
+func (t *Team) RowRanges(rows, cols int, task func(lo, hi int)) {
+	t.Ranges(rows, ceilDiv(entriesPerTask, max(cols, 1)), task)
+}
+
+// Copy sets dst = src, whatever their strides and precisions.
+func Copy[D, S Float](team *Team, dst Matrix[D], src Matrix[S]) {
+	if dst.Rows == 0 || dst.Cols == 0 {
+		return
+	}
+	if dst.ColStride != 1 {
+		dst, src = dst.T(), src.T()
+	}
+	same, samePrecision := any(src.Data).([]D)
+	if dst.ColStride == 1 && src.ColStride == 1 {
+		team.RowRanges(dst.Rows, dst.Cols, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				to := dst.Row(i)
+				if samePrecision {
+					copy(to, same[i*src.RowStride:])
+					continue
+				}
+				for j, v := range src.Row(i) {
+					to[j] = D(v)
+				}
+			}
+		})
+		return
+	}
+	// Small blocks keep both the reads and the writes in cache.
+	const blockRows, blockCols = 32, 32
+	micro := microFor[D]()
+	team.Ranges(dst.Rows, roundUp(ceilDiv(entriesPerTask, dst.Cols), blockRows), func(lo, hi int) {
+		for i := lo; i < hi; i += blockRows {
+			for j := 0; j < dst.Cols; j += blockCols {
+				rows, cols := min(blockRows, hi-i), min(blockCols, dst.Cols-j)
+				to, from := dst.Block(i, j, rows, cols), src.Block(i, j, rows, cols)
+				if samePrecision && dst.ColStride == 1 && src.RowStride == 1 {
+					micro.transposeInto(to, RowMajor(same[i+j*src.ColStride:], cols, rows, src.ColStride))
+				} else {
+					copyEntries(to, from)
+				}
+			}
+		}
+	})
+}
+
+func copyEntries[D, S Float](dst Matrix[D], src Matrix[S]) {
+	for i := range dst.Rows {
+		for j := range dst.Cols {
+			dst.Data[i*dst.RowStride+j*dst.ColStride] = D(src.Data[i*src.RowStride+j*src.ColStride])
+		}
+	}
+}
+
+// transposeInto sets dst = srcᵀ. Both are row-major.
+func (k *microKernels[T]) transposeInto(dst, src Matrix[T]) {
+	rows, cols := src.Rows&^3, src.Cols&^3
+	if cols > 0 {
+		for i := 0; i < rows; i += 4 {
+			k.transpose4(cols, src.At(i, 0), src.RowStride, dst.At(0, i), dst.RowStride)
+		}
+	}
+	if cols < src.Cols {
+		copyEntries(dst.Block(cols, 0, src.Cols-cols, rows), src.T().Block(cols, 0, src.Cols-cols, rows))
+	}
+	if rows < src.Rows {
+		copyEntries(dst.Block(0, rows, src.Cols, src.Rows-rows), src.T().Block(0, rows, src.Cols, src.Rows-rows))
+	}
+}
+
+// Fill sets the given part of m to value.
+func Fill[T Float](team *Team, m Matrix[T], part Triangle, value T) {
+	if m.Rows == 0 || m.Cols == 0 {
+		return
+	}
+	if m.ColStride != 1 {
+		m, part = m.T(), part.T()
+	}
+	team.RowRanges(m.Rows, m.Cols, func(first, last int) {
+		for i := first; i < last; i++ {
+			lo, hi := part.span(i, m.Cols)
+			if value == 0 && m.ColStride == 1 {
+				clear(m.Row(i)[lo:hi])
+				continue
+			}
+			for j := lo; j < hi; j++ {
+				*m.At(i, j) = value
+			}
+		}
+	})
+}
+
+// ZeroAboveDiagonal clears the entries (i, j) of m with j > i.
+func ZeroAboveDiagonal[T Float](team *Team, m Matrix[T]) {
+	Fill(team, m.Block(0, 1, m.Rows, m.Cols-1), Upper, 0)
+}
+
+// SetIdentity sets m to ones on its diagonal and zeros elsewhere.
+func SetIdentity[T Float](team *Team, m Matrix[T]) {
+	Fill(team, m, Whole, 0)
+	for i := range min(m.Rows, m.Cols) {
+		*m.At(i, i) = 1
+	}
+}
+
+// MirrorLower copies the lower triangle of a square matrix over the upper.
+func MirrorLower[T Float](team *Team, m Matrix[T]) {
+	const band = 32
+	team.forWork(m.Rows*m.Rows*4).For(ceilDiv(m.Rows, band), func(b int) {
+		lo, hi := b*band, min(m.Rows, (b+1)*band)
+		for i := lo; i < hi; i++ {
+			for j := i + 1; j < hi; j++ {
+				*m.At(i, j) = *m.At(j, i)
+			}
+		}
+		Copy(nil, m.Block(lo, hi, hi-lo, m.Rows-hi), m.T().Block(lo, hi, hi-lo, m.Rows-hi))
+	})
+}

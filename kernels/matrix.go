@@ -1,0 +1,92 @@
+package kernels
+
+import (
+	"math/bits"
+	"sync"
+	"unsafe"
+)
+
+// Float is an element type.
+type Float interface{ float32 | float64 }
+
+// Matrix is a view: entry (i, j) is Data[i*RowStride+j*ColStride]. Products and
+// factorisations need one of the two strides to be 1.
+type Matrix[T Float] struct {
+	Data                 []T
+	Rows, Cols           int
+	RowStride, ColStride int
+}
+
+// RowMajor views data as a matrix whose rows start stride apart.
+func RowMajor[T Float](data []T, rows, cols, stride int) Matrix[T] {
+	return Matrix[T]{data, rows, cols, stride, 1}
+}
+
+// T returns the transposed view.
+func (m Matrix[T]) T() Matrix[T] {
+	return Matrix[T]{m.Data, m.Cols, m.Rows, m.ColStride, m.RowStride}
+}
+
+// Block returns the rows×cols view whose corner is entry (i, j).
+func (m Matrix[T]) Block(i, j, rows, cols int) Matrix[T] {
+	if rows > 0 && cols > 0 {
+		m.Data = m.Data[i*m.RowStride+j*m.ColStride:]
+	}
+	m.Rows, m.Cols = rows, cols
+	return m
+}
+
+// At returns the address of entry (i, j).
+func (m Matrix[T]) At(i, j int) *T { return &m.Data[i*m.RowStride+j*m.ColStride] }
+
+// Row returns row i of a matrix whose ColStride is 1.
+func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.RowStride:][:m.Cols] }
+
+// Triangle names the part of a square matrix that is read or written.
+type Triangle int
+
+// The parts of a matrix. Lower and Upper include the diagonal.
+const (
+	Whole Triangle = 0
+	Lower Triangle = 1
+	Upper Triangle = -1
+)
+
+// T returns where the part lies after transposing.
+func (t Triangle) T() Triangle { return -t }
+
+// span returns the columns [lo, hi) of a row of n entries that lie in the part,
+// when the diagonal crosses the row at the given column.
+func (t Triangle) span(diagonal, n int) (lo, hi int) {
+	switch t {
+	case Lower:
+		return 0, min(max(diagonal+1, 0), n)
+	case Upper:
+		return min(max(diagonal, 0), n), n
+	}
+	return 0, n
+}
+
+func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+// scratchPools[k] holds buffers of 2ᵏ words, which Go aligns to cache lines.
+var scratchPools [64]sync.Pool
+
+// Scratch is borrowed working memory with arbitrary contents.
+type Scratch[T Float] struct {
+	Data  []T
+	words *[]uint64
+}
+
+// NewScratch borrows n elements.
+func NewScratch[T Float](n int) Scratch[T] {
+	class := bits.Len(uint(max(ceilDiv(n*sizeOf[T](), 8), 8) - 1))
+	words, ok := scratchPools[class].Get().(*[]uint64)
+	if !ok {
+		words = new(make([]uint64, 1<<class))
+	}
+	return Scratch[T]{unsafe.Slice((*T)(unsafe.Pointer(&(*words)[0])), n), words}
+}
+
+// Release gives the memory back.
+func (s Scratch[T]) Release() { scratchPools[bits.Len(uint(len(*s.words)-1))].Put(s.words) }

@@ -1,0 +1,138 @@
+package kernels
+
+import "math"
+
+// triangleLeaf is the largest triangle that is packed whole: it fits in L2.
+const triangleLeaf = 192
+
+// SolveTriangular overwrites B with X, where A·X = B and only the given
+// triangle of A is read. Transposed views give the other seven cases of TRSM.
+func SolveTriangular[T Float](team *Team, part Triangle, a, b Matrix[T]) {
+	n := a.Rows
+	if n == 0 || b.Cols == 0 {
+		return
+	}
+	team = team.forWork(n * n * b.Cols / 2)
+	if threads := team.Size(); threads > 1 && (b.Cols >= 128*threads || n <= triangleLeaf) {
+		team.Ranges(b.Cols, pieceLength(b.Cols, threads, tileCols[T]()), func(lo, hi int) {
+			SolveTriangular(nil, part, a, b.Block(0, lo, n, hi-lo))
+		})
+		return
+	}
+	if n <= triangleLeaf {
+		solveLeaf(part, a, b)
+		return
+	}
+	// [A₁₁ 0; A₂₁ A₂₂]: solve for X₁, take A₂₁·X₁ from B₂, solve for X₂. Upper runs backwards.
+	half := splitPoint(n)
+	at, size := [2]int{0, half}, [2]int{half, n - half}
+	if part == Upper {
+		at, size = [2]int{half, 0}, [2]int{n - half, half}
+	}
+	b1, b2 := b.Block(at[0], 0, size[0], b.Cols), b.Block(at[1], 0, size[1], b.Cols)
+	SolveTriangular(team, part, a.Block(at[0], at[0], size[0], size[0]), b1)
+	Gemm(team, -1, a.Block(at[1], at[0], size[1], size[0]), b1, 1, b2)
+	SolveTriangular(team, part, a.Block(at[1], at[1], size[1], size[1]), b2)
+}
+
+// splitPoint halves n at a boundary of whole tiles.
+func splitPoint(n int) int {
+	if n >= 192 {
+		return roundUp(n/2, 48)
+	}
+	return roundUp(n/2, tileRows)
+}
+
+// solveLeaf substitutes on packed strips of B. An upper triangle becomes a lower
+// one by reversing the order of the unknowns.
+func solveLeaf[T Float](part Triangle, a, b Matrix[T]) {
+	micro, width := microFor[T](), tileCols[T]()
+	n, padded := a.Rows, roundUp(a.Rows, tileRows)
+	const groupStrips = 8
+	stripSize := padded * width
+	scratch := NewScratch[T](groupStrips*stripSize + padded*(padded+tileRows)/2)
+	defer scratch.Release()
+	strips, triangle := scratch.Data[:groupStrips*stripSize], scratch.Data[groupStrips*stripSize:]
+	packTriangle(triangle, part, a)
+
+	for j := 0; j < b.Cols; j += groupStrips * width {
+		group := b.Block(0, j, n, min(groupStrips*width, b.Cols-j))
+		micro.packB(strips, group)
+		// From the last strip back, so that padding one to whole tiles overwrites none still to be solved.
+		for s := ceilDiv(group.Cols, width) - 1; s >= 0; s-- {
+			strip := strips[s*n*width:][:stripSize]
+			clear(strip[n*width:])
+			if part == Upper {
+				reverseLines(strip[:n*width])
+			}
+			for i, panel := 0, triangle; i < n; i, panel = i+tileRows, panel[(i+tileRows)*tileRows:] {
+				if i > 0 {
+					micro.tile(i, &panel[0], 1, tileRows, &strip[0], &strip[i*width], width, -1, 1, &panel[0])
+				}
+				micro.substitute(&panel[i*tileRows], &strip[i*width])
+			}
+			if part == Upper {
+				reverseLines(strip[:n*width])
+			}
+			cols := min(width, group.Cols-s*width)
+			micro.unpackStrip(group.Block(0, s*width, n, cols), RowMajor(strip, n, cols, width))
+		}
+	}
+}
+
+// packTriangle stores a as a lower triangle in panels of tileRows rows, each by
+// columns, with reciprocals on the diagonal and zeros as padding.
+func packTriangle[T Float](dst []T, part Triangle, a Matrix[T]) {
+	n, origin, down, across := a.Rows, 0, a.RowStride, a.ColStride
+	if part == Upper {
+		origin, down, across = (n-1)*(down+across), -down, -across
+	}
+	for i := 0; i < n; i += tileRows {
+		panel := dst[:(i+tileRows)*tileRows]
+		if i+tileRows > n {
+			clear(panel)
+		}
+		for r := range min(tileRows, n-i) {
+			at := origin + (i+r)*down
+			for q := range i + r {
+				panel[q*tileRows+r] = a.Data[at+q*across]
+			}
+			panel[(i+r)*tileRows+r] = 1 / a.Data[at+(i+r)*across]
+		}
+		dst = dst[len(panel):]
+	}
+}
+
+// Cholesky overwrites the lower triangle of the row-major A with L, where
+// A = L·Lᵀ, and reports whether A is positive definite.
+func Cholesky[T Float](team *Team, a Matrix[T]) bool {
+	n := a.Rows
+	if n <= 24 {
+		return choleskyLeaf(a)
+	}
+	h := splitPoint(n)
+	l11, l21, a22 := a.Block(0, 0, h, h), a.Block(h, 0, n-h, h), a.Block(h, h, n-h, n-h)
+	if !Cholesky(team, l11) {
+		return false
+	}
+	SolveTriangular(team, Lower, l11, l21.T())
+	Syrk(team, Lower, -1, l21, 1, a22)
+	return Cholesky(team, a22)
+}
+
+func choleskyLeaf[T Float](a Matrix[T]) bool {
+	for j := range a.Rows {
+		pivotRow := a.Row(j)[:j+1]
+		pivot := pivotRow[j] - dotPortable(pivotRow[:j], pivotRow)
+		if !(pivot > 0) {
+			return false
+		}
+		pivotRow[j] = T(math.Sqrt(float64(pivot)))
+		inverse := 1 / pivotRow[j]
+		for i := j + 1; i < a.Rows; i++ {
+			row := a.Row(i)
+			row[j] = (row[j] - dotPortable(pivotRow[:j], row)) * inverse
+		}
+	}
+	return true
+}
