@@ -1,0 +1,140 @@
+package backend
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// broadcast stretches each dimension of m that is 1 to that of dst, as NumPy does.
+func broadcast(m, dst Matrix) (v driver.Matrix, ok bool) {
+	v = m.view
+	if v.Batch == 1 {
+		v.Batch, v.BatchStride = dst.Batch(), 0
+	}
+	if v.Rows == 1 && dst.Rows() > 1 {
+		v.Rows, v.RowStride = dst.Rows(), 0
+	}
+	if v.Cols == 1 && dst.Cols() > 1 {
+		v.Cols, v.ColStride = dst.Cols(), 0
+	}
+	return v, v.Batch == dst.Batch() && dst.is(v.Rows, v.Cols)
+}
+
+// Copy sets dst = src, converting the precision. Here and in the other element-wise
+// primitives an input's dimensions of 1 are broadcast. src must not overlap dst.
+func (s *Scope) Copy(dst, src Matrix) {
+	from, fits := broadcast(src, dst)
+	if s.usable("Copy", 1, dst, src) && s.require(fits, "Copy", "shapes that do not fit", dst, src) {
+		s.Fail(s.backend.driver.Copy(dst.view, from))
+	}
+}
+
+// Clone returns a new row-major copy of m in the given precision.
+func (s *Scope) Clone(precision Precision, m Matrix) Matrix {
+	clone := s.New(precision, m.Batch(), m.Rows(), m.Cols())
+	s.Copy(clone, m)
+	return clone
+}
+
+// Fill sets every entry of dst to value.
+func (s *Scope) Fill(dst Matrix, value float64) {
+	if s.usable("Fill", 1, dst) {
+		s.Fail(s.backend.driver.Fill(dst.view, kernels.Whole, value))
+	}
+}
+
+// ZeroAboveDiagonal clears the entries (i, j) of a with j > i.
+func (s *Scope) ZeroAboveDiagonal(a Matrix) {
+	if s.usable("ZeroAboveDiagonal", 1, a) && a.Cols() > 1 {
+		s.Fail(s.backend.driver.Fill(a.ColRange(1, a.Cols()).view, kernels.Upper, 0))
+	}
+}
+
+// MirrorLower copies the lower triangle of the square a over the upper.
+func (s *Scope) MirrorLower(a Matrix) {
+	if s.conform("MirrorLower", a.Rows() == a.Cols(), 1, a) {
+		s.Fail(s.backend.driver.MirrorLower(a.view))
+	}
+}
+
+// A Stream names an endless matrix of standard normals, the same on every backend
+// and in every release. docs/architecture.md defines it.
+type Stream struct {
+	Seed        uint64
+	Trial, Role uint32
+}
+
+// FillNormal sets the row-major dst to scale times the stream's rows from firstRow
+// on. Member k draws from trial stream.Trial+k.
+func (s *Scope) FillNormal(dst Matrix, stream Stream, firstRow int, scale float64) {
+	view, ok := asRowMajor(dst)
+	if s.conform("FillNormal", ok && firstRow >= 0 && uint64(firstRow+dst.Rows()) <= math.MaxUint32, 1, dst) {
+		s.Fail(s.backend.driver.FillNormal(view, kernels.Stream(stream), firstRow, scale))
+	}
+}
+
+func (s *Scope) apply(primitive string, op driver.MapOp, dst, a, b Matrix, alpha, beta float64) {
+	left, leftFits := broadcast(a, dst)
+	right, rightFits := broadcast(b, dst)
+	if s.conform(primitive, leftFits && rightFits, 1, dst, a, b) {
+		s.Fail(s.backend.driver.Map(op, dst.view, left, right, alpha, beta))
+	}
+}
+
+// Affine sets dst = alpha·a + beta, entry by entry. Here and below dst may be an input.
+func (s *Scope) Affine(dst Matrix, alpha float64, a Matrix, beta float64) {
+	s.apply("Affine", driver.Affine, dst, a, a, alpha, beta)
+}
+
+// Add sets dst = alpha·a + beta·b.
+func (s *Scope) Add(dst Matrix, alpha float64, a Matrix, beta float64, b Matrix) {
+	s.apply("Add", driver.Add, dst, a, b, alpha, beta)
+}
+
+// Multiply sets dst = a·b, entry by entry.
+func (s *Scope) Multiply(dst, a, b Matrix) { s.apply("Multiply", driver.Multiply, dst, a, b, 1, 0) }
+
+// Divide sets dst = a/b, entry by entry.
+func (s *Scope) Divide(dst, a, b Matrix) { s.apply("Divide", driver.Divide, dst, a, b, 1, 0) }
+
+// FlipSign sets dst = −a where b is negative, and a elsewhere.
+func (s *Scope) FlipSign(dst, a, b Matrix) { s.apply("FlipSign", driver.FlipSign, dst, a, b, 1, 0) }
+
+// Sine sets dst = alpha·sin(a + b), entry by entry.
+func (s *Scope) Sine(dst Matrix, alpha float64, a, b Matrix) {
+	s.apply("Sine", driver.Sine, dst, a, b, alpha, 0)
+}
+
+// A Reduction turns many entries into one, working in float64.
+type Reduction int
+
+// The reductions. Largest is the first entry of the greatest magnitude, with its
+// sign, or NaN if any entry is NaN.
+const (
+	Sum        = Reduction(driver.Sum)
+	SumAbs     = Reduction(driver.SumAbs)
+	SumSquares = Reduction(driver.SumSquares)
+	Largest    = Reduction(driver.Largest)
+)
+
+// ReduceRows returns a new float64 column with the reduction of each row of a.
+func (s *Scope) ReduceRows(op Reduction, a Matrix) Matrix {
+	dst := s.New(Float64, a.Batch(), a.Rows(), 1)
+	if s.usable("ReduceRows", 0, a) && s.require(op >= Sum && op <= Largest, "ReduceRows", "an unknown reduction", a) {
+		s.Fail(s.backend.driver.ReduceRows(driver.ReduceOp(op), dst.view, a.view))
+	}
+	return dst
+}
+
+// Reduce returns the reduction of each whole member of a.
+func (s *Scope) Reduce(op Reduction, a Matrix) []float64 {
+	t := s.Nested()
+	defer t.Close()
+	combine := Sum
+	if op == Largest {
+		combine = Largest
+	}
+	return t.Values(t.ReduceRows(combine, t.ReduceRows(op, a).T()))
+}

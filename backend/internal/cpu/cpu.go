@@ -1,0 +1,81 @@
+// Package cpu is the driver that computes on the host, with package kernels and gonum.
+package cpu
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// Config is backend.Options with its defaults filled in.
+type Config struct {
+	Threads       int
+	Memory        int // 0 for the machine's
+	KeepGonumBLAS bool
+	Notify        func(message string)
+}
+
+// Device is the CPU.
+type Device struct {
+	team *kernels.Team
+	pool *driver.Pool
+}
+
+// idleMemory is how much freed memory is kept for reuse; the rest goes back to the system.
+const idleMemory = 384 << 20
+
+// Open returns the CPU driver.
+func Open(config Config) *Device {
+	if config.Memory == 0 {
+		config.Memory = driver.HostMemory()
+	}
+	return &Device{kernels.NewTeam(config.Threads), driver.NewPool(allocator{}, config.Memory, idleMemory)}
+}
+
+// Info implements driver.Driver.
+func (d *Device) Info() driver.Info {
+	return driver.Info{
+		Name:             "cpu",
+		Description:      fmt.Sprintf("%s/%s, %s kernels", runtime.GOOS, runtime.GOARCH, kernels.InstructionSet()),
+		Threads:          d.team.Size(),
+		SharesHostMemory: true,
+	}
+}
+
+// Pool implements driver.Driver.
+func (d *Device) Pool() *driver.Pool { return d.pool }
+
+// Synchronize implements driver.Driver: every primitive has finished when it returns.
+func (d *Device) Synchronize() error { return nil }
+
+// Close implements driver.Driver.
+func (d *Device) Close() error {
+	d.pool.Drain()
+	return nil
+}
+
+// Upload implements driver.Driver.
+func (d *Device) Upload(dst *driver.Block, offset int, src []byte) error {
+	copy(dst.Host[offset:], src)
+	return nil
+}
+
+// Download implements driver.Driver.
+func (d *Device) Download(dst []byte, src *driver.Block, offset int) error {
+	copy(dst, src.Host[offset:])
+	return nil
+}
+
+// each runs, for every member of m, the task that matches m's precision.
+func (d *Device) each(m driver.Matrix, workPerEntry int, double, single func(k int)) {
+	if m.Single {
+		double = single
+	}
+	driver.EachMember(d.team, m.Batch, m.Rows*m.Cols*workPerEntry, double)
+}
+
+func f64(m driver.Matrix, k int) kernels.Matrix[float64] { return driver.Member[float64](m, k) }
+
+func f32(m driver.Matrix, k int) kernels.Matrix[float32] { return driver.Member[float32](m, k) }

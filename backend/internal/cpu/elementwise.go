@@ -1,0 +1,144 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// Copy implements driver.Driver.
+func (d *Device) Copy(dst, src driver.Matrix) error {
+	driver.CopyOnHost(d.team, dst, src)
+	return nil
+}
+
+// Fill implements driver.Driver.
+func (d *Device) Fill(dst driver.Matrix, part kernels.Triangle, value float64) error {
+	d.each(dst, 1,
+		func(k int) { kernels.Fill(d.team, f64(dst, k), part, value) },
+		func(k int) { kernels.Fill(d.team, f32(dst, k), part, float32(value)) })
+	return nil
+}
+
+// MirrorLower implements driver.Driver.
+func (d *Device) MirrorLower(a driver.Matrix) error {
+	d.each(a, 1,
+		func(k int) { kernels.MirrorLower(d.team, f64(a, k)) },
+		func(k int) { kernels.MirrorLower(d.team, f32(a, k)) })
+	return nil
+}
+
+// FillNormal implements driver.Driver.
+func (d *Device) FillNormal(dst driver.Matrix, stream kernels.Stream, firstRow int, scale float64) error {
+	member := func(k int) kernels.Stream {
+		return kernels.Stream{Seed: stream.Seed, Trial: stream.Trial + uint32(k), Role: stream.Role}
+	}
+	d.each(dst, 8,
+		func(k int) { kernels.FillNormal(d.team, f64(dst, k), member(k), firstRow, scale) },
+		func(k int) { kernels.FillNormal(d.team, f32(dst, k), member(k), firstRow, scale) })
+	return nil
+}
+
+// Map implements driver.Driver.
+func (d *Device) Map(op driver.MapOp, dst, a, b driver.Matrix, alpha, beta float64) error {
+	if dst.Cols == 1 || dst.Rows > 1 && dst.RowStride < dst.ColStride {
+		dst, a, b = dst.T(), a.T(), b.T()
+	}
+	d.each(dst, 2,
+		func(k int) { mapMatrix(d.team, op, f64(dst, k), f64(a, k), f64(b, k), alpha, beta) },
+		func(k int) { mapMatrix(d.team, op, f32(dst, k), f32(a, k), f32(b, k), alpha, beta) })
+	return nil
+}
+
+func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) {
+	team.RowRanges(dst.Rows, dst.Cols, func(lo, hi int) {
+		n, ds, xs, ys := dst.Cols, dst.ColStride, a.ColStride, b.ColStride
+		for i := lo; i < hi; i++ {
+			out, x, y := dst.Data[i*dst.RowStride:], a.Data[i*a.RowStride:], b.Data[i*b.RowStride:]
+			switch op {
+			case driver.Affine:
+				for j := range n {
+					out[j*ds] = T(alpha*float64(x[j*xs]) + beta)
+				}
+			case driver.Add:
+				for j := range n {
+					out[j*ds] = T(alpha*float64(x[j*xs]) + beta*float64(y[j*ys]))
+				}
+			case driver.Multiply:
+				for j := range n {
+					out[j*ds] = T(alpha * float64(x[j*xs]) * float64(y[j*ys]))
+				}
+			case driver.Divide:
+				for j := range n {
+					out[j*ds] = T(alpha * float64(x[j*xs]) / float64(y[j*ys]))
+				}
+			case driver.FlipSign:
+				signs := [2]T{1, -1} // a table, because these branches would be unpredictable
+				for j := range n {
+					negative := 0
+					if y[j*ys] < 0 {
+						negative = 1
+					}
+					out[j*ds] = signs[negative] * x[j*xs]
+				}
+			case driver.Sine:
+				for j := range n {
+					out[j*ds] = T(alpha * math.Sin(float64(x[j*xs])+float64(y[j*ys])))
+				}
+			}
+		}
+	})
+}
+
+// ReduceRows implements driver.Driver.
+func (d *Device) ReduceRows(op driver.ReduceOp, dst, a driver.Matrix) error {
+	d.each(a, 2,
+		func(k int) { reduceRows(d.team, op, f64(dst, k), f64(a, k)) },
+		func(k int) { reduceRows(d.team, op, f64(dst, k), f32(a, k)) })
+	return nil
+}
+
+func reduceRows[T kernels.Float](team *kernels.Team, op driver.ReduceOp, dst kernels.Matrix[float64], a kernels.Matrix[T]) {
+	// A transposed matrix is read a few columns at a time, which then stay in cache from row to row.
+	width, height := a.Cols, 1<<16/a.Cols+1
+	if a.ColStride != 1 {
+		width, height = 8, max(height, 512)
+	}
+	team.Ranges(a.Rows, height, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			*dst.At(i, 0) = 0
+		}
+		for j := 0; j < a.Cols; j += width {
+			for i := lo; i < hi; i++ {
+				*dst.At(i, 0) = accumulate(op, *dst.At(i, 0), a.Data[i*a.RowStride+j*a.ColStride:], a.ColStride, min(width, a.Cols-j))
+			}
+		}
+	})
+}
+
+func accumulate[T kernels.Float](op driver.ReduceOp, total float64, x []T, stride, n int) float64 {
+	switch op {
+	case driver.Sum:
+		for j := range n {
+			total += float64(x[j*stride])
+		}
+	case driver.SumAbs:
+		for j := range n {
+			total += math.Abs(float64(x[j*stride]))
+		}
+	case driver.SumSquares:
+		for j := range n {
+			total += float64(x[j*stride]) * float64(x[j*stride])
+		}
+	case driver.Largest:
+		// Magnitudes order as their bits do, with NaN above all.
+		largest := math.Float64bits(total) << 1
+		for j := range n {
+			if v := float64(x[j*stride]); math.Float64bits(v)<<1 > largest {
+				total, largest = v, math.Float64bits(v)<<1
+			}
+		}
+	}
+	return total
+}

@@ -1,0 +1,79 @@
+package backend
+
+import (
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// asOperand puts v in one of the two layouts that BLAS takes, row-major or
+// transposed, using the freedom that a single row or column leaves, and
+// broadcasts a batch of one.
+func asOperand(v driver.Matrix, batch int) (operand driver.Matrix, ok bool) {
+	if v.Batch == 1 {
+		v.Batch, v.BatchStride = batch, 0
+	}
+	if v.Cols == 1 {
+		v.ColStride = 1
+	}
+	if v.Rows == 1 {
+		if v.RowStride = 1; v.ColStride == 1 {
+			v.RowStride = v.Cols
+		}
+	}
+	if v.ColStride == 1 {
+		return v, v.RowStride >= v.Cols
+	}
+	return v, v.RowStride == 1 && v.ColStride >= v.Rows
+}
+
+func asRowMajor(m Matrix) (view driver.Matrix, ok bool) {
+	view, ok = asOperand(m.view, m.Batch())
+	return view, ok && view.ColStride == 1
+}
+
+// operand is asOperand for device matrices, all of whose views have such a layout.
+func operand(m Matrix, batch int) driver.Matrix {
+	v, _ := asOperand(m.view, batch)
+	return v
+}
+
+// Gemm sets C = alpha·A·B + beta·C. C is not read when beta is 0.
+func (s *Scope) Gemm(alpha float64, a, b Matrix, beta float64, c Matrix) {
+	if !s.conform("Gemm", a.Cols() == b.Rows() && c.is(a.Rows(), b.Cols()), 1, c, a, b) {
+		return
+	}
+	if _, ok := asRowMajor(c); !ok {
+		a, b, c = b.T(), a.T(), c.T()
+	}
+	n := c.Batch()
+	s.Fail(s.backend.driver.Gemm(alpha, operand(a, n), operand(b, n), beta, operand(c, n)))
+}
+
+// Product returns the new matrix A·B.
+func (s *Scope) Product(a, b Matrix) Matrix {
+	c := s.New(a.Precision(), max(a.Batch(), b.Batch()), a.Rows(), b.Cols())
+	s.Gemm(1, a, b, 0, c)
+	return c
+}
+
+// Syrk sets the lower triangle of the row-major C to alpha·A·Aᵀ + beta·C, and
+// leaves the rest alone.
+func (s *Scope) Syrk(alpha float64, a Matrix, beta float64, c Matrix) {
+	view, ok := asRowMajor(c)
+	if s.conform("Syrk", ok && c.is(a.Rows(), a.Rows()), 1, c, a) {
+		s.Fail(s.backend.driver.Syrk(alpha, operand(a, c.Batch()), beta, view))
+	}
+}
+
+// SolveLower overwrites B with L⁻¹B, reading only the lower triangle of L. For
+// B·L⁻ᵀ, pass B.T().
+func (s *Scope) SolveLower(l, b Matrix) { s.solveTriangular("SolveLower", kernels.Lower, l, b) }
+
+// SolveUpper overwrites B with U⁻¹B, reading only the upper triangle of U.
+func (s *Scope) SolveUpper(u, b Matrix) { s.solveTriangular("SolveUpper", kernels.Upper, u, b) }
+
+func (s *Scope) solveTriangular(primitive string, part kernels.Triangle, a, b Matrix) {
+	if s.conform(primitive, a.is(b.Rows(), b.Rows()), 1, b, a) {
+		s.Fail(s.backend.driver.SolveTriangular(part, operand(a, b.Batch()), operand(b, b.Batch())))
+	}
+}

@@ -1,0 +1,168 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+)
+
+// A Scope is a sequence of primitives on one backend, for one goroutine. It owns
+// the matrices made in it until Close. After the first error, or once its context
+// is done, every primitive does nothing, so an algorithm checks [Scope.Err] only
+// before it trusts a result.
+//
+// Primitives act on each member of a batch. An input that is a batch of one
+// serves every member.
+type Scope struct {
+	backend *Backend
+	state   *scopeState // shared with nested scopes
+	owned   []*storage
+}
+
+type scopeState struct {
+	done func() error
+	err  error
+}
+
+// Scope starts a scope that stops when ctx is done.
+func (b *Backend) Scope(ctx context.Context) *Scope {
+	return &Scope{backend: b, state: &scopeState{done: ctx.Err}}
+}
+
+// Nested starts a scope for temporaries. It shares its parent's error.
+func (s *Scope) Nested() *Scope { return &Scope{backend: s.backend, state: s.state} }
+
+// Backend returns the backend that the scope runs on.
+func (s *Scope) Backend() *Backend { return s.backend }
+
+// Close frees the matrices that were made in the scope.
+func (s *Scope) Close() {
+	for _, memory := range s.owned {
+		s.release(memory)
+	}
+	s.owned = nil
+}
+
+// Free frees matrices, and with them all their views, before the scope closes.
+func (s *Scope) Free(matrices ...Matrix) {
+	for _, m := range matrices {
+		if i := slices.Index(s.owned, m.storage); i >= 0 {
+			s.release(m.storage)
+			s.owned = slices.Delete(s.owned, i, i+1)
+		}
+	}
+}
+
+func (s *Scope) release(memory *storage) {
+	if !memory.borrowed {
+		s.backend.driver.Pool().Put(memory.block)
+	}
+	memory.block = nil
+}
+
+// Err returns the first error, or the context's.
+func (s *Scope) Err() error {
+	if s.state.err == nil {
+		s.state.err = s.state.done()
+	}
+	return s.state.err
+}
+
+// Fail records err, unless it is nil or the scope has failed already.
+func (s *Scope) Fail(err error) {
+	if s.state.err == nil {
+		s.state.err = err
+	}
+}
+
+// Synchronize waits until the device has finished, and returns [Scope.Err].
+func (s *Scope) Synchronize() error {
+	if s.Err() == nil {
+		s.Fail(s.backend.driver.Synchronize())
+	}
+	return s.Err()
+}
+
+// New returns a row-major batch with arbitrary contents.
+func (s *Scope) New(precision Precision, batch, rows, cols int) Matrix {
+	m := Matrix{view: driver.Dense(nil, precision == Float32, batch, rows, cols)}
+	if !s.require(min(batch, rows, cols) > 0, "New", "an empty matrix", m) {
+		return m
+	}
+	if float64(batch)*float64(rows)*float64(cols) > math.MaxInt/16 {
+		s.Fail(fmt.Errorf("%w: no device holds %v", ErrOutOfMemory, m))
+		return m
+	}
+	block, err := s.backend.driver.Pool().Get(batch * rows * cols * precision.Size())
+	if err != nil {
+		s.Fail(err)
+		return m
+	}
+	return s.own(m.view, block, false)
+}
+
+// Like returns a new matrix with the shape and precision of m.
+func (s *Scope) Like(m Matrix) Matrix { return s.New(m.Precision(), m.Batch(), m.Rows(), m.Cols()) }
+
+func (s *Scope) own(view driver.Matrix, block *driver.Block, borrowed bool) Matrix {
+	view.Block = block
+	memory := &storage{s.backend, block, borrowed}
+	s.owned = append(s.owned, memory)
+	return Matrix{view: view, storage: memory}
+}
+
+// require fails the scope unless ok, and reports whether work may go on.
+func (s *Scope) require(ok bool, primitive, fault string, operands ...Matrix) bool {
+	if !ok {
+		s.Fail(fmt.Errorf("backend: %s was given %s: %v", primitive, fault, slices.Clone(operands)))
+	}
+	return s.Err() == nil
+}
+
+// usable checks what every primitive needs: live, non-empty views on this
+// backend, of which the first outputs are writable.
+func (s *Scope) usable(primitive string, outputs int, operands ...Matrix) bool {
+	for i, m := range operands {
+		switch {
+		case m.storage == nil || m.storage.block == nil:
+			return s.require(false, primitive, "a freed or unallocated matrix", m)
+		case m.storage.owner != s.backend:
+			return s.require(false, primitive, "a matrix of another backend", m)
+		case m.outside || min(m.Batch(), m.Rows(), m.Cols()) < 1:
+			return s.require(false, primitive, "a view that is empty or outside its matrix", m)
+		case i < outputs && m.storage.borrowed:
+			return s.require(false, primitive, "a borrowed matrix to write to", m)
+		}
+	}
+	return s.Err() == nil
+}
+
+// conform checks usable operands against wanted shapes: each has the precision of
+// the first, and its batch count unless it is an input that is a batch of one.
+func (s *Scope) conform(primitive string, shapesFit bool, outputs int, operands ...Matrix) bool {
+	if !s.usable(primitive, outputs, operands...) {
+		return false
+	}
+	for i, m := range operands {
+		shapesFit = shapesFit && m.Precision() == operands[0].Precision() &&
+			(m.Batch() == operands[0].Batch() || i >= outputs && m.Batch() == 1)
+	}
+	return s.require(shapesFit, primitive, "shapes or precisions that do not fit", operands...)
+}
+
+func (m Matrix) is(rows, cols int) bool { return m.Rows() == rows && m.Cols() == cols }
+
+// flags returns a primitive's verdict on each member; after an error all have failed.
+func (s *Scope) flags(batch int, failed []bool, err error) []bool {
+	s.Fail(err)
+	if s.Err() != nil {
+		return slices.Repeat([]bool{true}, max(batch, 0))
+	}
+	return failed
+}
+
+var errHostShape = errors.New("backend: the host matrix's shape and strides do not fit its data")
