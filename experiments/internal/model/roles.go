@@ -1,0 +1,13 @@
+package model
+
+// StreamVersion changes if any random stream ever does; run.json records it.
+const StreamVersion = 1
+
+// Each use of random numbers has its own role: the last word of the Philox
+// counter. Stored results depend on these values. Roles from 16 to 63 belong to
+// the generative model, and those from 2³¹ to linalg.
+const (
+	RoleTrainingNoise  = 0
+	RoleSyntheticTrain = 1
+	RoleSyntheticTest  = 2
+)

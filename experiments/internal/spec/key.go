@@ -1,0 +1,176 @@
+// Package spec reads the keys of an experiment from YAML and from key=value text.
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Kind is the type of a key's values.
+type Kind int
+
+// The kinds.
+const (
+	Text Kind = iota
+	Integer
+	Real
+)
+
+// Shape says how many values a key takes, and what they mean.
+type Shape int
+
+// The shapes.
+const (
+	Single Shape = iota
+	Axis         // one side of the grid: a set, which a resumed run may widen
+	Vector       // an ordered list that is one setting
+)
+
+// maxValues bounds the values of one key.
+const maxValues = 100_000
+
+// A Key is one setting of a model.
+type Key struct {
+	Name    string
+	Kind    Kind
+	Shape   Shape
+	Default string // as it would be typed after "name="; empty leaves the key unset
+	Help    string
+	// Words are the only values of a Text key, if any are given, and further values of a numeric one.
+	Words []string
+	// Min and Max bound a number, inclusively.
+	Min, Max float64
+}
+
+// parse checks typed values, expands ranges, and spells each value in one way.
+func (k Key) parse(items []string) ([]string, error) {
+	var values []string
+	for _, item := range items {
+		expanded, err := k.parseItem(strings.TrimSpace(item))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", k.Name, err)
+		}
+		if values = append(values, expanded...); len(values) > maxValues {
+			return nil, fmt.Errorf("%s has more than %d values; use a coarser grid", k.Name, maxValues)
+		}
+	}
+	switch {
+	case len(values) == 0:
+		return nil, fmt.Errorf("%s has no value; give one, or leave the key out", k.Name)
+	case k.Shape == Single && len(values) > 1:
+		return nil, fmt.Errorf("%s takes one value, not %d; make a run for each", k.Name, len(values))
+	case k.Shape == Axis:
+		if k.Kind != Text {
+			slices.SortStableFunc(values, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
+		}
+		seen := map[string]bool{}
+		values = slices.DeleteFunc(values, func(v string) bool {
+			repeated := seen[v]
+			seen[v] = true
+			return repeated
+		})
+	}
+	return values, nil
+}
+
+func (k Key) parseItem(item string) ([]string, error) {
+	if word := strings.ToLower(item); slices.Contains(k.Words, word) {
+		return []string{word}, nil
+	}
+	switch {
+	case item == "":
+		return nil, fmt.Errorf("a value is empty; expected %s", k.expected())
+	case k.Kind == Text && len(k.Words) > 0:
+		return nil, fmt.Errorf("%q is not %s", item, k.expected())
+	case k.Kind == Text && strings.ContainsAny(item[:1], "=+-@"):
+		return []string{"./" + item}, nil // the same path, but no formula to a spreadsheet
+	case k.Kind == Text:
+		return []string{item}, nil
+	case strings.Contains(item, ":"):
+		return k.parseRange(item)
+	}
+	value, err := k.parseNumber(item)
+	return []string{k.format(value)}, err
+}
+
+// parseRange expands first:last:step, or first:last for a step of 1.
+func (k Key) parseRange(item string) ([]string, error) {
+	parts := append(strings.Split(item, ":"), "1")
+	first, err := k.parseNumber(strings.TrimSpace(parts[0]))
+	if err != nil {
+		return nil, err
+	}
+	last, err := k.parseNumber(strings.TrimSpace(parts[1]))
+	if err != nil {
+		return nil, err
+	}
+	step, err := strconv.ParseFloat(strings.TrimSpace(parts[2]), 64)
+	if err != nil || len(parts) > 4 || !(step > 0) || math.IsInf(step, 0) || last < first || k.Kind == Integer && step != math.Trunc(step) {
+		return nil, fmt.Errorf("%q is not a rising range; write first:last:step, such as 1050:10400:550", item)
+	}
+	count := math.Floor((last-first)/step+1e-9) + 1
+	if count > maxValues {
+		return nil, fmt.Errorf("%q has more than %d values; use a larger step", item, maxValues)
+	}
+	values := make([]string, int(count))
+	for i := range values {
+		value := first + float64(i)*step
+		if k.Kind == Real { // 0.1:0.3:0.1 ends at 0.3, not 0.30000000000000004
+			value = number(strconv.FormatFloat(value, 'g', 14, 64))
+		}
+		values[i] = k.format(value)
+	}
+	return values, nil
+}
+
+func (k Key) parseNumber(item string) (float64, error) {
+	if len(item) > 1 && item[0] == '0' && item[1] >= '0' && item[1] <= '9' {
+		return 0, fmt.Errorf("%q has a leading zero; write numbers with no thousands separator, and with a point for decimals", item)
+	}
+	value, err := strconv.ParseFloat(strings.ReplaceAll(item, "_", ""), 64)
+	if err != nil || !(value >= k.Min && value <= k.Max) || k.Kind == Integer && value != math.Trunc(value) {
+		return 0, fmt.Errorf("%q is not %s", item, k.expected())
+	}
+	if value == 0 {
+		return 0, nil // never −0
+	}
+	return value, nil
+}
+
+func (k Key) format(value float64) string {
+	if k.Kind == Integer {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value, 'g', -1, 64)
+}
+
+func (k Key) expected() string {
+	choices := k.Words
+	if k.Kind != Text {
+		noun := map[Kind]string{Integer: "a whole number", Real: "a number"}[k.Kind]
+		choices = append([]string{fmt.Sprintf("%s from %s to %s", noun, k.format(k.Min), k.format(k.Max))}, choices...)
+	}
+	return cmp.Or(strings.Join(choices, " or "), "some text")
+}
+
+// number reads a checked value; a word counts as infinite.
+func number(value string) float64 {
+	if v, err := strconv.ParseFloat(value, 64); err == nil {
+		return v
+	}
+	return math.Inf(1)
+}
+
+// Nearest returns the candidate that is closest in spelling to name.
+func Nearest(name string, candidates []string) string {
+	name = strings.ToLower(name)
+	return slices.MinFunc(candidates, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
+}

@@ -1,0 +1,89 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Values holds the checked values of each key that is set.
+type Values map[string][]string
+
+// An Entry is a key with its values as they were typed.
+type Entry struct {
+	Name  string
+	Items []string
+	Where string // such as "sweep.yaml, line 3"; empty on the command line
+	// Unbracketed marks a YAML scalar, where a comma could be a decimal comma or a list.
+	Unbracketed bool
+}
+
+// ParseOverride reads "key=value", where a list is separated by commas.
+func ParseOverride(text string) (Entry, error) {
+	name, value, ok := strings.Cut(text, "=")
+	if !ok {
+		return Entry{}, fmt.Errorf("%q is not key=value; write it with no spaces, such as rank=25,50", text)
+	}
+	value = strings.TrimSpace(value)
+	if strings.HasPrefix(value, "[") && strings.HasSuffix(value, "]") {
+		value = value[1 : len(value)-1]
+	}
+	return Entry{Name: strings.TrimSpace(name), Items: strings.Split(value, ",")}, nil
+}
+
+// Resolve starts from the defaults of keys and applies the entries in order.
+func Resolve(keys []Key, entries []Entry) (Values, error) {
+	var names []string
+	var defaults []Entry
+	for _, key := range keys {
+		if names = append(names, key.Name); key.Default != "" {
+			defaults = append(defaults, Entry{Name: key.Name, Items: strings.Split(key.Default, ",")})
+		}
+	}
+	values := Values{}
+	for _, entry := range append(defaults, entries...) {
+		var err error
+		switch i := slices.Index(names, entry.Name); {
+		case i < 0:
+			err = fmt.Errorf("unknown key %q; did you mean %q? The keys are %s", entry.Name, Nearest(entry.Name, names), strings.Join(names, ", "))
+		case entry.Unbracketed && keys[i].Kind != Text && strings.Contains(entry.Items[0], ","):
+			err = fmt.Errorf("%s: the comma in %q is ambiguous; write a list in brackets, such as [25, 50], and decimals with a point", entry.Name, entry.Items[0])
+		default:
+			values[entry.Name], err = keys[i].parse(entry.Items)
+		}
+		if err != nil && entry.Where != "" {
+			return nil, fmt.Errorf("%s: %w", entry.Where, err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// Text returns the value of a Single key, or "" if it is not set.
+func (v Values) Text(name string) string { return strings.Join(v[name], ",") }
+
+// Real returns the value of a numeric Single key.
+func (v Values) Real(name string) float64 { return number(v.Text(name)) }
+
+// Int returns the value of an Integer Single key.
+func (v Values) Int(name string) int { return int(v.Real(name)) }
+
+// Reals returns the values of a numeric key; a word gives +Inf.
+func (v Values) Reals(name string) []float64 {
+	reals := make([]float64, len(v[name]))
+	for i, value := range v[name] {
+		reals[i] = number(value)
+	}
+	return reals
+}
+
+// Ints returns the values of an Integer key; a word gives 0.
+func (v Values) Ints(name string) []int {
+	ints := make([]int, len(v[name]))
+	for i, value := range v[name] {
+		ints[i], _ = strconv.Atoi(value)
+	}
+	return ints
+}
