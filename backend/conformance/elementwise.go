@@ -1,0 +1,178 @@
+package conformance
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+var entryShapes = []shape{{1, 1, 1, 0}, {1, 1, 37, 0}, {2, 37, 1, 0}, {3, 5, 7, 0}, {70, 4, 3, 0}, {2, 33, 65, 0}, {1, 301, 270, 0}}
+
+func blank(s shape) dense { return constant(s.batch, s.rows, s.cols, math.NaN()) }
+
+// broadcasts returns s and the shapes that stretch to it.
+func broadcasts(s shape) []shape {
+	return []shape{s, {1, s.rows, s.cols, 0}, {s.batch, 1, s.cols, 0}, {s.batch, s.rows, 1, 0}, {1, 1, 1, 0}}
+}
+
+func checkTransfer(c *checker) {
+	c.each(entryShapes, func(s shape, l layout) {
+		m := c.normal(s.batch, s.rows, s.cols)
+		byColumns := func(data []float64) backend.Host {
+			return backend.HostOf(data, s.batch, s.rows, s.cols).Strided(s.rows*s.cols, 1, s.rows)
+		}
+		dst := c.output(blank(s), l)
+		c.Upload(dst, byColumns(m.t().data))
+		c.near("Upload from column-major", c.read(dst), m, 0)
+		back := blank(s).t()
+		c.Download(byColumns(back.data), dst)
+		c.near("Download to column-major", back.t(), m, 0)
+		c.near("Borrow", c.read(c.Borrow(byColumns(m.t().data))), m, 0)
+
+		singles := make([]float32, len(m.data))
+		c.Download(backend.HostOf(singles, s.batch, s.rows, s.cols), dst)
+		c.Upload(dst, backend.HostOf(singles, s.batch, s.rows, s.cols))
+		c.near("a round trip through float32", c.read(dst), m.apply(toSingle), 0)
+	})
+}
+
+func toSingle(v float64) float64 { return float64(float32(v)) }
+
+func checkCopy(c *checker) {
+	c.each(entryShapes, func(s shape, l layout) {
+		for i, from := range broadcasts(s) {
+			m, dst := c.normal(from.batch, from.rows, from.cols), c.output(blank(s), l)
+			src := c.input(m, (l+layout(i)+1)%layouts)
+			c.Copy(dst, src)
+			c.near(fmt.Sprint("Copy from ", src), c.read(dst), blank(s).like(m.at), 0)
+			c.near("Clone to float32", c.read(c.Clone(backend.Float32, src)), m.apply(toSingle), 0)
+			c.near("Clone to float64", c.read(c.Clone(backend.Float64, src)), m, 0)
+		}
+	})
+}
+
+func checkFill(c *checker) {
+	c.each(entryShapes, func(s shape, l layout) {
+		m := c.normal(s.batch, s.rows, s.cols)
+		a := c.output(m, l)
+		c.ZeroAboveDiagonal(a)
+		c.Fill(a.Diagonal(), 3)
+		want := m.where(aboveDiagonal, 0).where(func(_, i, j int) bool { return i == j }, 3)
+		c.near("ZeroAboveDiagonal, and Fill of the diagonal", c.read(a), want, 0)
+		for _, value := range []float64{-2.5, 0} {
+			c.Fill(a, value)
+			c.near("Fill", c.read(a), constant(s.batch, s.rows, s.cols, value), 0)
+		}
+		square := c.normal(s.batch, s.cols, s.cols).where(aboveDiagonal, math.NaN())
+		a = c.output(square, l)
+		c.MirrorLower(a)
+		c.near("MirrorLower", c.read(a), square.like(func(k, i, j int) float64 { return square.at(k, max(i, j), min(i, j)) }), 0)
+	})
+}
+
+// philox is Philox4x32-10, written apart from the one under test.
+func philox(counter [4]uint32, key uint64) [4]uint32 {
+	for round := range uint32(10) {
+		p, q := 0xD2511F53*uint64(counter[0]), 0xCD9E8D57*uint64(counter[2])
+		counter = [4]uint32{
+			uint32(q>>32) ^ counter[1] ^ (uint32(key) + round*0x9E3779B9), uint32(q),
+			uint32(p>>32) ^ counter[3] ^ (uint32(key>>32) + round*0xBB67AE85), uint32(p),
+		}
+	}
+	return counter
+}
+
+// boxMuller returns normal j of the four that a block of words gives.
+func boxMuller(words [4]uint32, j int) float64 {
+	u, v := (float64(words[j&2])+0.5)/(1<<32), (float64(words[j|1])+0.5)/(1<<32)
+	sin, cos := math.Sincos(2 * math.Pi * v)
+	return math.Sqrt(-2*math.Log(u)) * [2]float64{cos, sin}[j&1]
+}
+
+func checkFillNormal(c *checker) {
+	const scale, firstRow = 0.75, 1 << 20
+	tolerance := 8*c.precision.Epsilon() + 1e-14
+	c.try("the published Philox block of seed 0", func() {
+		dst := c.New(c.precision, 1, 1, 4)
+		c.FillNormal(dst, backend.Stream{}, 0, 1)
+		golden := [4]uint32{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}
+		c.near("FillNormal", c.read(dst), build(1, 1, 4, func(_, _, j int) float64 { return boxMuller(golden, j) }), tolerance)
+	})
+	c.each(entryShapes, func(s shape, l layout) {
+		stream := backend.Stream{Seed: c.random.Uint64(), Trial: 1000, Role: 7}
+		dst := c.output(blank(s), l.rowMajor())
+		c.FillNormal(dst, stream, firstRow, scale)
+		c.near("FillNormal", c.read(dst), blank(s).like(func(k, i, j int) float64 {
+			return scale * boxMuller(philox([4]uint32{uint32(j / 4), uint32(firstRow + i), stream.Trial + uint32(k), stream.Role}, stream.Seed), j%4)
+		}), tolerance)
+	})
+}
+
+func checkMap(c *checker) {
+	type matrix = backend.Matrix
+	operations := []struct {
+		name string
+		run  func(dst, a, b matrix)
+		want func(a, b float64) float64
+	}{
+		{"Affine", func(dst, a, _ matrix) { c.Affine(dst, -1.5, a, 2) }, func(a, _ float64) float64 { return 2 - 1.5*a }},
+		{"Add", func(dst, a, b matrix) { c.Add(dst, 0.3, a, -2, b) }, func(a, b float64) float64 { return 0.3*a - 2*b }},
+		{"Multiply", func(dst, a, b matrix) { c.Multiply(dst, a, b) }, func(a, b float64) float64 { return a * b }},
+		{"Divide", func(dst, a, b matrix) { c.Divide(dst, a, b) }, func(a, b float64) float64 { return a / b }},
+		{"FlipSign", func(dst, a, b matrix) { c.FlipSign(dst, a, b) }, func(a, b float64) float64 { return a * math.Copysign(1, b) }},
+		{"Sine", func(dst, a, b matrix) { c.Sine(dst, 2, a, b) }, func(a, b float64) float64 { return 2 * math.Sin(a+b) }},
+	}
+	c.each(entryShapes, func(s shape, l layout) {
+		x := c.normal(s.batch, s.rows, s.cols)
+		a, dst := c.input(x, l.next()), c.output(blank(s), l)
+		for i, operation := range operations {
+			from := broadcasts(s)[(i+int(l))%5]
+			y := c.round(c.normal(from.batch, from.rows, from.cols).apply(func(v float64) float64 { return v + math.Copysign(0.5, v) }))
+			b := c.input(y, l)
+			want := x.like(func(k, i, j int) float64 { return operation.want(x.at(k, i, j), y.at(k, i, j)) })
+			tolerance := 4 * c.precision.Epsilon() * max(1, math.Abs(largest(want.data)))
+			operation.run(dst, a, b)
+			c.near(fmt.Sprint(operation.name, " with ", b), c.read(dst), want, tolerance)
+			c.Copy(dst, a)
+			operation.run(dst, dst, b)
+			c.near(fmt.Sprint(operation.name, " in place with ", b), c.read(dst), want, tolerance)
+		}
+	})
+}
+
+func checkReduce(c *checker) {
+	sumOf := func(term func(float64) float64) func([]float64) float64 {
+		return func(x []float64) (sum float64) {
+			for _, v := range x {
+				sum += term(v)
+			}
+			return sum
+		}
+	}
+	reductions := []struct {
+		name string
+		op   backend.Reduction
+		want func([]float64) float64
+	}{
+		{"Sum", backend.Sum, sumOf(func(v float64) float64 { return v })},
+		{"SumAbs", backend.SumAbs, sumOf(math.Abs)},
+		{"SumSquares", backend.SumSquares, sumOf(func(v float64) float64 { return v * v })},
+		{"Largest", backend.Largest, largest},
+	}
+	c.each(append([]shape{{2, 2, 2500, 0}}, entryShapes...), func(s shape, l layout) {
+		plain := c.normal(s.batch, s.rows, s.cols)
+		ties := plain.apply(func(v float64) float64 { return max(-1, min(v, 1)) })
+		spoilt := plain.where(func(k, i, j int) bool { return k+i == 0 && j == s.cols/2 }, math.NaN())
+		for _, m := range []dense{plain, ties, spoilt} {
+			a, size := c.input(m, l), s.rows*s.cols
+			for _, r := range reductions {
+				// Sums are in float64 whatever the precision.
+				c.near(r.name+" of rows", c.read(c.ReduceRows(r.op, a)),
+					build(s.batch, s.rows, 1, func(k, i, _ int) float64 { return r.want(m.row(k, i)) }), 1e-13*float64(s.cols))
+				c.near(r.name, dense{s.batch, 1, 1, c.Reduce(r.op, a)},
+					build(s.batch, 1, 1, func(k, _, _ int) float64 { return r.want(m.data[k*size:][:size]) }), 1e-13*float64(size))
+			}
+		}
+	})
+}

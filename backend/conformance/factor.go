@@ -1,0 +1,183 @@
+package conformance
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+var tallShapes = []shape{
+	{1, 1, 1, 0}, {2, 37, 1, 0}, {3, 2, 2, 0}, {70, 5, 3, 0}, {3, 31, 31, 0}, {2, 32, 32, 0}, {2, 40, 33, 0},
+	{2, 300, 16, 0}, {1, 400, 70, 0}, {1, 270, 260, 0},
+}
+
+// mixedShapes are the batches that hold bad members, or one member for each of the spectra.
+var mixedShapes = []shape{{7, 6, 6, 2}, {7, 41, 41, 3}}
+
+// spectra give value i of n, in descending order.
+var spectra = []func(i, n float64) float64{
+	func(_, _ float64) float64 { return 0 },
+	func(_, _ float64) float64 { return 1 },
+	func(i, _ float64) float64 { return max(1-i, 0) },             // rank one
+	func(i, n float64) float64 { return max(1-2*i/n, 0) },         // half rank
+	func(i, n float64) float64 { return math.Pow(1e-20, i/n) },    // graded
+	func(i, _ float64) float64 { return 1 - 1e-9*i },              // clustered
+	func(i, n float64) float64 { return 3 - math.Floor(3*i/n)/2 }, // repeated
+}
+
+// planted returns one member for each of the spectra, moved by shift, and those spectra.
+func (c *checker) planted(s shape, symmetric bool, shift float64) (m, values dense) {
+	n := min(s.rows, s.cols)
+	values = build(s.batch, 1, n, func(k, _, j int) float64 { return spectra[k](float64(j), float64(n)) + shift })
+	m = build(s.batch, s.rows, s.cols, values.firstRow).where(func(_, i, j int) bool { return i != j }, 0)
+	left, right := c.normal(s.batch, 4, s.rows), c.normal(s.batch, 4, s.cols)
+	if symmetric {
+		left = right
+	}
+	return c.round(m.reflected(right).t().reflected(left).t()), values
+}
+
+func (m dense) firstRow(k, _, j int) float64 { return m.at(k, 0, j) }
+
+// atExtremes scales member 0 up and member 1 down until their squares are out of range.
+func (c *checker) atExtremes(m dense) dense {
+	return c.round(m.scaled(dense{3, 1, 1, []float64{c.extreme(), 1 / c.extreme(), 1}}))
+}
+
+// spoilt puts NaN in member 1 and Inf in member 4, on or below the diagonal.
+func spoilt(m dense) dense {
+	return m.where(func(k, i, j int) bool { return k == 1 && i == m.rows-1 && j == 0 }, math.NaN()).
+		where(func(k, i, j int) bool { return k == 4 && i == 2 && j == 1 }, math.Inf(1))
+}
+
+func (c *checker) expectOrthonormal(name string, q dense, failed []bool) {
+	c.small(name+"ᵀ"+name+" − I", q.t().times(q), identity(q.batch, q.cols), q.rows,
+		func(int) float64 { return math.Sqrt(float64(q.cols)) }, failed)
+}
+
+// expectConventions checks that values descend and that each column's largest entry is positive.
+func (c *checker) expectConventions(values, vectors dense, failed []bool) {
+	columns := vectors.t()
+	for k := range values.batch {
+		for j := 0; j < values.cols && !failed[k]; j++ {
+			c.expect(j == 0 || values.at(k, 0, j) <= values.at(k, 0, j-1), "the values of member %d rise at %d", k, j)
+			c.expect(largest(columns.row(k, j)) > 0, "the largest entry of vector %d of member %d is not positive", j, k)
+		}
+	}
+}
+
+func checkCholesky(c *checker) {
+	const untouched = 7
+	definite := func(s shape) dense {
+		x := c.normal(s.batch, s.rows, s.inner)
+		return c.round(combine(1, x.times(x.t()), 1, identity(s.batch, s.rows)))
+	}
+	verify := func(m dense, l layout, bad ...int) {
+		a := c.output(m.where(aboveDiagonal, untouched), l.rowMajor())
+		failed := c.Cholesky(a)
+		c.expectFailures(failed, m.batch, bad...)
+		got := c.read(a)
+		factor := got.where(aboveDiagonal, 0)
+		c.small("L·Lᵀ − A", factor.times(factor.t()), m, m.rows, m.norm, failed)
+		kept := got.where(aboveDiagonal, untouched)
+		c.near("the upper triangle", got.where(func(k, _, _ int) bool { return failed[k] }, 0),
+			kept.where(func(k, _, _ int) bool { return failed[k] }, 0), 0)
+	}
+	c.each(squareShapes, func(s shape, l layout) { verify(definite(s), l) })
+	c.each(mixedShapes, func(s shape, l layout) {
+		verify(spoilt(definite(s)).where(func(k, i, j int) bool { return k == 6 && i == j && i == s.rows-1 }, -1), l, 1, 4, 6)
+	})
+}
+
+func checkSolve(c *checker) {
+	verify := func(s shape, m dense, l layout, bad ...int) {
+		rhs := c.normal(s.batch, s.rows, s.inner)
+		b := c.output(rhs, l.next())
+		failed := c.Solve(c.input(m, l), b)
+		c.expectFailures(failed, s.batch, bad...)
+		c.expectSolved(fmt.Sprintf("A·X − B with %d matrices A", m.batch), m, c.read(b), rhs, failed)
+	}
+	c.each(squareShapes, func(s shape, l layout) {
+		verify(s, c.normal(s.batch, s.rows, s.rows), l)
+		// A zero corner stops any solver that does not pivot.
+		verify(s, c.normal(1, s.rows, s.rows).where(func(_, i, j int) bool { return i+j == 0 && s.rows > 1 }, 0), l)
+	})
+	c.each(mixedShapes, func(s shape, l layout) {
+		verify(s, c.atExtremes(c.normal(s.batch, s.rows, s.rows)).where(func(k, _, j int) bool { return k == 3 && j == s.rows-2 }, 0), l, 3)
+	})
+}
+
+func checkQR(c *checker) {
+	verify := func(what string, m dense, l layout, unsound []bool) {
+		a := c.input(m, l)
+		deviceQ, deviceR := c.QR(a, true)
+		q, r := c.read(deviceQ), c.read(deviceR)
+		c.small(what+": Q·R − A", q.times(r), m, m.rows, m.norm, unsound)
+		c.expectOrthonormal("Q", q, unsound)
+		c.small(what+": R below its diagonal", r, r.where(belowDiagonal, 0), 1, func(int) float64 { return 0 }, unsound)
+		_, alone := c.QR(a, false)
+		c.small(what+": R without Q", c.read(alone), r, m.rows, m.norm, unsound)
+	}
+	c.each(tallShapes, func(s shape, l layout) { verify("Gaussian", c.normal(s.batch, s.rows, s.cols), l, nil) })
+	c.each(append([]shape{{7, 90, 35, 0}}, mixedShapes...), func(s shape, l layout) {
+		m, _ := c.planted(s, false, 0)
+		verify("planted spectra", m, l, nil)
+		verify("extreme scales", c.atExtremes(c.normal(s.batch, s.rows, s.cols)), l, nil)
+		verify("beside NaN and Inf", spoilt(m), l, []bool{1: true, 4: true, 6: false})
+	})
+}
+
+func checkEigen(c *checker) {
+	symmetric := func(s shape) dense {
+		x := c.normal(s.batch, s.rows, s.rows)
+		return x.like(func(k, i, j int) float64 { return x.at(k, max(i, j), min(i, j)) })
+	}
+	verify := func(what string, m dense, l layout, bad ...int) dense {
+		deviceW, deviceV, failed := c.Eigen(c.input(m.where(aboveDiagonal, math.NaN()), l))
+		c.expectFailures(failed, m.batch, bad...)
+		w, v := c.read(deviceW), c.read(deviceV)
+		c.small(what+": V·diag(w)·Vᵀ − A", v.scaled(w).times(v.t()), m, m.rows, m.norm, failed)
+		c.expectOrthonormal("V", v, failed)
+		c.expectConventions(w, v, failed)
+		return w
+	}
+	c.each(squareShapes, func(s shape, l layout) { verify("Gaussian", symmetric(s), l) })
+	c.each(mixedShapes, func(s shape, l layout) {
+		for _, shift := range []float64{0, -0.4} {
+			m, values := c.planted(s, true, shift)
+			c.small("planted eigenvalues", verify("planted spectra", m, l), values, s.rows, m.norm, nil)
+		}
+		verify("extreme scales", c.atExtremes(symmetric(s)), l)
+		verify("beside NaN and Inf", spoilt(symmetric(s)), l, 1, 4)
+	})
+}
+
+func checkSVD(c *checker) {
+	verify := func(what string, m dense, l layout, bad ...int) dense {
+		a, n := c.input(m, l), max(m.rows, m.cols)
+		read := func(u, sigma, vt backend.Matrix, failed []bool) (_, _, _ dense, _ []bool) {
+			return c.read(u), c.read(sigma), c.read(vt), failed
+		}
+		u, sigma, vt, failed := read(c.SVD(a, true))
+		c.expectFailures(failed, m.batch, bad...)
+		c.small(what+": U·Σ·Vᵀ − A", u.scaled(sigma).times(vt), m, n, m.norm, failed)
+		c.expectOrthonormal("U", u, failed)
+		c.expectOrthonormal("V", vt.t(), failed)
+		c.expectConventions(sigma, u, failed)
+		c.small(what+": the signs of Σ", sigma, sigma.apply(math.Abs), 1, func(int) float64 { return 0 }, failed)
+		_, alone, _, failed := c.SVD(a, false)
+		c.expectFailures(failed, m.batch, bad...)
+		c.small(what+": Σ without vectors", c.read(alone), sigma, n, m.norm, failed)
+		return sigma
+	}
+	wideShapes := []shape{{2, 1, 37, 0}, {70, 3, 5, 0}, {2, 31, 32, 0}, {2, 33, 100, 0}, {1, 60, 300, 0}}
+	c.each(slices.Concat(tallShapes, wideShapes), func(s shape, l layout) { verify("Gaussian", c.normal(s.batch, s.rows, s.cols), l) })
+	c.each(append([]shape{{7, 90, 35, 0}, {7, 9, 20, 0}}, mixedShapes...), func(s shape, l layout) {
+		m, values := c.planted(s, false, 0)
+		c.small("planted singular values", verify("planted spectra", m, l), values, max(s.rows, s.cols), m.norm, nil)
+		verify("extreme scales", c.atExtremes(c.normal(s.batch, s.rows, s.cols)), l)
+		verify("beside NaN and Inf", spoilt(m), l, 1, 4)
+	})
+}

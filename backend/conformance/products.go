@@ -1,0 +1,83 @@
+package conformance
+
+import (
+	"fmt"
+	"math"
+)
+
+// squareShapes have rows equal to cols, on both sides of the sizes at which drivers change method.
+var squareShapes = []shape{
+	{1, 1, 1, 1}, {2, 2, 2, 40}, {3, 7, 7, 1}, {70, 5, 5, 3}, {3, 31, 31, 9}, {2, 32, 32, 32}, {2, 33, 33, 17},
+	{12, 50, 50, 25}, {1, 270, 270, 70},
+}
+
+// combine returns alpha·product + beta·old, where old counts for nothing if beta is 0.
+func combine(alpha float64, product dense, beta float64, old dense) dense {
+	return old.like(func(k, i, j int) float64 {
+		if beta == 0 {
+			return alpha * product.at(k, i, j)
+		}
+		return alpha*product.at(k, i, j) + beta*old.at(k, i, j)
+	})
+}
+
+// sumTolerance bounds the rounding in a sum of n products of standard normals.
+func (c *checker) sumTolerance(n int) float64 { return 8 * c.precision.Epsilon() * float64(n+4) }
+
+func checkGemm(c *checker) {
+	shapes := []shape{
+		{1, 1, 1, 1}, {1, 1, 37, 5}, {2, 37, 1, 5}, {1, 1, 1, 600}, {3, 9, 11, 1}, {70, 5, 3, 4}, {3, 31, 33, 32},
+		{1, 13, 17, 700}, {1, 210, 301, 130},
+	}
+	c.each(shapes, func(s shape, l layout) {
+		for i, batches := range [][2]int{{s.batch, s.batch}, {1, s.batch}, {s.batch, 1}} {
+			x, y := c.normal(batches[0], s.rows, s.inner), c.normal(batches[1], s.inner, s.cols)
+			a, b := c.input(x, layout(i)), c.input(y, (l+2*layout(i))%layouts)
+			old, product := c.normal(s.batch, s.rows, s.cols), x.times(y)
+			what := fmt.Sprintf("%s %v times %s %v", layoutNames[i], a, layoutNames[(l+2*layout(i))%layouts], b)
+			dst := c.output(old, l)
+			c.Gemm(-0.5, a, b, 2, dst)
+			c.near(what, c.read(dst), combine(-0.5, product, 2, old), c.sumTolerance(s.inner))
+			dst = c.output(blank(s), l)
+			c.Gemm(1, a, b, 0, dst)
+			c.near(what+" with beta = 0 on NaN", c.read(dst), combine(1, product, 0, old), c.sumTolerance(s.inner))
+		}
+	})
+}
+
+func checkSyrk(c *checker) {
+	const untouched = 7
+	c.each(squareShapes, func(s shape, l layout) {
+		for _, batch := range []int{s.batch, 1} {
+			x := c.normal(batch, s.rows, s.inner)
+			a, product := c.input(x, l), x.times(x.t())
+			for beta, old := range []dense{blank(s), c.normal(s.batch, s.rows, s.rows)} {
+				dst := c.output(old.where(aboveDiagonal, untouched), l.next().rowMajor())
+				c.Syrk(-0.5, a, float64(beta), dst)
+				c.near(fmt.Sprintf("Syrk of %v with beta = %d", a, beta), c.read(dst),
+					combine(-0.5, product, float64(beta), old).where(aboveDiagonal, untouched), c.sumTolerance(s.inner))
+			}
+		}
+	})
+}
+
+// expectSolved checks the backward error of A·X = B.
+func (c *checker) expectSolved(what string, a, x, b dense, failed []bool) {
+	c.small(what, a.times(x), b, a.rows, func(k int) float64 { return a.norm(k) * x.norm(k) / math.Sqrt(float64(a.rows)) }, failed)
+}
+
+func checkSolveTriangular(c *checker) {
+	c.each(squareShapes, func(s shape, l layout) {
+		for i, batch := range []int{s.batch, 1, s.batch} {
+			full := c.round(combine(0.25/math.Sqrt(float64(s.rows)), c.normal(batch, s.rows, s.rows), 2, identity(batch, s.rows)))
+			rhs := c.normal(s.batch, s.rows, s.inner)
+			what := fmt.Sprintf(" with %d triangles and %s B", batch, layoutNames[i])
+			b := c.output(rhs, layout(i))
+			c.SolveLower(c.input(full.where(aboveDiagonal, math.NaN()), l), b)
+			c.expectSolved("SolveLower"+what, full.where(aboveDiagonal, 0), c.read(b), rhs, nil)
+			b = c.output(rhs, layout(i))
+			c.SolveUpper(c.input(full.where(belowDiagonal, math.NaN()), l), b)
+			c.expectSolved("SolveUpper"+what, full.where(belowDiagonal, 0), c.read(b), rhs, nil)
+		}
+	})
+}
