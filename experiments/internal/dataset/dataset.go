@@ -1,95 +1,136 @@
-// Package dataset reads images as rows of pixels in the order channel, row, column.
+// Package dataset reads named image sets and users' own data as rows of numbers.
+// Every image is flattened in the order channel, row, column. docs/data.md lists the forms.
 package dataset
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"io"
+	"io/fs"
+	"math"
+	"os"
 
-	"github.com/ridgeless/ridgeless/experiments/internal/model"
-	"github.com/ridgeless/ridgeless/experiments/internal/spec"
+	"github.com/dustin/go-humanize"
+	"github.com/pbnjay/memory"
 )
 
 // Options say where data is and how it is made.
 type Options struct {
 	Dir           string
 	SyntheticSide int
+	// Notify, if set, is told what part of a user's data was skipped or rearranged.
+	Notify func(message string)
 }
 
-// A Source is a checked request for the first samples of a set. Nothing has been read yet.
+// A Source is a checked request for the first samples of a set.
 type Source struct {
 	Name         string
 	Dim, Samples int
-	read         func(ctx context.Context, pixels []byte) error
+	// Bytes is the host memory that the result of Read takes.
+	Bytes int
+	// One of these is set.
+	read       func(ctx context.Context, pixels []byte) error
+	readValues func(ctx context.Context) ([]float64, error)
 }
 
-// catalogue holds each named set's size, and how to find its first samples.
-var catalogue = map[string]struct {
-	size int
-	open func(samples int, options Options) (Source, error)
-}{
-	"cifar10:train":   {50_000, cifar10("data_batch_1.bin", "data_batch_2.bin", "data_batch_3.bin", "data_batch_4.bin", "data_batch_5.bin")},
-	"cifar10:test":    {10_000, cifar10("test_batch.bin")},
-	"synthetic:train": {1_000_000, synthetic(model.RoleSyntheticTrain)},
-	"synthetic:test":  {1_000_000, synthetic(model.RoleSyntheticTest)},
-}
-
-// Open checks that the named set can give its first samples.
+// Open checks that a named set, or the file or folder at a path, can give its first
+// samples; 0 asks for all that it has. Only npy, npz and CSV files are loaded to find out.
 func Open(name string, samples int, options Options) (Source, error) {
+	if samples < 0 {
+		return Source{}, fmt.Errorf("%s: cannot read %d samples", name, samples)
+	}
+	if options.Notify == nil {
+		options.Notify = func(string) {}
+	}
 	set, ok := catalogue[name]
 	if !ok {
-		names := slices.Sorted(maps.Keys(catalogue))
-		return Source{}, fmt.Errorf("unknown data source %q; did you mean %q? The sources are %s", name, spec.Nearest(name, names), strings.Join(names, ", "))
+		return openPath(name, samples, options)
 	}
-	if samples > set.size {
-		return Source{}, fmt.Errorf("%s has %d images, and %d are asked for; ask for at most %d", name, set.size, samples, set.size)
+	source, err := set.open(name, samples, options)
+	if err == nil {
+		err = source.measure(name)
 	}
-	source, err := set.open(samples, options)
 	if err != nil {
 		return Source{}, fmt.Errorf("%s: %w", name, err)
 	}
-	source.Name, source.Samples = name, samples
 	return source, nil
+}
+
+// measure names the source and sets Bytes, or refuses a size that this machine cannot hold.
+func (s *Source) measure(name string) error {
+	size := float64(s.Samples) * float64(s.Dim)
+	if s.readValues != nil {
+		size *= 8
+	}
+	limit := float64(memory.TotalMemory())
+	if limit == 0 || limit > math.MaxInt {
+		limit = math.MaxInt
+	}
+	if size > limit {
+		return fmt.Errorf("%d samples of %d values need %s, and this machine has %s of memory; ask for fewer",
+			s.Samples, s.Dim, humanize.SIWithDigits(size, 1, "B"), humanize.SIWithDigits(limit, 1, "B"))
+	}
+	s.Name, s.Bytes = name, int(size)
+	return nil
 }
 
 // Read loads the samples.
 func (s Source) Read(ctx context.Context) (*Set, error) {
-	set := &Set{s.Dim, make([]byte, s.Samples*s.Dim)}
-	if err := s.read(ctx, set.pixels); err != nil {
+	set := &Set{dim: s.Dim}
+	var err error
+	if s.readValues != nil {
+		set.values, err = s.readValues(ctx)
+	} else {
+		set.pixels = make([]byte, s.Samples*s.Dim)
+		err = s.read(ctx, set.pixels)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", s.Name, err)
 	}
 	return set, nil
 }
 
-// A Set holds samples at a byte a pixel.
-type Set struct {
-	dim    int
-	pixels []byte
+// take settles how many of the samples held are read.
+func take(samples, held int) (int, error) {
+	switch {
+	case samples > held:
+		return 0, fmt.Errorf("it has %d samples, and %d are asked for; ask for at most %d", held, samples, held)
+	case samples == 0:
+		return held, nil
+	}
+	return samples, nil
 }
 
-// Len returns the number of samples.
-func (s *Set) Len() int { return len(s.pixels) / s.dim }
+var errCutShort = errors.New("the file is cut short")
 
-// Dim returns the values in a sample.
-func (s *Set) Dim() int { return s.dim }
-
-// Fingerprint returns the SHA-256 of the first samples' pixels.
-func (s *Set) Fingerprint(samples int) string {
-	sum := sha256.Sum256(s.pixels[:samples*s.dim])
-	return hex.EncodeToString(sum[:])
+func readFull(r io.Reader, buffer []byte) error {
+	_, err := io.ReadFull(r, buffer)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
+	}
+	return err
 }
 
-// Rows fills dst with whole samples from the given one on, as scale·pixel/255.
-func (s *Set) Rows(dst []float64, first int, scale float64) {
-	var levels [256]float64
-	for pixel := range levels {
-		levels[pixel] = float64(pixel) / 255 * scale
+// withFile hands use the whole of a file. The caller adds the path to any error.
+func withFile(path string, use func(file *io.SectionReader) error) error {
+	err := func() error {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if !info.Mode().IsRegular() {
+			return errors.New("not a regular file")
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return use(io.NewSectionReader(file, 0, info.Size()))
+	}()
+	if pathError := (*fs.PathError)(nil); errors.As(err, &pathError) {
+		return pathError.Err
 	}
-	for i, pixel := range s.pixels[first*s.dim:][:len(dst)] {
-		dst[i] = levels[pixel]
-	}
+	return err
 }
