@@ -31,7 +31,7 @@ func (p problem) throughGram(s *backend.Scope, gram backend.Matrix) {
 	// With many right-hand sides, a second factorisation costs less than refinement.
 	few := present(p.b) && 2*p.b.Cols() <= p.tall.Cols() || p.tall.Cols() == 1
 	p.where(t, func(m *member) bool {
-		return p.trustsGram(m) && (p.Route == Cholesky || p.Route == Auto && (few || p.refinements(m) == 0))
+		return p.trustsGram(m) && (p.Route == Cholesky || p.Route == Auto && (few || p.refinements(m.Condition) == 0))
 	}, problem.byCholesky)
 	if p.Route != Cholesky {
 		p.where(t, p.trustsGram, problem.byCholeskyQR)
@@ -40,7 +40,7 @@ func (p problem) throughGram(s *backend.Scope, gram backend.Matrix) {
 
 func (p problem) trustsGram(m *member) bool {
 	switch {
-	case !gramSuffices(p.x.Precision(), m.Condition):
+	case !gramSuffices(p.tall.Precision(), m.Condition):
 		return false
 	case p.Cutoff > 0:
 		return m.clearsCutoff(p.Cutoff)
@@ -53,15 +53,15 @@ func (p problem) trustsGram(m *member) bool {
 // refinements returns the steps that bring the error from ε·κ² to the ε·κ of a
 // stable method. A solution may lose a quarter of its digits before it needs any,
 // and a pseudoinverse one digit more than a stable method would.
-func (p problem) refinements(m *member) int {
-	eps, harmless := p.x.Precision().Epsilon(), 5.0
+func (p problem) refinements(condition float64) int {
+	eps, harmless := p.tall.Precision().Epsilon(), 5.0
 	if present(p.b) {
 		harmless = math.Pow(eps, -1.0/8)
 	}
-	if m.Condition <= harmless {
+	if condition <= harmless {
 		return 0
 	}
-	return max(1, int(math.Log(eps*m.Condition)/math.Log(contraction(p.x.Precision(), m.Condition))))
+	return max(1, int(math.Log(eps*condition)/math.Log(contraction(p.tall.Precision(), condition))))
 }
 
 // byCholesky solves the normal equations, given RᵀR = TᵀT + λI.
@@ -69,60 +69,50 @@ func (p problem) byCholesky(s *backend.Scope) {
 	steps := 0
 	for _, m := range p.members {
 		m.accept(Cholesky, p.tall.Cols())
-		steps = max(steps, p.refinements(m))
+		steps = max(steps, p.refinements(m.Condition))
 	}
 	solve := func(y backend.Matrix) {
 		s.SolveLower(p.r.T(), y)
 		s.SolveUpper(p.r, y)
 	}
-	switch {
-	case !present(p.b) && steps == 0:
+	if !present(p.b) && steps == 0 {
 		s.Copy(p.orient(p.x), p.tall.T())
 		solve(p.orient(p.x))
-	case !present(p.b):
-		p.b, p.x = identity(s, p.x.Precision(), 1, p.tall.Cols()), p.orient(p.x).T()
-		p.solveDual(s, solve, steps)
-	case p.wide:
-		p.solveDual(s, solve, steps)
-	default:
-		p.solvePrimal(s, solve, steps)
-	}
-}
-
-func negate(v float64) float64 { return -v }
-
-// solvePrimal solves (TᵀT + λI)·X = TᵀB, and refines X by residuals taken on T.
-func (p problem) solvePrimal(s *backend.Scope, solve func(backend.Matrix), steps int) {
-	s.Gemm(1, p.tall.T(), p.b, 0, p.x)
-	if solve(p.x); steps == 0 {
 		return
 	}
-	residual, change := s.New(p.x.Precision(), p.x.Batch(), p.b.Rows(), p.b.Cols()), s.Like(p.x)
-	minusLambda := p.penalties(s, negate)
-	for range steps {
-		s.Copy(residual, p.b)
-		s.Gemm(-1, p.tall, p.x, 1, residual)
-		s.Multiply(change, p.x, minusLambda)
-		s.Gemm(1, p.tall.T(), residual, 1, change)
-		solve(change)
-		s.Add(p.x, 1, p.x, 1, change)
+	if !present(p.b) { // the pseudoinverse of Tᵀ is the solution for B = I
+		p.b, p.x, p.wide = identity(s, p.tall.Precision(), 1, p.tall.Cols()), p.orient(p.x).T(), true
 	}
-}
-
-// solveDual solves (TᵀT + λI)·Y = B for X = T·Y, and refines both by residuals taken on T.
-func (p problem) solveDual(s *backend.Scope, solve func(backend.Matrix), steps int) {
-	y := spread(s, p.b, p.x.Batch())
+	y := p.x
+	if p.wide {
+		y = spread(s, p.b, p.x.Batch())
+	} else {
+		s.Gemm(1, p.tall.T(), p.b, 0, y)
+	}
 	solve(y)
-	if s.Gemm(1, p.tall, y, 0, p.x); steps == 0 {
-		return
+	p.refine(s, y, p.penalties(s, func(lambda float64) float64 { return -lambda }), solve, steps)
+}
+
+// refine finishes X from Y, the solution of the normal equations, and improves it
+// by residuals taken on T. solve overwrites its argument with (TᵀT + λI)⁻¹ times it.
+// If A is tall, Y is X itself and the right-hand side is TᵀB; if wide, it is B and X = T·Y.
+func (p problem) refine(s *backend.Scope, y, minusLambda backend.Matrix, solve func(backend.Matrix), steps int) {
+	if p.wide {
+		s.Gemm(1, p.tall, y, 0, p.x)
 	}
-	change, minusLambda := s.Like(y), p.penalties(s, negate)
 	for range steps {
-		s.Multiply(change, y, minusLambda)
-		s.Add(change, 1, change, 1, p.b)
-		s.Gemm(-1, p.tall.T(), p.x, 1, change)
+		t := s.Nested()
+		residual, change := spread(t, p.b, p.x.Batch()), t.Like(y)
+		t.Gemm(-1, p.orient(p.tall), p.x, 1, residual)
+		if t.Multiply(change, y, minusLambda); p.wide {
+			t.Add(change, 1, change, 1, residual)
+		} else {
+			t.Gemm(1, p.tall.T(), residual, 1, change)
+		}
 		solve(change)
-		s.Add(y, 1, y, 1, change)
-		s.Gemm(1, p.tall, change, 1, p.x)
+		if t.Add(y, 1, y, 1, change); p.wide {
+			t.Gemm(1, p.tall, change, 1, p.x)
+		}
+		t.Close()
 	}
 }

@@ -10,19 +10,27 @@ import (
 // A member is what the host knows of one matrix in a batch.
 type member struct {
 	Report
+	index    int // in the caller's batch
 	solved   bool
 	exponent int     // A was divided by 2^exponent
 	targets  []int   // column j of B was divided by 2^targets[j]; nil if none was
 	lambda   float64 // in the scaled problem
 	// smallest estimates the least singular value of the penalised, scaled problem.
 	smallest float64
+	sigma    []float64 // all singular values of the scaled A, on a path
 }
 
 func (m *member) pending() bool { return !m.solved && m.Err == nil }
 
 func (m *member) accept(route Route, rank int) { m.solved, m.Route, m.Rank = true, route, rank }
 
-func newMembers(count int) []*member { return copyMembers(slices.Repeat([]*member{{}}, max(count, 0))) }
+func newMembers(count int) []*member {
+	members := copyMembers(slices.Repeat([]*member{{}}, max(count, 0)))
+	for i, m := range members {
+		m.index = i
+	}
+	return members
+}
 
 func copyMembers(members []*member) []*member {
 	values, copies := make([]member, len(members)), make([]*member, len(members))
@@ -33,6 +41,21 @@ func copyMembers(members []*member) []*member {
 	return copies
 }
 
+// runsOf returns the runs [lo, hi) of neighbouring indices below count that keep accepts.
+func runsOf(count int, keep func(i int) bool) (runs [][2]int) {
+	for i := range count {
+		if !keep(i) {
+			continue
+		}
+		if last := len(runs) - 1; last >= 0 && runs[last][1] == i {
+			runs[last][1]++
+		} else {
+			runs = append(runs, [2]int{i, i + 1})
+		}
+	}
+	return runs
+}
+
 // A selection is some members of a batch, as runs [lo, hi) of neighbours.
 type selection struct {
 	runs    [][2]int
@@ -40,17 +63,9 @@ type selection struct {
 }
 
 func choose(members []*member, keep func(*member) bool) selection {
-	var chosen selection
-	for i, m := range members {
-		if !keep(m) {
-			continue
-		}
-		chosen.members = append(chosen.members, m)
-		if last := len(chosen.runs) - 1; last >= 0 && chosen.runs[last][1] == i {
-			chosen.runs[last][1]++
-		} else {
-			chosen.runs = append(chosen.runs, [2]int{i, i + 1})
-		}
+	chosen := selection{runs: runsOf(len(members), func(i int) bool { return keep(members[i]) })}
+	for _, run := range chosen.runs {
+		chosen.members = append(chosen.members, members[run[0]:run[1]]...)
 	}
 	return chosen
 }

@@ -26,6 +26,7 @@ func RidgeEach(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Optio
 		p := problem{system: sys, Options: o, b: b, x: s.New(a.Precision(), len(sys.members), a.Cols(), b.Cols())}
 		p.members = copyMembers(sys.members)
 		p.solve(t, lambda, l == len(lambdas)-1)
+		p.unscale(t, func(int, int) float64 { return lambda })
 		x, reports = append(x, p.x), append(reports, reportsOf(s, p.members))
 	}
 	return x, reports
@@ -38,6 +39,7 @@ func Pinv(s *backend.Scope, a backend.Matrix, o Options) (x backend.Matrix, repo
 	defer t.Close()
 	p := problem{system: newSystem(t, a, 0, o.Route != SVD), Options: o, x: s.Like(a.T())}
 	p.solve(t, 0, true)
+	p.unscale(t, func(int, int) float64 { return 0 })
 	return p.x, reportsOf(s, p.members)
 }
 
@@ -75,7 +77,7 @@ func (p problem) where(s *backend.Scope, keep func(*member) bool, route func(pro
 	})
 }
 
-// solve fills X. The last use of the Gram matrix may overwrite it.
+// solve fills X for the scaled problem. The last use of the Gram matrix may overwrite it.
 func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 	if s.Err() != nil {
 		return
@@ -96,20 +98,19 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 			p.where(s, everyMember, problem.byHouseholder)
 		}
 	}
-	for _, m := range p.members {
-		if m.pending() {
-			m.Route, m.Err = p.Route, refusal(p.Route, m.Condition)
-		}
-	}
-	unscale(s, p.members, p.Options, p.x, func(int, int) float64 { return lambda })
+	p.refuseRest()
 }
 
-func refusal(route Route, condition float64) error {
-	size := "it is singular to working precision"
-	if !math.IsInf(condition, 1) {
-		size = fmt.Sprintf("its condition number is about %.1e", condition)
+// refuseRest fails the members that a forced route has left unsolved.
+func (p problem) refuseRest() {
+	for _, m := range choose(p.members, (*member).pending).members {
+		size := fmt.Sprintf("its condition number is about %.1e", m.Condition)
+		if math.IsInf(m.Condition, 1) {
+			size = "it is singular to working precision"
+		}
+		m.Route = p.Route
+		m.Err = fmt.Errorf("the matrix is %w for %v (%s): use auto or svd, or a larger penalty", ErrIllConditioned, p.Route, size)
 	}
-	return fmt.Errorf("the matrix is %w for %v (%s): use auto or svd, or a larger penalty", ErrIllConditioned, route, size)
 }
 
 // penalties returns f(λ) for each member, as 1×1 matrices.

@@ -117,18 +117,21 @@ func (m *member) penalty(precision backend.Precision, lambda float64) (scaled fl
 	return math.Ldexp(lambda, -2*m.exponent-excess), excess
 }
 
-// target returns the power of two that column j of B was divided by.
+// target returns the power of two that column j of [B B ...] was divided by.
 func (m *member) target(j int) int {
 	if m.targets == nil {
 		return 0
 	}
-	return m.targets[j]
+	return m.targets[j%len(m.targets)]
 }
 
 // unscale turns solutions of the scaled problems into the caller's, where column j
 // of member i had the penalty lambda(i, j). It fails the members that overflow.
-func unscale(s *backend.Scope, members []*member, o Options, x backend.Matrix, lambda func(i, j int) float64) {
-	k := x.Cols()
+func (p problem) unscale(s *backend.Scope, lambda func(i, j int) float64) {
+	if s.Err() != nil {
+		return
+	}
+	members, x, k := p.members, p.x, p.x.Cols()
 	exponents := make([]int, len(members)*k)
 	for i, m := range members {
 		for j := range k {
@@ -136,7 +139,7 @@ func unscale(s *backend.Scope, members []*member, o Options, x backend.Matrix, l
 			exponents[i*k+j] = m.target(j) - m.exponent - excess
 		}
 	}
-	if anyNonZero(exponents) || o.Cutoff != 0 {
+	if anyNonZero(exponents) || p.Cutoff != 0 {
 		scaleColumns(s, x, exponents)
 		failOverflow(s, members, x)
 	}

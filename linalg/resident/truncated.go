@@ -13,6 +13,12 @@ import (
 // |A·v − σ·u| and |Aᵀu − σ·v| are below ε^0.6·σ, or at rounding level beside σ₁.
 // The reports cover these k singular values only.
 func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int) (u, sigma, vt backend.Matrix, reports []Report) {
+	return LeadingSVD(s, a, k, Options{})
+}
+
+// LeadingSVD is [TruncatedSVD] with options. The route SVD truncates a full decomposition.
+func LeadingSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (u, sigma, vt backend.Matrix, reports []Report) {
+	s.Fail(o.Validate())
 	n := min(a.Rows(), a.Cols())
 	if k < 1 || k > n {
 		s.Fail(fmt.Errorf("cannot take %d singular values of a %d×%d matrix: use a rank from 1 to %d", k, a.Rows(), a.Cols(), n))
@@ -20,7 +26,7 @@ func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int) (u, sigma, vt backe
 	t := s.Nested()
 	defer t.Close()
 	// Forming TᵀT costs m·n² flops. Applying T and Tᵀ instead costs 4·m·n a vector, at a lower rate.
-	iterate, wantGram := 4*k <= n && n >= 128, n < 8*krylovSize(k)
+	iterate, wantGram := o.Route != SVD && 4*k <= n && n >= 128, n < 8*krylovSize(k)
 	d := decomposition{system: newSystem(t, a, 0, iterate && wantGram)}
 	u, sigma, vt = d.allocate(s, k, true)
 	for _, only := range d.members {
@@ -31,14 +37,14 @@ func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int) (u, sigma, vt backe
 	t.Free(d.gram)
 	d.gram = backend.Matrix{}
 	d.where(t, everyMember, func(d decomposition, t *backend.Scope) {
-		left, sigma, rightT, reports := ThinSVD(t, d.tall, true, Options{})
+		left, sigma, rightT, reports := ThinSVD(t, d.tall, true, o)
 		d.store(t, left, sigma, rightT.T())
 		for i, m := range d.members {
 			m.Report = reports[i]
 		}
 	})
 	s.FixSigns(u, vt.T())
-	return u, sigma, vt, d.conclude(s, Options{}, u, sigma, vt)
+	return u, sigma, vt, d.conclude(s, o, u, sigma, vt)
 }
 
 // byIteration finds one member's right vectors as eigenvectors of TᵀT, and

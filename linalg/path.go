@@ -1,0 +1,80 @@
+package linalg
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg/resident"
+)
+
+// Keep says which coefficients [Solver.RidgePath] returns.
+type Keep = resident.Keep
+
+// The choices. Best means of the least leave-one-out error, and the first on a tie.
+const (
+	KeepBest          = resident.KeepBest          // at the one penalty that is best for all targets together
+	KeepBestPerTarget = resident.KeepBestPerTarget // each column at its own best penalty
+	KeepAll           = resident.KeepAll           // at every penalty
+)
+
+// A Path holds ridge regressions over a list of penalties.
+type Path struct {
+	// X holds n×k coefficients: a batch for each penalty under KeepAll, and otherwise one batch.
+	X []Batch
+	// LeaveOneOut and GCV hold each member's mean squared errors, in float64, with a
+	// row for each penalty and a column for each target.
+	LeaveOneOut, GCV Batch
+	// Best[member][target] indexes the penalties; it is −1 for a failed member. A
+	// member's targets share one, except under KeepBestPerTarget.
+	Best [][]int
+	// Reports are those of the smallest penalty.
+	Reports []Report
+}
+
+// RidgePath is [Solver.Ridge] for many penalties, 0 included, from one
+// factorisation. It gives the exact error of predicting each row from the others,
+// and generalised cross-validation, which is that with all leverages made equal.
+// The route QR does not apply.
+func (s Solver) RidgePath(ctx context.Context, a, b Batch, lambdas []float64, keep Keep) (Path, error) {
+	j, err := s.regression(a, b, lambdas...)
+	if err != nil {
+		return Path{}, err
+	}
+	if len(lambdas) == 0 {
+		return Path{}, errors.New("the path is empty: give at least one penalty")
+	}
+	n, k, kept := a.shape[2], b.shape[2], 1
+	if keep == KeepAll {
+		kept = len(lambdas)
+	}
+	errorEntries := float64(len(lambdas)*k) * 16 / float64(j.precision.Size())
+	j.results = float64(kept)*float64(n)*float64(k) + errorEntries
+	j.work = workspace(a, max(k, 32, min(a.shape[1], n)/4)) + errorEntries
+	var path Path
+	j.allocate = func() {
+		for range kept {
+			path.X = append(path.X, newBatch(j.precision, j.members, n, k))
+		}
+		path.LeaveOneOut, path.GCV = newBatch(backend.Float64, j.members, len(lambdas), k), newBatch(backend.Float64, j.members, len(lambdas), k)
+		path.Best = make([][]int, j.members)
+	}
+	j.solve = func(scope *backend.Scope, lo, hi int) []Report {
+		scores, reports := resident.RidgePath(scope, a.members(lo, hi).onDevice(scope, j.precision), b.members(lo, hi).onDevice(scope, j.precision),
+			lambdas, keep, s.options(), func(first, l int, x backend.Matrix) { path.X[l].store(scope, lo+first, x) })
+		copy(path.LeaveOneOut.members(lo, hi).doubles, scores.LeaveOneOut)
+		copy(path.GCV.members(lo, hi).doubles, scores.GCV)
+		copy(path.Best[lo:], slices.Collect(slices.Chunk(scores.Best, k)))
+		return reports
+	}
+	if path.Reports, err = s.stream(ctx, j); path.Reports == nil {
+		return Path{}, err
+	}
+	for member, report := range path.Reports {
+		for l := 0; report.Err != nil && l < kept; l++ {
+			path.X[l].blank(member)
+		}
+	}
+	return path, err
+}

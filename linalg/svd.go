@@ -1,0 +1,72 @@
+package linalg
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg/resident"
+)
+
+// Factors hold A = U·diag(S)·Vt, or its k leading terms, for each member. The
+// largest entry of each column of U is positive.
+type Factors struct {
+	U       Batch // m×k
+	S       Batch // 1×k, descending
+	Vt      Batch // k×n
+	Reports []Report
+}
+
+// SVD returns the thin singular value decomposition, with k = min(m,n). The
+// cut-off affects only the reported rank and condition number.
+func (s Solver) SVD(ctx context.Context, a Batch) (Factors, error) {
+	return s.factor(ctx, a, min(a.shape[1], a.shape[2]), true)
+}
+
+// SingularValues is [Solver.SVD] with U and Vt left empty.
+func (s Solver) SingularValues(ctx context.Context, a Batch) (Factors, error) {
+	return s.factor(ctx, a, min(a.shape[1], a.shape[2]), false)
+}
+
+// TruncatedSVD returns the k leading terms of [Solver.SVD], at far less cost when
+// k is small. Each is checked against A, to about 4e-10·σ in float64 and 7e-5·σ in
+// float32, or to rounding level beside σ₁. The reports cover these k terms only.
+func (s Solver) TruncatedSVD(ctx context.Context, a Batch, k int) (Factors, error) {
+	return s.factor(ctx, a, k, true)
+}
+
+func (s Solver) factor(ctx context.Context, a Batch, k int, wantVectors bool) (f Factors, err error) {
+	if err := a.check("A"); err != nil {
+		return f, err
+	}
+	members, m, n := a.Shape()
+	if k < 1 || k > min(m, n) {
+		return f, fmt.Errorf("cannot take %d singular values of a %d×%d matrix: use a rank from 1 to %d", k, m, n, min(m, n))
+	}
+	j := job{members: members, precision: a.Precision(), work: workspace(a, 0), results: float64(k)}
+	if wantVectors {
+		j.results *= float64(m + n + 1)
+	}
+	j.allocate = func() {
+		if f.S = newBatch(j.precision, members, 1, k); wantVectors {
+			f.U, f.Vt = newBatch(j.precision, members, m, k), newBatch(j.precision, members, k, n)
+		}
+	}
+	j.solve = func(scope *backend.Scope, lo, hi int) (reports []Report) {
+		var u, sigma, vt backend.Matrix
+		if chunk := a.members(lo, hi).onDevice(scope, j.precision); k == min(m, n) {
+			u, sigma, vt, reports = resident.ThinSVD(scope, chunk, wantVectors, s.options())
+		} else {
+			u, sigma, vt, reports = resident.LeadingSVD(scope, chunk, k, s.options())
+		}
+		if f.S.store(scope, lo, sigma); wantVectors {
+			f.U.store(scope, lo, u)
+			f.Vt.store(scope, lo, vt)
+		}
+		return reports
+	}
+	if f.Reports, err = s.stream(ctx, j); f.Reports == nil {
+		return Factors{}, err
+	}
+	return f, err
+}
