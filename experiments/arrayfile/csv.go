@@ -117,6 +117,8 @@ func (t *table) next() (row, error) {
 	}
 }
 
+func (t *table) join(r row) string { return strings.Join(r.cells, string(t.separator)) }
+
 // counts reports whether the cells are the whole numbers from first on.
 func counts(cells []string, first int) bool {
 	for i, cell := range cells {
@@ -143,8 +145,11 @@ func (t *table) readHeader() (header, first row, err error) {
 		if t.options.Header == No || !forced && !isHeading(first) {
 			break
 		}
+		if len(header.cells) == 1 && len(first.cells) == 1 && strings.ContainsAny(first.cells[0], "0123456789") {
+			break // under a column's name, "about 1.5" is a mistyped value
+		}
 		header = first
-		t.options.Notify(fmt.Sprintf("skipped line %d as a header", header.line))
+		t.options.Notify(fmt.Sprintf("skipped line %d, %.40q, as a header", header.line, t.join(header)))
 	}
 	if errors.Is(err, io.EOF) {
 		return header, first, errors.New("it has no rows of numbers")
@@ -153,7 +158,7 @@ func (t *table) readHeader() (header, first row, err error) {
 		named := len(first.cells) > 2 && isName(first.cells[0]) && counts(first.cells[1:], 0)
 		if named || counts(first.cells, 0) {
 			err = fmt.Errorf("line %d, %.40q, may be data or the column numbers that pandas writes; pass --header yes or --header no",
-				first.line, strings.Join(first.cells, string(t.separator)))
+				first.line, t.join(first))
 		}
 	}
 	return header, first, err

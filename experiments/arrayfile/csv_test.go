@@ -96,6 +96,7 @@ var refusedTexts = map[string][]string{
 	"y\n1.5\n\"\"\n2\n":            {"line 3, column 1", "missing"},
 	"1,nan\n":                      {"line 1, column 2", "missing"},
 	"1,1e999\n":                    {"line 1, column 2", "not finite"},
+	"y\nabout 1.5\n2\n":            {"line 2, column 1", "not a number"},
 	"1O\n2\n":                      {`"1O" is not a number`},
 	"x,2\n3,4\n":                   {"line 1, column 1", "--header yes"},
 	"2024-01-01,2\n2024-01-02,4\n": {`"2024-01-01"`, "--index yes"},

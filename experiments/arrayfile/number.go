@@ -110,7 +110,7 @@ func readOther(c cell) (float64, error) {
 	case groupedBy["."].MatchString(c.text):
 		return 0, fmt.Errorf("%v has thousands separators; pass --decimal comma", c)
 	}
-	return 0, fmt.Errorf("%v is not a number; write it as a plain one, such as -1234.5", c)
+	return 0, fmt.Errorf("%v is not a number; write it like -1234.5 or remove it", c)
 }
 
 func (n *numberReader) checkMarks() error {
