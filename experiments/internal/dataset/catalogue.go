@@ -75,8 +75,8 @@ func family(name string) string {
 	return before
 }
 
-// ErrMissing is wrapped by the error for a named set whose files are not in the data folder.
-var ErrMissing = errors.New("is missing")
+// errMissing is wrapped by the error for a named set whose files are not in the data folder.
+var errMissing = errors.New("is missing")
 
 const maxSyntheticSide = 4096
 
@@ -111,7 +111,7 @@ func (set namedSet) open(name string, samples int, options Options) (Source, err
 	if family(name) == "cifar10" {
 		remedy += ", or use train=synthetic:train test=synthetic:test, which need no download"
 	}
-	return Source{}, fmt.Errorf("%s %w; %s", filepath.Join(options.Dir, set.layouts[0].folder, set.layouts[0].files[0]), ErrMissing, remedy)
+	return Source{}, fmt.Errorf("%s %w; %s", filepath.Join(options.Dir, set.layouts[0].folder, set.layouts[0].files[0]), errMissing, remedy)
 }
 
 func fetchCommand(name, dir string) string {

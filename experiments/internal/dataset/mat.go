@@ -214,3 +214,17 @@ func (v *matVariable) openEntries() error {
 	v.stored = stored
 	return nil
 }
+
+// numbers returns a function that gives the entries one by one.
+func (v *matVariable) numbers() func() (float64, error) {
+	number, reader := matNumbers[v.stored], bufio.NewReaderSize(v.entries, 1<<16)
+	entry := make([]byte, number.size)
+	v.entries = reader
+	return func() (float64, error) {
+		err := readFull(reader, entry)
+		if v.order != le {
+			slices.Reverse(entry)
+		}
+		return number.decode(entry), err
+	}
+}

@@ -1,12 +1,159 @@
 package dataset
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/ridgeless/ridgeless/experiments/arrayfile"
 	"github.com/ridgeless/ridgeless/experiments/internal/spec"
 )
 
-func openPath(name string, _ int, _ Options) (Source, error) {
-	return Source{}, fmt.Errorf("unknown data source %q; did you mean %q? The sources are %s", name, spec.Nearest(name, names()), strings.Join(names(), ", "))
+var (
+	csvSetting = regexp.MustCompile(`:(header|index|decimal)=(\w*)$`)
+	matMember  = regexp.MustCompile(`(?i)^(.*\.mat):(\w+)$`)
+	// csvFlag is how arrayfile's errors name a setting.
+	csvFlag = regexp.MustCompile(`--(header|index|decimal) (yes|no|point|comma)\b`)
+)
+
+// openPath opens a user's own data: FOLDER, FILE, FILE:NAME or FILE:setting=value.
+func openPath(name string, samples int, options Options) (Source, error) {
+	notify := options.Notify
+	options.Notify = func(message string) { notify(name + ": " + message) }
+	source, err := openUserData(name, samples, options)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, `./\`) {
+		return Source{}, fmt.Errorf("unknown data source %q; did you mean %q? A source is a file, a folder of images, or one of %s",
+			name, spec.Nearest(name, names()), strings.Join(names(), ", "))
+	}
+	if err == nil {
+		err = source.measure(name)
+	}
+	if err != nil {
+		return Source{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return source, nil
+}
+
+func openUserData(name string, samples int, options Options) (Source, error) {
+	name, csv, err := cutCSVSettings(name)
+	if err != nil {
+		return Source{}, err
+	}
+	if rest, ok := strings.CutPrefix(name, "~/"); ok { // a spec file has no shell to do this
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return Source{}, err
+		}
+		name = filepath.Join(home, rest)
+	}
+	path, member := arrayfile.Path(name), ""
+	if match := matMember.FindStringSubmatch(name); match != nil {
+		path, member = match[1], match[2]
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return openImages(path, samples, options)
+	}
+	start := make([]byte, matHeaderSize)
+	err = withFile(path, func(file *io.SectionReader) error { return readFull(file, start[:min(matHeaderSize, file.Size())]) })
+	switch {
+	case err != nil:
+		return Source{}, err
+	case isImageName(path):
+		return Source{}, errors.New("it is one image; name the folder that holds the images")
+	case bytes.HasPrefix(start, []byte(matMagic)) && bytes.Contains(start, []byte("MAT-file")), strings.EqualFold(filepath.Ext(path), ".mat"):
+		return openMAT(path, member, samples, options)
+	case start[0] == 0x80 || strings.EqualFold(filepath.Ext(path), ".bin"):
+		return Source{}, errors.New("pickles and raw binary files are read only as named sets; " +
+			"use a name such as cifar10:train with --data-dir, or save the array with numpy.save")
+	}
+	csv.Notify = func(message string) { options.Notify(strings.TrimPrefix(message, name+": ")) }
+	array, err := arrayfile.Read(name, csv)
+	if err != nil {
+		return Source{}, errors.New(csvFlag.ReplaceAllString(strings.TrimPrefix(err.Error(), name+": "), "FILE:$1=$2"))
+	}
+	return openArray(array, samples, options)
+}
+
+// cutCSVSettings takes the likes of ":header=yes:decimal=comma" off the end of a name.
+func cutCSVSettings(name string) (string, arrayfile.Options, error) {
+	var csv arrayfile.Options
+	for match := csvSetting.FindStringSubmatch(name); match != nil; match = csvSetting.FindStringSubmatch(name) {
+		choice, yes, no := &csv.Header, "yes", "no"
+		switch match[1] {
+		case "index":
+			choice = &csv.Index
+		case "decimal":
+			choice, yes, no = &csv.DecimalComma, "comma", "point"
+		}
+		switch match[2] {
+		case yes:
+			*choice = arrayfile.Yes
+		case no:
+			*choice = arrayfile.No
+		default:
+			return "", csv, fmt.Errorf("%s is %s or %s, not %q", match[1], yes, no, match[2])
+		}
+		name = strings.TrimSuffix(name, match[0])
+	}
+	return name, csv, nil
+}
+
+func openArray(array arrayfile.Array, samples int, options Options) (Source, error) {
+	plan, err := arrange(array.Shape, false, samples, options.Notify)
+	if err != nil {
+		return Source{}, err
+	}
+	if array.Stored == "uint8" {
+		options.Notify("its bytes are used as they stand; named sets and folders of images are divided by 255")
+	}
+	values := array.Float64
+	if len(values) != plan.samples*plan.dim || !slices.IsSorted(plan.axes) {
+		values = make([]float64, plan.samples*plan.dim)
+	}
+	at := -1
+	next := func() (float64, error) { at++; return array.Float64[at], nil }
+	if array.Float32 != nil {
+		next = func() (float64, error) { at++; return float64(array.Float32[at]), nil }
+	}
+	if err := plan.gather(context.Background(), values, next); err != nil {
+		return Source{}, err
+	}
+	return Source{Dim: plan.dim, Samples: plan.samples, readValues: func(context.Context) ([]float64, error) { return values, nil }}, nil
+}
+
+func openMAT(path, member string, samples int, options Options) (Source, error) {
+	withVariable := func(use func(*matVariable) error) error {
+		return withFile(path, func(file *io.SectionReader) error {
+			variable, err := findMAT(file, member)
+			if err != nil {
+				return err
+			}
+			return use(variable)
+		})
+	}
+	var plan arrangement
+	err := withVariable(func(v *matVariable) (err error) {
+		plan, err = arrange(v.shape, true, samples, options.Notify)
+		return err
+	})
+	return Source{Dim: plan.dim, Samples: plan.samples, readValues: func(ctx context.Context) ([]float64, error) {
+		values := make([]float64, plan.samples*plan.dim)
+		return values, withVariable(func(v *matVariable) error {
+			if !slices.Equal(v.shape, plan.shape) {
+				return errors.New("the file changed while it was being read; run the command again")
+			}
+			if err := plan.gather(ctx, values, v.numbers()); err != nil || plan.samples < plan.shape[plan.axes[0]] {
+				return err
+			}
+			return drain(v.entries)
+		})
+	}}, err
 }

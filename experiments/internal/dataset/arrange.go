@@ -1,0 +1,120 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// An arrangement says how the first samples of an array become rows.
+type arrangement struct {
+	shape        []int
+	axes         []int // in the order wanted: the samples' first, the fastest last
+	fromMATLAB   bool  // the entries come in column-major order
+	samples, dim int
+}
+
+// An imageOrder gives the axes of a stack of images that hold its samples, channels, rows and columns.
+type imageOrder struct {
+	name string
+	axes []int
+}
+
+var imageOrders = []imageOrder{
+	{"(sample, channel, row, column)", []int{0, 1, 2, 3}},
+	{"(sample, row, column, channel)", []int{0, 3, 1, 2}},
+	{"(row, column, channel, sample)", []int{3, 2, 0, 1}},
+}
+
+// arrange takes the first axis for the samples, and the others in order, unless the
+// shape is that of a stack of images in another order.
+func arrange(shape []int, fromMATLAB bool, samples int, notify func(string)) (arrangement, error) {
+	var order imageOrder
+	for axis := range shape {
+		order.axes = append(order.axes, axis)
+	}
+	switch {
+	case len(shape) == 0:
+		return arrangement{}, errors.New("it holds one number; save an array with a sample in each row")
+	case len(shape) == 3 && fromMATLAB && shape[0] == shape[1] && shape[1] != shape[2]:
+		order = imageOrder{"(row, column, sample)", []int{2, 0, 1}}
+	case len(shape) == 4:
+		switch fitting := fittingOrders(shape); len(fitting) {
+		case 0:
+		case 1:
+			order = fitting[0]
+		default:
+			return arrangement{}, fmt.Errorf("its shape %v may be %s or %s; save it with two dimensions, a sample in each row, flattened as channel, row, column",
+				shape, fitting[0].name, fitting[1].name)
+		}
+	}
+	if order.name != "" {
+		notify(fmt.Sprintf("read its shape %v as %s", shape, order.name))
+	}
+	a := arrangement{shape: shape, axes: order.axes, fromMATLAB: fromMATLAB, dim: 1}
+	for _, axis := range a.axes[1:] {
+		a.dim *= shape[axis]
+	}
+	var err error
+	a.samples, err = take(samples, shape[a.axes[0]])
+	return a, err
+}
+
+// fittingOrders returns the orders that give 1, 3 or 4 channels. Square images settle a tie.
+func fittingOrders(shape []int) []imageOrder {
+	var fitting, square []imageOrder
+	for _, order := range imageOrders {
+		if channels := shape[order.axes[1]]; channels == 1 || channels == 3 || channels == 4 {
+			fitting = append(fitting, order)
+			if shape[order.axes[2]] == shape[order.axes[3]] {
+				square = append(square, order)
+			}
+		}
+	}
+	if len(square) > 0 {
+		return square
+	}
+	return fitting
+}
+
+// gather fills rows from the array's entries, which next gives in the order stored. It
+// stops at the last entry that it needs.
+func (a arrangement) gather(ctx context.Context, rows []float64, next func() (float64, error)) error {
+	strides, index := make([]int, len(a.shape)), make([]int, len(a.shape))
+	stride := 1
+	for _, axis := range slices.Backward(a.axes) {
+		strides[axis] = stride
+		stride *= a.shape[axis]
+	}
+	fastestFirst := slices.Sorted(slices.Values(a.axes))
+	if !a.fromMATLAB {
+		slices.Reverse(fastestFirst)
+	}
+	for offset, filled, seen := 0, 0, 0; filled < len(rows); seen++ {
+		value, err := next()
+		if err == nil && seen&0xffff == 0 {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		if offset < len(rows) {
+			if math.IsNaN(value) || math.IsInf(value, 0) {
+				return fmt.Errorf("entry %v, counting from 0, is %v; replace it or remove sample %d", index, value, index[a.axes[0]])
+			}
+			rows[offset] = value
+			filled++
+		}
+		for _, axis := range fastestFirst {
+			offset += strides[axis]
+			if index[axis]++; index[axis] < a.shape[axis] {
+				break
+			}
+			offset -= index[axis] * strides[axis]
+			index[axis] = 0
+		}
+	}
+	return nil
+}
