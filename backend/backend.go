@@ -36,6 +36,10 @@ type Info struct {
 // Info describes the device.
 func (b *Backend) Info() Info {
 	info := b.driver.Info()
+	// A library that is loaded on demand is named apart, so that opening a device does not load it.
+	if lazy, ok := b.driver.(interface{ Libraries() []string }); ok {
+		info.Libraries = slices.Concat(info.Libraries, lazy.Libraries())
+	}
 	return Info{info.Name, info.Description, slices.Clone(info.Libraries), info.Threads}
 }
 

@@ -6,6 +6,8 @@ const (
 	blockDepthBytes = 256 * 8
 	blockCols       = 96
 	blockRows       = 3072
+	// singleBlockCols is the widest C that is done as one block of B, with A left unpacked.
+	singleBlockCols = 128
 )
 
 // Gemm sets C = alpha·A·B + beta·C. C is not read when beta is 0.
@@ -28,7 +30,7 @@ func GemmTriangle[T Float](team *Team, part Triangle, alpha T, a, b Matrix[T], b
 		part, a, b, c = part.T(), b.T(), a.T(), c.T()
 	}
 	if a.Cols == 0 || alpha == 0 {
-		scale(part, beta, c)
+		Scale(c, part, beta)
 		return
 	}
 	p := product[T]{microFor[T](), part, 0, alpha, beta, a, b, c}
@@ -56,7 +58,11 @@ func pieceLength(n, threads, unit int) int {
 	return roundUp(ceilDiv(n, threads*perThread), unit)
 }
 
-func scale[T Float](part Triangle, factor T, m Matrix[T]) {
+// Scale multiplies a part of m by factor. A factor of 0 clears even NaN.
+func Scale[T Float](m Matrix[T], part Triangle, factor T) {
+	if factor == 1 {
+		return
+	}
 	if factor == 0 {
 		Fill(nil, m, part, 0)
 		return
@@ -118,7 +124,7 @@ func (p product[T]) run(team *Team) {
 func (p product[T]) update(team *Team, buffer []T) {
 	width := roundUp(ceilDiv(p.c.Cols, ceilDiv(p.c.Cols, blockCols)), tileCols[T]())
 	blocks := ceilDiv(p.c.Cols, width)
-	if p.c.Cols <= blockCols*4/3 && p.a.ColStride == 1 {
+	if p.c.Cols <= singleBlockCols && p.a.ColStride == 1 {
 		// Each panel of A is used once: read it in place, but for a last partial one.
 		whole := p.c.Rows / tileRows * tileRows
 		inPlace := rowPanels[T]{p.a.Data, tileRows * p.a.RowStride, p.a.RowStride, 1}
@@ -163,7 +169,6 @@ func (p product[T]) multiply(a, rest rowPanels[T], split int) {
 		inFirst, _ := p.part.span(p.diagonal+i+rows-1, p.c.Cols)
 		_, inLast := p.part.span(p.diagonal+i, p.c.Cols)
 		for t, j := 0, first/width*width; j < last; t, j = t+1, j+width {
-
 			next := &a.data[min(at+a.panelStride+a.prefetchOffset(t, depth), len(a.data)-1)]
 			if rows == tileRows && j >= inFirst && j+width <= inLast {
 				p.micro.tile(depth, &a.data[at], a.rowStride, a.colStride, &b[j*depth], &p.c.Data[i*p.c.RowStride+j], p.c.RowStride, p.alpha, p.beta, next)

@@ -42,6 +42,16 @@ func (m Matrix[T]) At(i, j int) *T { return &m.Data[i*m.RowStride+j*m.ColStride]
 // Row returns row i of a matrix whose ColStride is 1.
 func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.RowStride:][:m.Cols] }
 
+// column returns column j of a matrix whose RowStride is 1.
+func (m Matrix[T]) column(j int) []T { return m.Data[j*m.ColStride:][:m.Rows] }
+
+// from returns the view whose corner is entry (i, j) and that runs to the end of m.
+func (m Matrix[T]) from(i, j int) Matrix[T] { return m.Block(i, j, m.Rows-i, m.Cols-j) }
+
+// PaddedStride returns a stride for rows of n entries that starts each on a cache
+// line, and spreads them over the cache's sets.
+func PaddedStride[T Float](n int) int { return (ceilDiv(n, tileCols[T]()) | 1) * tileCols[T]() }
+
 // Triangle names the part of a square matrix that is read or written.
 type Triangle int
 
@@ -86,6 +96,13 @@ func NewScratch[T Float](n int) Scratch[T] {
 		words = new(make([]uint64, 1<<class))
 	}
 	return Scratch[T]{unsafe.Slice((*T)(unsafe.Pointer(&(*words)[0])), n), words}
+}
+
+// ScratchMatrix borrows a row-major matrix.
+func ScratchMatrix[T Float](rows, cols int) (Matrix[T], Scratch[T]) {
+	stride := PaddedStride[T](cols)
+	scratch := NewScratch[T](rows * stride)
+	return RowMajor(scratch.Data, rows, cols, stride), scratch
 }
 
 // Release gives the memory back.

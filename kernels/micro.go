@@ -39,9 +39,21 @@ type instructionSet struct {
 	// rotate applies n rotations (c, s) to rows (0, 1), (1, 2), … of a packed
 	// strip: (x, y) ← (c·x + s·y, c·y − s·x).
 	rotate func(n int, cs, strip *float64)
+	// dot4 returns the products of x with four rows of n > 0 entries, stride apart.
+	dot4 func(n int, a *float64, stride int, x *float64) (s0, s1, s2, s3 float64)
+	// axpy4 adds c0 … c3 times four such rows to y.
+	axpy4 func(n int, a *float64, stride int, y *float64, c0, c1, c2, c3 float64)
+	// dotAxpy4 does both in one pass over the rows.
+	dotAxpy4 func(n int, a *float64, stride int, x, y *float64, c0, c1, c2, c3 float64) (s0, s1, s2, s3 float64)
+	// normals sets out to scale times the stream's normals in a row, from Philox
+	// block firstBlock on. len(out) is a positive multiple of normalsGroup.
+	normals func(out []float64, s Stream, row, firstBlock uint32, scale float64)
 }
 
-var portable = instructionSet{"portable", portableKernels[float64](), portableKernels[float32](), rotatePortable}
+var portable = instructionSet{
+	"portable", portableKernels[float64](), portableKernels[float32](),
+	rotatePortable, dot4Portable, axpy4Portable, dotAxpy4Portable, normalsPortable,
+}
 
 var active = detect()
 
@@ -134,6 +146,32 @@ func rotatePortable(n int, cs, strip *float64) {
 			x[j], y[j] = c*x[j]+s*y[j], c*y[j]-s*x[j]
 		}
 	}
+}
+
+func fourRows(n int, a *float64, stride int) (r0, r1, r2, r3 []float64) {
+	all := unsafe.Slice(a, 3*stride+n)
+	return all[:n], all[stride:][:n], all[2*stride:][:n], all[3*stride:][:n]
+}
+
+func dot4Portable(n int, a *float64, stride int, x *float64) (s0, s1, s2, s3 float64) {
+	r0, r1, r2, r3 := fourRows(n, a, stride)
+	for j, v := range unsafe.Slice(x, n) {
+		s0, s1, s2, s3 = s0+r0[j]*v, s1+r1[j]*v, s2+r2[j]*v, s3+r3[j]*v
+	}
+	return s0, s1, s2, s3
+}
+
+func axpy4Portable(n int, a *float64, stride int, y *float64, c0, c1, c2, c3 float64) {
+	r0, r1, r2, r3 := fourRows(n, a, stride)
+	out := unsafe.Slice(y, n)
+	for j, v := range out {
+		out[j] = v + c0*r0[j] + c1*r1[j] + c2*r2[j] + c3*r3[j]
+	}
+}
+
+func dotAxpy4Portable(n int, a *float64, stride int, x, y *float64, c0, c1, c2, c3 float64) (s0, s1, s2, s3 float64) {
+	axpy4Portable(n, a, stride, y, c0, c1, c2, c3)
+	return dot4Portable(n, a, stride, x)
 }
 
 // Dot returns xᵀy.

@@ -39,29 +39,45 @@ func unitInterval(x uint32) float64 { return (float64(x) + 0.5) / (1 << 32) }
 // √(−2 ln u)·(cos 2πv, sin 2πv); float32 rounds the float64 value.
 func FillNormal[T Float](team *Team, dst Matrix[T], s Stream, firstRow int, scale float64) {
 	team.RowRanges(dst.Rows, 8*dst.Cols, func(lo, hi int) {
-		// One stage at a time over a chunk, so that independent draws overlap in the pipeline.
-		const chunk = 256
-		var words [chunk]uint32
-		var radius [chunk / 2]float64
+		scratch := NewScratch[float64](normalsChunk)
+		defer scratch.Release()
+		doubles, direct := any(dst.Data).([]float64)
 		for i := lo; i < hi; i++ {
-			for j := 0; j < dst.Cols; j += chunk {
-				out := dst.Row(i)[j:min(j+chunk, dst.Cols)]
-				for q := 0; q < len(out); q += 4 {
-					words[q], words[q+1], words[q+2], words[q+3] = Philox(uint32((j+q)/4), uint32(firstRow+i), s.Trial, s.Role, s.Seed)
+			for j := 0; j < dst.Cols; j += normalsChunk {
+				n := min(normalsChunk, dst.Cols-j)
+				if direct && n%normalsGroup == 0 {
+					active.normals(doubles[i*dst.RowStride+j:][:n], s, uint32(firstRow+i), uint32(j/4), scale)
+					continue
 				}
-				for q := 0; q < len(out); q += 2 {
-					radius[q/2] = scale * math.Sqrt(-2*math.Log(unitInterval(words[q])))
-				}
-				for q := 0; q < len(out); q += 2 {
-					sin, cos := sinCosTurn(words[q+1])
-					out[q] = T(radius[q/2] * cos)
-					if q+1 < len(out) {
-						out[q+1] = T(radius[q/2] * sin)
-					}
+				active.normals(scratch.Data[:roundUp(n, normalsGroup)], s, uint32(firstRow+i), uint32(j/4), scale)
+				out := dst.Row(i)[j:][:n]
+				for q, v := range scratch.Data[:n] {
+					out[q] = T(v)
 				}
 			}
 		}
 	})
+}
+
+// The normals micro-kernel makes whole groups, and at most a chunk. It does one
+// stage at a time over the chunk, so that independent draws overlap in the pipeline.
+const (
+	normalsGroup = 32
+	normalsChunk = 512
+)
+
+func normalsPortable(out []float64, s Stream, row, firstBlock uint32, scale float64) {
+	var words [normalsChunk]uint32
+	for q := 0; q < len(out); q += 4 {
+		words[q], words[q+1], words[q+2], words[q+3] = Philox(firstBlock+uint32(q/4), row, s.Trial, s.Role, s.Seed)
+	}
+	for q := 0; q < len(out); q += 2 {
+		out[q] = scale * math.Sqrt(-2*math.Log(unitInterval(words[q])))
+	}
+	for q := 0; q < len(out); q += 2 {
+		sin, cos := sinCosTurn(words[q+1])
+		out[q], out[q+1] = out[q]*cos, out[q]*sin
+	}
 }
 
 // spokes holds the sine and cosine at the middle of each 256th of a turn.

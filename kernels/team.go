@@ -62,6 +62,19 @@ func (t *Team) Ranges(n, length int, task func(lo, hi int)) {
 	t.For(ceilDiv(n, length), func(i int) { task(i*length, min(n, (i+1)*length)) })
 }
 
+// Lend keeps the idle helpers idle during a task that starts threads of its own,
+// and tells it how many it may use, the caller included.
+func (t *Team) Lend(task func(threads int)) {
+	threads := 1
+	for t.hire() {
+		threads++
+	}
+	if threads > 1 {
+		defer t.busy.Add(int32(1 - threads))
+	}
+	task(threads)
+}
+
 func (t *Team) hire() bool {
 	if t.Size() == 1 {
 		return false

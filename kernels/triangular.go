@@ -8,6 +8,15 @@ const triangleLeaf = 192
 // SolveTriangular overwrites B with X, where A·X = B and only the given
 // triangle of A is read. Transposed views give the other seven cases of TRSM.
 func SolveTriangular[T Float](team *Team, part Triangle, a, b Matrix[T]) {
+	solveTriangular(team, part, false, a, b)
+}
+
+// SolveUnitTriangular is SolveTriangular with ones in place of A's diagonal.
+func SolveUnitTriangular[T Float](team *Team, part Triangle, a, b Matrix[T]) {
+	solveTriangular(team, part, true, a, b)
+}
+
+func solveTriangular[T Float](team *Team, part Triangle, unit bool, a, b Matrix[T]) {
 	n := a.Rows
 	if n == 0 || b.Cols == 0 {
 		return
@@ -15,12 +24,12 @@ func SolveTriangular[T Float](team *Team, part Triangle, a, b Matrix[T]) {
 	team = team.forWork(n * n * b.Cols / 2)
 	if threads := team.Size(); threads > 1 && (b.Cols >= 128*threads || n <= triangleLeaf) {
 		team.Ranges(b.Cols, pieceLength(b.Cols, threads, tileCols[T]()), func(lo, hi int) {
-			SolveTriangular(nil, part, a, b.Block(0, lo, n, hi-lo))
+			solveTriangular(nil, part, unit, a, b.Block(0, lo, n, hi-lo))
 		})
 		return
 	}
 	if n <= triangleLeaf {
-		solveLeaf(part, a, b)
+		solveLeaf(part, unit, a, b)
 		return
 	}
 	// [A₁₁ 0; A₂₁ A₂₂]: solve for X₁, take A₂₁·X₁ from B₂, solve for X₂. Upper runs backwards.
@@ -30,9 +39,9 @@ func SolveTriangular[T Float](team *Team, part Triangle, a, b Matrix[T]) {
 		at, size = [2]int{half, 0}, [2]int{n - half, half}
 	}
 	b1, b2 := b.Block(at[0], 0, size[0], b.Cols), b.Block(at[1], 0, size[1], b.Cols)
-	SolveTriangular(team, part, a.Block(at[0], at[0], size[0], size[0]), b1)
+	solveTriangular(team, part, unit, a.Block(at[0], at[0], size[0], size[0]), b1)
 	Gemm(team, -1, a.Block(at[1], at[0], size[1], size[0]), b1, 1, b2)
-	SolveTriangular(team, part, a.Block(at[1], at[1], size[1], size[1]), b2)
+	solveTriangular(team, part, unit, a.Block(at[1], at[1], size[1], size[1]), b2)
 }
 
 // splitPoint halves n at a boundary of whole tiles.
@@ -45,7 +54,7 @@ func splitPoint(n int) int {
 
 // solveLeaf substitutes on packed strips of B. An upper triangle becomes a lower
 // one by reversing the order of the unknowns.
-func solveLeaf[T Float](part Triangle, a, b Matrix[T]) {
+func solveLeaf[T Float](part Triangle, unit bool, a, b Matrix[T]) {
 	micro, width := microFor[T](), tileCols[T]()
 	n, padded := a.Rows, roundUp(a.Rows, tileRows)
 	const groupStrips = 8
@@ -53,7 +62,7 @@ func solveLeaf[T Float](part Triangle, a, b Matrix[T]) {
 	scratch := NewScratch[T](groupStrips*stripSize + padded*(padded+tileRows)/2)
 	defer scratch.Release()
 	strips, triangle := scratch.Data[:groupStrips*stripSize], scratch.Data[groupStrips*stripSize:]
-	packTriangle(triangle, part, a)
+	packTriangle(triangle, part, unit, a)
 
 	for j := 0; j < b.Cols; j += groupStrips * width {
 		group := b.Block(0, j, n, min(groupStrips*width, b.Cols-j))
@@ -82,7 +91,7 @@ func solveLeaf[T Float](part Triangle, a, b Matrix[T]) {
 
 // packTriangle stores a as a lower triangle in panels of tileRows rows, each by
 // columns, with reciprocals on the diagonal and zeros as padding.
-func packTriangle[T Float](dst []T, part Triangle, a Matrix[T]) {
+func packTriangle[T Float](dst []T, part Triangle, unit bool, a Matrix[T]) {
 	n, origin, down, across := a.Rows, 0, a.RowStride, a.ColStride
 	if part == Upper {
 		origin, down, across = (n-1)*(down+across), -down, -across
@@ -97,9 +106,42 @@ func packTriangle[T Float](dst []T, part Triangle, a Matrix[T]) {
 			for q := range i + r {
 				panel[q*tileRows+r] = a.Data[at+q*across]
 			}
-			panel[(i+r)*tileRows+r] = 1 / a.Data[at+(i+r)*across]
+			panel[(i+r)*tileRows+r] = 1
+			if !unit {
+				panel[(i+r)*tileRows+r] /= a.Data[at+(i+r)*across]
+			}
 		}
 		dst = dst[len(panel):]
+	}
+}
+
+// MultiplyTriangular overwrites B with alpha·A·B, reading only the given triangle
+// of A, and taking ones for its diagonal if unit is set.
+func MultiplyTriangular[T Float](team *Team, part Triangle, unit bool, alpha T, a, b Matrix[T]) {
+	// Each band of B is replaced before any that it needs: from the top for Upper.
+	const band = 96
+	n := a.Rows
+	corner, cornerScratch := ScratchMatrix[T](min(band, n), min(band, n))
+	defer cornerScratch.Release()
+	old, oldScratch := ScratchMatrix[T](min(band, n), b.Cols)
+	defer oldScratch.Release()
+	for done := 0; done < n; done += band {
+		rows := min(band, n-done)
+		i, others := done, done+rows
+		if part == Lower {
+			i, others = n-done-rows, 0
+		}
+		corner, old, out := corner.Block(0, 0, rows, rows), old.Block(0, 0, rows, b.Cols), b.Block(i, 0, rows, b.Cols)
+		Copy(nil, corner, a.Block(i, i, rows, rows))
+		Fill(nil, corner, part.T(), 0)
+		for p := range rows {
+			if *corner.At(p, p) = 1; !unit {
+				*corner.At(p, p) = *a.At(i+p, i+p)
+			}
+		}
+		Copy(team, old, out)
+		Gemm(team, alpha, corner, old, 0, out)
+		Gemm(team, alpha, a.Block(i, others, rows, n-done-rows), b.Block(others, 0, n-done-rows, b.Cols), 1, out)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package cpu is the driver that computes on the host, with package kernels and gonum.
+// Package cpu is the driver that computes on the host, with package kernels and,
+// for large decompositions, the system's LAPACK.
 package cpu
 
 import (
@@ -21,6 +22,10 @@ type Config struct {
 type Device struct {
 	team *kernels.Team
 	pool *driver.Pool
+
+	system     func() *library // nil if there is none
+	systemSize int
+	advise     func() // says, once, what to install
 }
 
 // idleMemory is how much freed memory is kept for reuse; the rest goes back to the system.
@@ -31,7 +36,15 @@ func Open(config Config) *Device {
 	if config.Memory == 0 {
 		config.Memory = driver.HostMemory()
 	}
-	return &Device{kernels.NewTeam(config.Threads), driver.NewPool(allocator{}, config.Memory, idleMemory)}
+	if config.Notify == nil {
+		config.Notify = func(string) {}
+	}
+	d := &Device{team: kernels.NewTeam(config.Threads), pool: driver.NewPool(allocator{}, config.Memory, idleMemory), systemSize: systemSize}
+	d.useSystemLibrary(config.Notify)
+	if !config.KeepGonumBLAS {
+		useForGonum(d.team)
+	}
+	return d
 }
 
 // Info implements driver.Driver.

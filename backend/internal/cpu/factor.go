@@ -1,104 +1,96 @@
 package cpu
 
 import (
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/lapack/lapack64"
-	"gonum.org/v1/gonum/mat"
+	"cmp"
 
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
-func (d *Device) load(a driver.Matrix, k int) *mat.Dense {
-	m := mat.NewDense(a.Rows, a.Cols, nil)
-	driver.LoadMember(d.team, viewOf(m), a, k)
-	return m
+// A job factors one member of a batch in the precision T.
+type job[T kernels.Float] struct {
+	workspace[T]
+	team   *kernels.Team
+	member int
 }
 
-func viewOf(m *mat.Dense) kernels.Matrix[float64] {
-	raw := m.RawMatrix()
-	return kernels.RowMajor(raw.Data, raw.Rows, raw.Cols, raw.Stride)
+// attempt runs factor on member k with a workspace of its own.
+func attempt[T kernels.Float](d *Device, k int, factor func(*job[T]) bool) (ok bool, err error) {
+	j := job[T]{workspace[T]{pool: d.pool}, d.team, k}
+	defer j.release()
+	ok = factor(&j)
+	return ok, j.err
 }
 
-func finite(m *mat.Dense) bool {
-	return !slices.ContainsFunc(m.RawMatrix().Data, func(v float64) bool { return math.IsNaN(v - v) })
+// attemptIn is attempt in the precision of a.
+func (d *Device) attemptIn(a driver.Matrix, k int, double func(*job[float64]) bool, single func(*job[float32]) bool) (bool, error) {
+	if a.Single {
+		return attempt(d, k, single)
+	}
+	return attempt(d, k, double)
 }
 
-func (d *Device) factorEach(a driver.Matrix, factor func(k int) bool) []bool {
-	failed := make([]bool, a.Batch)
-	driver.EachMember(d.team, a.Batch, a.Rows*a.Cols*a.Cols, func(k int) { failed[k] = !factor(k) })
-	return failed
+// factorEach runs factor on every member of a. Members that fail for want of memory
+// while others run beside them are tried again alone.
+func (d *Device) factorEach(a driver.Matrix, factor func(k int) (bool, error)) ([]bool, error) {
+	failed, errs := make([]bool, a.Batch), make([]error, a.Batch)
+	run := func(k int) {
+		ok, err := factor(k)
+		failed[k], errs[k] = !ok, err
+	}
+	driver.EachMember(d.team, a.Batch, a.Rows*a.Cols*min(a.Rows, a.Cols), run)
+	for k := range errs {
+		if errs[k] != nil && a.Batch > 1 {
+			if run(k); errs[k] != nil {
+				break
+			}
+		}
+	}
+	return failed, cmp.Or(errs...)
 }
 
 // Solve implements driver.Driver.
 func (d *Device) Solve(a, b driver.Matrix) ([]bool, error) {
-	return d.factorEach(a, func(k int) bool {
-		lu, x, pivots := d.load(a, k), d.load(b, k), make([]int, a.Rows)
-		if !lapack64.Getrf(lu.RawMatrix(), pivots) {
-			return false
-		}
-		lapack64.Getrs(blas.NoTrans, lu.RawMatrix(), x.RawMatrix(), pivots)
-		driver.StoreMember(d.team, b, k, viewOf(x))
-		return true
-	}), nil
+	return d.factorEach(a, func(k int) (bool, error) {
+		return d.attemptIn(a, k, func(j *job[float64]) bool { return j.solve(a, b) }, func(j *job[float32]) bool { return j.solve(a, b) })
+	})
+}
+
+func (j *job[T]) solve(a, b driver.Matrix) bool {
+	n := a.Rows
+	augmented := j.rowMajor(n, n+b.Cols)
+	if j.err != nil {
+		return false
+	}
+	x := augmented.Block(0, n, n, b.Cols)
+	driver.LoadMember(j.team, augmented.Block(0, 0, n, n), a, j.member)
+	driver.LoadMember(j.team, x, b, j.member)
+	if !kernels.Solve(j.team, augmented) {
+		return false
+	}
+	driver.StoreMember(j.team, b, j.member, x)
+	return true
 }
 
 // QR implements driver.Driver.
 func (d *Device) QR(a, q, r driver.Matrix) error {
-	d.factorEach(a, func(k int) bool {
-		m, tau, work := d.load(a, k), make([]float64, a.Cols), make([]float64, 64*a.Cols)
-		lapack64.Geqrf(m.RawMatrix(), tau, work, len(work))
-		upper := mat.DenseCopyOf(m.Slice(0, a.Cols, 0, a.Cols))
-		kernels.ZeroAboveDiagonal(d.team, viewOf(upper).T())
-		driver.StoreMember(d.team, r, k, viewOf(upper))
-		if q.Block != nil {
-			lapack64.Orgqr(m.RawMatrix(), tau, work, len(work))
-			driver.StoreMember(d.team, q, k, viewOf(m))
-		}
-		return true
+	_, err := d.factorEach(a, func(k int) (bool, error) {
+		return d.attemptIn(a, k, func(j *job[float64]) bool { return j.qr(a, q, r) }, func(j *job[float32]) bool { return j.qr(a, q, r) })
 	})
-	return nil
+	return err
 }
 
-// Eigen implements driver.Driver.
-func (d *Device) Eigen(a, w, v driver.Matrix) ([]bool, error) {
-	return d.factorEach(a, func(k int) bool {
-		m := d.load(a, k)
-		kernels.MirrorLower(d.team, viewOf(m))
-		var eigen mat.EigenSym
-		if !finite(m) || !eigen.Factorize(mat.NewSymDense(a.Rows, m.RawMatrix().Data), true) {
-			return false
-		}
-		values := eigen.Values(nil)
-		slices.Reverse(values)
-		eigen.VectorsTo(m)
-		for i := range a.Rows {
-			slices.Reverse(m.RawRowView(i))
-		}
-		driver.StoreMember(d.team, w, k, kernels.RowMajor(values, 1, a.Rows, a.Rows))
-		driver.StoreMember(d.team, v, k, viewOf(m))
-		return true
-	}), nil
-}
-
-// SVD implements driver.Driver.
-func (d *Device) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
-	return d.factorEach(a, func(k int) bool {
-		var svd mat.SVD
-		if m := d.load(a, k); !finite(m) || !svd.Factorize(m, mat.SVDThin) {
-			return false
-		}
-		driver.StoreMember(d.team, s, k, kernels.RowMajor(svd.Values(nil), 1, s.Cols, s.Cols))
-		if u.Block != nil {
-			var left, right mat.Dense
-			svd.UTo(&left)
-			svd.VTo(&right)
-			driver.StoreMember(d.team, u, k, viewOf(&left))
-			driver.StoreMember(d.team, vt, k, viewOf(&right).T())
-		}
-		return true
-	}), nil
+func (j *job[T]) qr(a, q, r driver.Matrix) bool {
+	work, left, upper := j.columnMajor(a.Rows, a.Cols), j.result(q, j.member), j.result(r, j.member)
+	if j.err != nil {
+		return false
+	}
+	driver.LoadMember(j.team, work, a, j.member)
+	reflectors := kernels.QR(j.team, work, upper)
+	if q.Block != nil {
+		reflectors.Form(j.team, left)
+	}
+	j.store(j.team, q, j.member, left)
+	j.store(j.team, r, j.member, upper)
+	return true
 }

@@ -1,0 +1,61 @@
+package kernels
+
+import "math"
+
+// safeSquares reports whether a sum of squares is so far inside T's range that
+// its terms, and products of several of them, lose nothing that matters.
+func safeSquares[T Float](sum T) bool {
+	limit := 0x1p200
+	if sizeOf[T]() == 4 {
+		limit = 0x1p60
+	}
+	return float64(sum) > 1/limit && float64(sum) < limit
+}
+
+// largestMagnitude returns max |x|, which is NaN if any entry is.
+func largestMagnitude[T Float](x []T) (largest float64) {
+	for _, v := range x {
+		largest = max(largest, math.Abs(float64(v)))
+	}
+	return largest
+}
+
+// unitScale returns the power of two that brings a magnitude nearest to 1, of
+// those that T holds along with their reciprocals.
+func unitScale[T Float](magnitude float64) T {
+	limit := 1022
+	if sizeOf[T]() == 4 {
+		limit = 126
+	}
+	_, exponent := math.Frexp(magnitude)
+	return T(math.Ldexp(1, min(max(-exponent, -limit), limit)))
+}
+
+func scaleVector[T Float](x []T, factor T) {
+	for i := range x {
+		x[i] *= factor
+	}
+}
+
+// Normalize multiplies m by a power of two, if need be, so that squares of its
+// large entries neither overflow nor underflow. It returns that factor, and
+// whether m is finite.
+func Normalize[T Float](m Matrix[T]) (factor T, finite bool) {
+	if m.ColStride != 1 {
+		m = m.T()
+	}
+	var squares T
+	for i := range m.Rows {
+		squares += Dot(m.Row(i), m.Row(i))
+	}
+	if safeSquares(squares) {
+		return 1, true
+	}
+	var largest float64
+	for i := range m.Rows {
+		largest = max(largest, largestMagnitude(m.Row(i)))
+	}
+	factor = unitScale[T](largest)
+	Scale(m, Whole, factor)
+	return factor, largest <= math.MaxFloat64
+}
