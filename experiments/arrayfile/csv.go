@@ -235,7 +235,11 @@ func (t *table) read() (Array, error) {
 	if t.emptyRows > 0 {
 		t.options.Notify(fmt.Sprintf("skipped %d row(s) of empty cells", t.emptyRows))
 	}
-	return Array{Shape: []int{len(firstColumn), width - skip}, Float64: values, Stored: "float64"}, nil
+	shape := []int{len(firstColumn), width - skip}
+	if shape[1] == 1 {
+		shape = shape[:1] // a single column is a vector
+	}
+	return Array{Shape: shape, Float64: values, Stored: "float64"}, nil
 }
 
 // mayBeIndex reports whether a column looks like row numbers. A few lines typed with
