@@ -5,15 +5,20 @@ import (
 	"math/bits"
 )
 
+const (
+	philoxMultiplier0, philoxMultiplier1 = 0xD2511F53, 0xCD9E8D57
+	philoxKeyStep0, philoxKeyStep1       = 0x9E3779B9, 0xBB67AE85
+)
+
 // Philox is the Philox4x32-10 block function of Salmon, Moraes, Dror and Shaw
 // (SC 2011). The key's low word comes first.
 func Philox(c0, c1, c2, c3 uint32, key uint64) (r0, r1, r2, r3 uint32) {
 	k0, k1 := uint32(key), uint32(key>>32)
 	for range 10 {
-		hi0, lo0 := bits.Mul32(0xD2511F53, c0)
-		hi1, lo1 := bits.Mul32(0xCD9E8D57, c2)
+		hi0, lo0 := bits.Mul32(philoxMultiplier0, c0)
+		hi1, lo1 := bits.Mul32(philoxMultiplier1, c2)
 		c0, c1, c2, c3 = hi1^c1^k0, lo1, hi0^c3^k1, lo0
-		k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85
+		k0, k1 = k0+philoxKeyStep0, k1+philoxKeyStep1
 	}
 	return c0, c1, c2, c3
 }
@@ -38,7 +43,7 @@ func unitInterval(x uint32) float64 { return (float64(x) + 0.5) / (1 << 32) }
 // starting at row firstRow and column 0. Each pair of uniforms (u, v) gives
 // √(−2 ln u)·(cos 2πv, sin 2πv); float32 rounds the float64 value.
 func FillNormal[T Float](team *Team, dst Matrix[T], s Stream, firstRow int, scale float64) {
-	team.RowRanges(dst.Rows, 8*dst.Cols, func(lo, hi int) {
+	team.RowRanges(dst.Rows, 2*dst.Cols, func(lo, hi int) {
 		scratch := NewScratch[float64](normalsChunk)
 		defer scratch.Release()
 		doubles, direct := any(dst.Data).([]float64)

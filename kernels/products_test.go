@@ -1,0 +1,153 @@
+package kernels
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+	"testing"
+)
+
+func TestGemm(t *testing.T) { withEachSet(t, testGemm[float64], testGemm[float32]) }
+
+func testGemm[T Float](t *testing.T) {
+	random := seeded()
+	// Rows, columns and depth that cross each block size and each way of sharing the work.
+	shapes := [][3]int{{3100, 131, 3}, {3100, 20, 19}, {7, 1300, 120}, {601, 590, 5}, {131, 129, 530}, {200, 200, 30}, {5, 5, 0}}
+	for range 200 {
+		shapes = append(shapes, [3]int{1 + random.IntN(40), 1 + random.IntN(40), 1 + random.IntN(12)})
+	}
+	for _, shape := range shapes {
+		m, n, k := shape[0], shape[1], shape[2]
+		a, b := gaussian[T](random, m, k), gaussian[T](random, k, n)
+		product := naiveProduct(a, b)
+		for _, part := range []Triangle{Whole, Lower, Upper} {
+			a, b, old := a.oriented(random.IntN(2) == 0), b.oriented(random.IntN(2) == 0), gaussian[T](random, m, n)
+			beta := []float64{0, 1, -2}[random.IntN(3)]
+			got := withEachTeam(t, func(team *Team) Matrix[T] {
+				c := old.clone()
+				if beta == 0 {
+					Fill(team, c, part, T(math.NaN()))
+				}
+				GemmTriangle(team, part, 0.5, a, b, T(beta), c)
+				return c
+			})
+			expectNear(t, fmt.Sprint("depth ", k, ", part ", part, ", beta ", beta), got, func(i, j int) float64 {
+				if (i-j)*int(part) < 0 {
+					return old.get(i, j)
+				}
+				return 0.5*product.get(i, j) + beta*old.get(i, j)
+			}, 4*eps[T]()*float64(k+4))
+		}
+	}
+}
+
+func TestTriangular(t *testing.T) { withEachSet(t, testTriangular[float64], testTriangular[float32]) }
+
+func testTriangular[T Float](t *testing.T) {
+	random := seeded()
+	shapes := [][2]int{{205, 70}, {80, 400}}
+	for range 60 {
+		shapes = append(shapes, [2]int{1 + random.IntN(30), 1 + random.IntN(150)})
+	}
+	for _, shape := range shapes {
+		for _, part := range []Triangle{Lower, Upper} {
+			n, unit := shape[0], random.IntN(2) == 0
+			a := guarded[T](n, n, random.IntN(2) == 0, func(i, j int) float64 { return 2*identity(i, j) + (random.Float64()-0.5)/float64(n) })
+			x, meant := gaussian[T](random, n, shape[1]), a.masked(part, 0)
+			for i := 0; i < n && unit; i++ {
+				*a.At(i, i), *meant.At(i, i) = T(math.NaN()), 1
+			}
+			a = a.masked(part, math.NaN())
+			b := withEachTeam(t, func(team *Team) Matrix[T] {
+				b := x.clone()
+				MultiplyTriangular(team, part, unit, 1, a, b)
+				return b
+			})
+			expectNear(t, "A·X", b, naiveProduct(meant, x).get, 100*eps[T]())
+			expectNear(t, "A⁻¹·A·X", withEachTeam(t, func(team *Team) Matrix[T] {
+				solved := b.clone()
+				solveTriangular(team, part, unit, a, solved)
+				return solved
+			}), x.get, 100*eps[T]())
+		}
+	}
+}
+
+func TestCopy(t *testing.T) {
+	withEachSet(t, testCopy[float64, float64], testCopy[float32, float32], testCopy[float64, float32])
+}
+
+func testCopy[D, S Float](t *testing.T) {
+	random := seeded()
+	for trial := range 60 {
+		rows, cols := 1+random.IntN(70), 1+random.IntN(70)
+		if trial < 4 {
+			rows, cols = 333, 301
+		}
+		dst, src := gaussian[D](random, rows, cols), gaussian[S](random, rows, cols)
+		Copy(NewTeam(2), dst, src)
+		expectNear(t, "Copy", dst, src.get, 0)
+	}
+}
+
+func TestVectorProducts(t *testing.T) {
+	withEachSet(t, testDotAndAxpy[float64], testDotAndAxpy[float32], testMatrixVector)
+}
+
+func testDotAndAxpy[T Float](t *testing.T) {
+	random := seeded()
+	for n := 1; n < 80; n++ {
+		rows := gaussian[T](random, 2, n).oriented(false)
+		old := rows.clone()
+		got, want := Dot(rows.Row(0), rows.Row(1)), naiveProduct(rows, rows.T()).get(0, 1)
+		if !(math.Abs(float64(got)-want) <= 4*eps[T]()*float64(n)) {
+			t.Fatalf("Dot of %d entries is %v, not %v", n, got, want)
+		}
+		Axpy(0.5, rows.Row(1), rows.Row(0))
+		expectNear(t, "Axpy", rows, func(i, j int) float64 { return old.get(i, j) + 0.5*float64(1-i)*old.get(1, j) }, 4*eps[T]())
+	}
+}
+
+func testMatrixVector(t *testing.T) {
+	random := seeded()
+	for _, n := range []int{1, 2, 3, 4, 5, 8, 11, 14, 33, 1031} {
+		a, x, y := gaussian[float64](random, n, n), gaussian[float64](random, n, 1).oriented(true), gaussian[float64](random, n, 1).oriented(true)
+		check := func(what string, meant Matrix[float64], add func(team *Team, y []float64)) {
+			product := naiveProduct(meant, x)
+			expectNear(t, what, withEachTeam(t, func(team *Team) Matrix[float64] {
+				sum := y.clone()
+				add(team, sum.column(0))
+				return sum
+			}), func(i, _ int) float64 { return y.get(i, 0) - 2*product.get(i, 0) }, 16*epsilon*float64(n))
+		}
+		for _, a := range []Matrix[float64]{a, a.T()} {
+			check("Gemv", a, func(team *Team, y []float64) { Gemv(team, -2, a, x.column(0), y) })
+		}
+		MirrorLower(NewTeam(2), a)
+		for _, part := range []Triangle{Lower, Upper} {
+			stored := a.oriented(false).masked(part, math.NaN())
+			check("Symv", a, func(team *Team, y []float64) { Symv(team, part, -2, stored, x.column(0), y) })
+		}
+	}
+}
+
+func TestTeamBoundsNestedLoops(t *testing.T) {
+	team := NewTeam(3)
+	var running, done atomic.Int32
+	team.For(20, func(int) {
+		team.For(20, func(int) {
+			team.Lend(func(threads int) {
+				if now := running.Add(int32(threads)); now > 3 {
+					t.Errorf("%d threads at once", now)
+				}
+				done.Add(1)
+				running.Add(int32(-threads))
+			})
+		})
+	})
+	team.Lend(func(threads int) {
+		if done.Load() != 400 || threads != 3 {
+			t.Errorf("%d tasks ran, and %d threads are idle", done.Load(), threads)
+		}
+	})
+}
