@@ -118,6 +118,8 @@ func (f *imageFolder) readHeaders() error {
 			switch pixels := int64(size.X) * int64(size.Y); {
 			case pixels < 1 || pixels > maxImagePixels:
 				return fmt.Errorf("it claims to be %d×%d, and an image may have from 1 to %d pixels", size.X, size.Y, maxImagePixels)
+			case pixels > 8*maxInflation*file.Size(): // at a bit a pixel, deflated
+				return fmt.Errorf("it claims to be %d×%d, which is more than its %d bytes can hold", size.X, size.Y, file.Size())
 			case size != f.size:
 				return fmt.Errorf("it is %d×%d and %s is %d×%d, but all must have one size", size.X, size.Y, f.files[0], f.size.X, f.size.Y)
 			}

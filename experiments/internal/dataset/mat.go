@@ -16,13 +16,17 @@ import (
 // each a tag of type and size and its data. A variable is an element that holds four
 // more: flags, shape, name and column-major entries. It may be wrapped in zlib.
 const (
+	matMagic      = "MATLAB "
 	matHeaderSize = 128
 	miUint8       = 2
 	miMatrix      = 14
 	miCompressed  = 15
 
-	classDouble, classUint64, classOpaque = 6, 15, 17 // the first two bound the numeric classes
-	complexFlag                           = 0x800
+	classDouble = 6 // the first of the numeric classes
+	classUint8  = 9
+	classUint64 = 15 // the last of them
+	classOpaque = 17
+	complexFlag = 0x800
 
 	maxMATField  = 1 << 12 // bytes of a variable's flags, shape or name
 	maxInflation = 1032    // deflate cannot shrink data more than this
@@ -116,8 +120,6 @@ func readMATHeader(file *io.SectionReader) (binary.ByteOrder, error) {
 	}
 	return order, nil
 }
-
-const matMagic = "MATLAB "
 
 // tag reads an element's type, the size of its data and the padding after that.
 func (v *matVariable) tag() (kind uint32, size, padding int64, err error) {

@@ -24,6 +24,8 @@ var (
 	csvFlag = regexp.MustCompile(`--(header|index|decimal) (yes|no|point|comma)\b`)
 )
 
+const unscaledBytes = "its bytes are used as they stand, whereas named sets and folders of images are divided by 255"
+
 // openPath opens a user's own data: FOLDER, FILE, FILE:NAME or FILE:setting=value.
 func openPath(name string, samples int, options Options) (Source, error) {
 	notify := options.Notify
@@ -112,7 +114,7 @@ func openArray(array arrayfile.Array, samples int, options Options) (Source, err
 		return Source{}, err
 	}
 	if array.Stored == "uint8" {
-		options.Notify("its bytes are used as they stand; named sets and folders of images are divided by 255")
+		options.Notify(unscaledBytes)
 	}
 	values := array.Float64
 	if len(values) != plan.samples*plan.dim || !slices.IsSorted(plan.axes) {
@@ -141,7 +143,9 @@ func openMAT(path, member string, samples int, options Options) (Source, error) 
 	}
 	var plan arrangement
 	err := withVariable(func(v *matVariable) (err error) {
-		plan, err = arrange(v.shape, true, samples, options.Notify)
+		if plan, err = arrange(v.shape, true, samples, options.Notify); err == nil && v.flags&0xff == classUint8 {
+			options.Notify(unscaledBytes)
+		}
 		return err
 	})
 	return Source{Dim: plan.dim, Samples: plan.samples, readValues: func(ctx context.Context) ([]float64, error) {
