@@ -38,8 +38,12 @@ const (
 	Markers Style = iota // with error bars
 	Solid
 	Dashed
-	Dots // a scatter plot
+	Dots   // a scatter plot
+	Unseen // only widens the axes
 )
+
+// Colours is the size of the palette, after which colours repeat.
+const Colours = len(palette)
 
 // Neutral is the Colour of black series, such as a key that explains a style.
 const Neutral = -1

@@ -9,7 +9,7 @@ import (
 )
 
 // palette is Okabe and Ito's, which colour-blind readers can tell apart.
-var palette = []color.RGBA{
+var palette = [...]color.RGBA{
 	{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255},
 	{230, 159, 0, 255}, {86, 180, 233, 255}, {90, 90, 90, 255},
 }
@@ -43,6 +43,9 @@ func (s plotter) styles() (line draw.LineStyle, glyph draw.GlyphStyle) {
 }
 
 func (s plotter) Plot(canvas draw.Canvas, axes *plot.Plot) {
+	if s.Style == Unseen {
+		return
+	}
 	toX, toY := axes.Transforms(&canvas)
 	line, glyph := s.styles()
 	pieces := [][]vg.Point{nil}

@@ -10,4 +10,12 @@ const (
 	RoleTrainingNoise  = 0
 	RoleSyntheticTrain = 1
 	RoleSyntheticTest  = 2
+	RoleChi            = 3
+	RoleBartlett       = 4
+	RoleBand           = 5
+	RoleRegression     = 6
+	RoleGaussianBasis  = 7
+	RoleGaussianTrain  = 8
+	RoleGaussianTest   = 9
+	RoleTestOffset     = 10
 )

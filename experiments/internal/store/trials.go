@@ -142,3 +142,18 @@ func (f *Folder) Append(records [][]string) error {
 
 // Sync flushes trials.csv to the disk.
 func (f *Folder) Sync() error { return Explain(f.log.Sync()) }
+
+// ReplaceLog replaces trials.csv, in one step, with every computed trial.
+func (f *Folder) ReplaceLog(trials *Trials) error {
+	text := table.Lines([][]string{trials.header})
+	for trial := range trials.Count {
+		var records [][]string
+		for cell := range trials.Cells {
+			if trials.Get(cell, trial) != nil {
+				records = append(records, trials.Record(cell, trial))
+			}
+		}
+		text = append(text, table.Lines(records)...)
+	}
+	return f.WriteFile(trialsFile, text)
+}

@@ -41,6 +41,12 @@ func (t Table) Number(row int, column string) float64 {
 	return math.NaN()
 }
 
+// Empty reports whether a column holds no value.
+func (t Table) Empty(column string) bool {
+	i := slices.Index(t.Columns, column)
+	return i < 0 || !slices.ContainsFunc(t.Rows, func(row []string) bool { return row[i] != "" })
+}
+
 // Varying returns those of the columns that hold more than one value.
 func (t Table) Varying(columns ...string) []string {
 	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return len(t.GroupBy(column)) < 2 })

@@ -1,0 +1,99 @@
+package denoise
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/experiments/internal/model"
+)
+
+// Rotations that fix U and V take Gaussian noise to a band, so Y (or Yᵀ, whichever
+// has fewer rows) may be replaced by Z, of size p×min(P, p+r) for p = min(d, N) and
+// P = max(d, N). In units of the noise's deviation Z has standard normals where
+// |i − j| < r, χ(p−r−a) at (a+r, a), χ(P−r−a) at (a, a+r), and Σ added in its corner.
+
+// A bandBlock is some rows of Z, and the same rows of the Cholesky factor of ZZᵀ + λI.
+// Blocks have at least 2r rows, which makes that matrix block tridiagonal.
+type bandBlock struct {
+	firstCol       int
+	z              backend.Matrix // the columns that the band reaches
+	diagonal, left backend.Matrix // of the factor
+	x              backend.Matrix // these rows of the solution
+}
+
+func bandBlockRows(rank int) int { return max(2*rank, 48) }
+
+// drawBand draws one member's denoiser from its exact distribution in O(min(d,N)·r²),
+// for Gaussian noise and any ridge.
+func (t *trial) drawBand(s *backend.Scope, p span) denoisers {
+	r, n := p.rank, p.members[p.lo].n
+	rows := min(t.dim, n)
+	cols := min(max(t.dim, n), rows+r)
+	signal := p.perComponent(s, func(sigma float64) float64 { return sigma * math.Sqrt(float64(t.dim)) })
+	solution := s.New(backend.Float64, 1, rows, r)
+	s.Fill(solution, 0)
+
+	// Factor, and substitute forwards.
+	var blocks []bandBlock
+	for lo := 0; lo < rows && s.Err() == nil; lo += bandBlockRows(r) {
+		hi := min(lo+bandBlockRows(r), rows)
+		block := bandBlock{firstCol: max(lo-r, 0), x: solution.RowRange(lo, hi)}
+		block.z = s.New(backend.Float64, 1, hi-lo, min(hi+r, cols)-block.firstCol)
+		t.fillBand(s, block, lo, r, n)
+		if lo == 0 {
+			corner := block.z.Block(0, 0, r, r).Diagonal()
+			s.Add(corner, 1, corner, 1, signal)
+			if s.Copy(block.x.Diagonal(), signal); n >= t.dim { // Wᵀ = (YYᵀ + λI)⁻¹YXᵀ, not Y(YᵀY + λI)⁻¹Xᵀ
+				s.Multiply(block.x, block.z.ColRange(0, r), signal)
+			}
+		}
+		block.diagonal = outer(s, block.z)
+		addToDiagonal(s, block.diagonal, p.shift()*float64(t.dim))
+		if lo > 0 {
+			above := blocks[len(blocks)-1]
+			shared := above.z.ColRange(block.firstCol-above.firstCol, above.z.Cols())
+			block.left = s.Product(block.z.ColRange(0, shared.Cols()), shared.T())
+			s.SolveLower(above.diagonal, block.left.T())
+			s.Syrk(-1, block.left, 1, block.diagonal)
+			s.Gemm(-1, block.left, above.x, 1, block.x)
+		}
+		p.check(s, s.Cholesky(block.diagonal))
+		s.SolveLower(block.diagonal, block.x)
+		blocks = append(blocks, block)
+	}
+	for i := len(blocks) - 1; i >= 0; i-- {
+		s.SolveUpper(blocks[i].diagonal.T(), blocks[i].x)
+		if i > 0 {
+			s.Gemm(-1, blocks[i].left.T(), blocks[i].x, 1, blocks[i-1].x)
+		}
+	}
+
+	wt := solution
+	if n < t.dim {
+		wt = s.New(backend.Float64, 1, cols, r)
+		s.Fill(wt, 0)
+		for _, block := range blocks {
+			s.Gemm(1, block.z.T(), block.x, 1, wt.RowRange(block.firstCol, block.firstCol+block.z.Cols()))
+		}
+	}
+	fit := denoisers{errorT: identityMinus(s, wt.RowRange(0, r)), leakage: s.New(backend.Float64, 1, r, r)}
+	if s.Fill(fit.leakage, 0); wt.Rows() > r {
+		s.Syrk(1, wt.RowRange(r, wt.Rows()).T(), 0, fit.leakage)
+	}
+	return fit
+}
+
+// fillBand draws the noise of the block whose first row is lo.
+func (t *trial) fillBand(s *backend.Scope, block bandBlock, lo, r, n int) {
+	z := block.z
+	s.FillNormal(z, t.stream(t.index, model.RoleBand), lo, 1)
+	// edge makes the diagonal of a view the χ draws from position a on, with zeros beyond it.
+	edge := func(view backend.Matrix, part, a, size int) {
+		if count := min(view.Rows(), view.Cols()); count > 0 {
+			s.ZeroAboveDiagonal(view)
+			s.Upload(view.Diagonal(), backend.HostOf(t.appendChi(nil, part+a, count, size-r-a), 1, 1, count))
+		}
+	}
+	edge(z.ColRange(lo+r-block.firstCol, z.Cols()), partBandAbove, lo, max(t.dim, n))
+	edge(z.RowRange(block.firstCol+r-lo, z.Rows()).T(), partBandBelow, block.firstCol, min(t.dim, n))
+}

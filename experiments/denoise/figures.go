@@ -1,0 +1,129 @@
+package denoise
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ridgeless/ridgeless/experiments/internal/figure"
+	"github.com/ridgeless/ridgeless/experiments/internal/spec"
+	"github.com/ridgeless/ridgeless/experiments/internal/table"
+)
+
+// A figure of more panels or series than this could not be read; the tables hold them all.
+const maxPanels, maxSeries = 9, 14
+
+// A line is a column that is drawn for each series, with one key in the legend.
+type line struct {
+	column, label string
+	style         figure.Style
+}
+
+func figures(values spec.Values, summary table.Table, tables map[string]table.Table) []figure.Figure {
+	c := newChart(values, summary, tables[curvesTable])
+	paper := line{"theory_paper", "paper's formula", figure.Dashed}
+	if !summary.Empty("theory_iid") {
+		paper = line{"theory_iid", "i.i.d. formula", figure.Dashed}
+	}
+	figures := []figure.Figure{{
+		Name:    "risk",
+		Caption: "Simulated risk, with bars of two standard errors, against the theory. The dotted line marks N = d.",
+		Panels:  c.panels("risk", true, line{"theory_finite_rank", "finite-rank formula", figure.Solid}, paper),
+	}}
+	if !summary.Empty("bound_upper_mean") {
+		figures = append(figures, figure.Figure{
+			Name:    "bounds",
+			Caption: "Risk on test data outside the subspace, between its bounds, beside the risk on the projected data. A lower bound of zero is not drawn.",
+			Panels: c.panels("risk", true, line{"risk_projected_mean", "projected data", figure.Solid},
+				line{"bound_upper_mean", "bounds", figure.Dashed}, line{"bound_lower_mean", "", figure.Dashed}),
+		})
+	}
+	if slices.Contains(values["eta_train"], "optimal") {
+		figures = append(figures, figure.Figure{
+			Name:    "optimal-noise",
+			Caption: "The training noise that minimises the paper's formula.",
+			Panels:  c.panels("training noise (eta_train)", false, line{"eta_train_used", "", figure.Solid}),
+		})
+	}
+	return figures
+}
+
+// A chart puts one axis of the grid along x, the test sets in panels, and the rest in series.
+type chart struct {
+	summary, curves table.Table
+	x               string
+	series          []string
+	logX            bool
+}
+
+func newChart(values spec.Values, summary, curves table.Table) chart {
+	c := chart{summary: summary, curves: curves, x: "n"}
+	numbers := func(axis string) []float64 {
+		return slices.DeleteFunc(values.Reals(axis), func(v float64) bool { return math.IsInf(v, 0) })
+	}
+	for _, axis := range []string{"ridge", "eta_train", "eta_test", "rank"} {
+		if len(numbers(axis)) > len(numbers(c.x)) && (c.x != "n" || len(values["n"]) < 5) {
+			c.x, c.curves = axis, summary
+		}
+	}
+	xs := numbers(c.x)
+	c.logX = c.x == "n" || xs[0] > 0 && xs[len(xs)-1] >= 10*xs[0]
+	c.series = summary.Varying(slices.DeleteFunc(slices.Clone(axes), func(axis string) bool { return axis == c.x || axis == "test" })...)
+	return c
+}
+
+func (c chart) panels(yLabel string, simulated bool, lines ...line) (panels []figure.Panel) {
+	groups := c.summary.GroupBy("test")
+	for _, rows := range groups[:min(len(groups), maxPanels)] {
+		panel := figure.Panel{Title: "test: " + rows.Text(0, "test"), XLabel: c.x, YLabel: yLabel, LogX: c.logX, LogY: true}
+		if c.x == "n" {
+			panel.XLabel, panel.Rules = "N / d", []float64{1}
+		}
+		curves := c.curves.Where(rows.Describe(0, "test"), "test")
+		series := rows.GroupBy(c.series...)
+		for colour, cells := range series[:min(len(series), maxSeries)] {
+			name := cells.Describe(0, c.series...)
+			label := strings.Replace(name, "rank = ", "r = ", 1)
+			for _, l := range lines {
+				source := cells
+				if slices.Contains(predictionColumns, l.column) {
+					source = curves.Where(name, c.series...)
+				}
+				// The curve runs off the top at the pole; its values on the grid set the range.
+				panel.Series = append(panel.Series,
+					figure.Series{Style: l.style, Colour: colour, Clipped: true, Points: c.points(source, l.column)},
+					figure.Series{Style: figure.Unseen, Points: c.points(cells, l.column)})
+			}
+			if simulated {
+				panel.Series = append(panel.Series, figure.Series{Label: label, Colour: colour, Shape: colour / figure.Colours, Points: c.points(cells, "risk_mean")})
+			} else {
+				panel.Series = append(panel.Series, figure.Series{Label: label, Colour: colour, Style: figure.Solid})
+			}
+		}
+		if simulated && len(c.series) == 0 {
+			panel.Series = append(panel.Series, figure.Series{Label: "simulation"})
+		}
+		for _, l := range lines {
+			if !rows.Empty(l.column) {
+				panel.Series = append(panel.Series, figure.Series{Label: l.label, Style: l.style, Colour: figure.Neutral})
+			}
+		}
+		panels = append(panels, panel)
+	}
+	return panels
+}
+
+func (c chart) points(rows table.Table, column string) []figure.Point {
+	points := make([]figure.Point, len(rows.Rows))
+	for row := range points {
+		point := figure.Point{X: rows.Number(row, c.x), Y: rows.Number(row, column)}
+		if c.x == "n" {
+			point.X /= rows.Number(row, "d")
+		}
+		if column == "risk_mean" {
+			point.Low, point.High = point.Y-2*rows.Number(row, "risk_stderr"), point.Y+2*rows.Number(row, "risk_stderr")
+		}
+		points[row] = point
+	}
+	return points
+}

@@ -1,0 +1,139 @@
+package denoise
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// panelRows is the most noise that exists at once when N ≥ d, in samples.
+const panelRows = 2048
+
+func anyNeeds(solves []*noiseSolves, member int) bool {
+	return slices.ContainsFunc(solves, func(n *noiseSolves) bool { return n.needed[member] })
+}
+
+// solveNoiseAbove serves each N ≥ d. The noise of a larger N extends that of a
+// smaller one, so AAᵀ and each N's AV accumulate over panels of samples.
+func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, rank int) {
+	var pending []int
+	for member, n := range t.ns {
+		if n >= t.dim && anyNeeds(solves, member) {
+			pending = append(pending, member)
+		}
+	}
+	if len(pending) == 0 {
+		return
+	}
+	s := parent.Nested()
+	defer s.Close()
+	gram := s.New(t.precision, 1, t.dim, t.dim)
+	panel := s.New(t.precision, 1, min(panelRows, slices.Max(t.ns)), t.dim)
+	// (AV)ᵀ accumulates where the last shift's Qᵀ will stand.
+	last := solves[len(solves)-1]
+	products := last.qt.RowRange(rank, 2*rank)
+	for first := 0; len(pending) > 0 && s.Err() == nil; {
+		// Panels end at every N of the grid, needed or not, which fixes the rounding.
+		next, _ := slices.BinarySearch(t.ns, max(first+1, t.dim))
+		end, keep := min(first+panelRows, t.ns[next]), min(float64(first), 1)
+		noise := panel.RowRange(0, end-first)
+		t.fillNoise(s, noise, first, 1)
+		s.Syrk(1, noise.T(), keep, gram)
+		for _, member := range pending {
+			s.Gemm(1, t.numeric.members[member].v.Block(first, 0, end-first, rank).T(), noise, keep, products.Member(member))
+		}
+		t.spend(float64(end-first) * t.panelFlops(rank, len(pending)))
+		if first = end; end < t.ns[pending[0]] {
+			continue
+		}
+		member := pending[0]
+		pending = pending[1:]
+		for _, solved := range solves {
+			if !solved.needed[member] {
+				continue
+			}
+			jt := solved.qt.Member(member)
+			if solved != last {
+				s.Copy(jt.RowRange(rank, 2*rank), products.Member(member))
+			}
+			s.Copy(jt.RowRange(0, rank), t.numeric.ut.Member(member).RowRange(0, rank))
+			step := s.Nested()
+			factor := t.factorNoise(step, gram, solved.shift, len(pending) == 0 && solved == last)
+			solveInPlace(step, factor, jt, solved.inner.Member(member))
+			step.Close()
+			t.spend(noiseSolveFlops(t.dim, rank))
+		}
+	}
+}
+
+// solveNoiseBelow serves each N < d. Their AᵀA are leading blocks of one matrix,
+// so one Cholesky factor serves them all.
+func (t *trial) solveNoiseBelow(parent *backend.Scope, solves []*noiseSolves, rank int) {
+	// usable returns the largest N < d that can take this way at a shift, needed or not.
+	usable := func(shift float64) (size int) {
+		for _, n := range t.ns {
+			if n < t.dim && t.wayFor(n, 1, shift) == byUpdate {
+				size = n
+			}
+		}
+		return size
+	}
+	below, _ := slices.BinarySearch(t.ns, t.dim)
+	s := parent.Nested()
+	defer s.Close()
+	var noise, gram backend.Matrix
+	for i, solved := range solves {
+		if !slices.Contains(solved.needed[:below], true) {
+			continue
+		}
+		if noise.Rows() == 0 { // shifts rise, so the last can use the most
+			noise = s.New(t.precision, 1, usable(solves[len(solves)-1].shift), t.dim)
+			t.fillNoise(s, noise, 0, 1)
+			gram = outer(s, noise)
+			t.spend(gramFlops(noise.Rows(), t.dim))
+		}
+		size, forShift := usable(solved.shift), s.Nested()
+		factor := t.factorNoise(forShift, gram.Block(0, 0, size, size), solved.shift, i == len(solves)-1)
+		for member, n := range t.ns[:below] {
+			if !solved.needed[member] {
+				continue
+			}
+			step := s.Nested()
+			jt := step.New(t.precision, 1, 2*rank, n)
+			step.Gemm(1, t.numeric.ut.Member(member).RowRange(0, rank), noise.RowRange(0, n).T(), 0, jt.RowRange(0, rank))
+			step.Copy(jt.RowRange(rank, 2*rank), t.numeric.members[member].v.ColRange(0, rank).T())
+			solveInPlace(step, factor.Block(0, 0, n, n), jt, solved.inner.Member(member))
+			step.Gemm(1, jt, noise.RowRange(0, n), 0, solved.qt.Member(member))
+			step.Close()
+			t.spend(t.belowFlops(n, rank))
+		}
+		forShift.Close()
+	}
+}
+
+// factorNoise returns the Cholesky factor of gram + shift·I, in gram itself if that is spare.
+func (t *trial) factorNoise(s *backend.Scope, gram backend.Matrix, shift float64, spare bool) backend.Matrix {
+	factor, n := gram, gram.Rows()
+	if !spare {
+		// Copying in bands leaves out most of the unused upper triangle.
+		factor = s.Like(gram)
+		for lo, band := 0, max(n/8, 256); lo < n; lo += band {
+			hi := min(lo+band, n)
+			s.Copy(factor.Block(lo, 0, hi-lo, hi), gram.Block(lo, 0, hi-lo, hi))
+		}
+	}
+	addToDiagonal(s, factor, shift)
+	if s.Cholesky(factor)[0] {
+		s.Fail(fmt.Errorf("trial %d: %w", t.index, errSingular))
+	}
+	return factor
+}
+
+// solveInPlace turns Jᵀ into (G⁻¹J)ᵀ, where G = L·Lᵀ, and sets inner = JᵀG⁻¹J on the way.
+func solveInPlace(s *backend.Scope, l, jt, inner backend.Matrix) {
+	s.SolveLower(l, jt.T())
+	s.Syrk(1, in(s, backend.Float64, jt), 0, inner)
+	s.MirrorLower(inner)
+	s.SolveUpper(l.T(), jt.T())
+}

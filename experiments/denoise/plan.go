@@ -1,0 +1,192 @@
+package denoise
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/experiments/internal/dataset"
+	"github.com/ridgeless/ridgeless/experiments/internal/model"
+	"github.com/ridgeless/ridgeless/experiments/internal/spec"
+	"github.com/ridgeless/ridgeless/linalg/resident"
+)
+
+// Names that stand for data which is made, not read.
+const (
+	gaussianSource = "gaussian"
+	trainingSource = "train"
+)
+
+// fullRank stands for rank=full.
+const fullRank = 0
+
+// A sweep is a checked spec. Words among numbers are +Inf: eta_train=optimal and test_alpha=raw.
+type sweep struct {
+	values              spec.Values
+	dim                 int
+	ns, ranks           []int
+	ridges, etas        []float64
+	etaTests            []float64
+	testAlpha           float64
+	regression, reduced bool
+	route               resident.Route
+	precision           backend.Precision
+	seed                uint64
+	// freedomError is 0. Tests set it, to show that they would catch a wrong χ.
+	freedomError int
+
+	sources map[string]dataset.Source
+	sets    map[string]*dataset.Set // once loaded
+}
+
+func plan(values spec.Values, dataDir string) (model.Sweep, error) {
+	s := &sweep{
+		values: values, ns: values.Ints("n"), ranks: values.Ints("rank"), ridges: values.Reals("ridge"),
+		etas: values.Reals("eta_train"), etaTests: values.Reals("eta_test"), testAlpha: values.Real("test_alpha"),
+		regression: values.Text("task") == "regression", reduced: values.Text("method") == "reduced",
+		route: map[string]resident.Route{"auto": resident.Auto, "svd": resident.SVD, "qr": resident.QR, "cholesky": resident.Cholesky}[values.Text("solver")],
+		seed:  uint64(values.Real("seed")), sources: map[string]dataset.Source{},
+	}
+	if values.Text("precision") == "float32" {
+		s.precision = backend.Float32
+	}
+	if err := s.checkSettings(); err != nil {
+		return nil, err
+	}
+	if err := s.openSources(dataset.Options{Dir: dataDir, SyntheticSide: values.Int("synthetic_side")}); err != nil {
+		return nil, err
+	}
+	return s, s.checkShapes()
+}
+
+func (s *sweep) checkSettings() error {
+	train, scales := s.values["train"], len(s.values["train_scale"])
+	switch {
+	case s.reduced && s.values.Text("noise") != "gaussian":
+		return fmt.Errorf("method=reduced is exact only for Gaussian noise; use method=direct for noise=%s", s.values.Text("noise"))
+	case s.reduced && (s.route != resident.Auto || s.precision != backend.Float64):
+		return errors.New("method=reduced has its own small float64 solves; leave solver and precision at their defaults, or use method=direct")
+	case s.optimalNoise() && slices.Max(s.ridges) > 0:
+		return errors.New("eta_train=optimal minimises the paper's formula, which has no ridge; set ridge=0, or give eta_train numbers")
+	case len(train) > 1 && slices.Contains(train, gaussianSource):
+		return errors.New("train=gaussian cannot be mixed with other sources; give it alone")
+	case scales != 1 && scales != len(train):
+		return fmt.Errorf("train_scale has %d values for %d training sources; give one, or one for each", scales, len(train))
+	}
+	return nil
+}
+
+// openSources asks each source for the most samples that any of its uses needs.
+func (s *sweep) openSources(options dataset.Options) error {
+	train, wanted := s.values["train"], map[string]int{}
+	for i, name := range train {
+		wanted[name] = max(wanted[name], 1, (s.distinct()-i+len(train)-1)/len(train))
+	}
+	for _, name := range s.values["test"] {
+		if wanted[name] = max(wanted[name], s.values.Ints("n_test")[0]); s.values.Text("n_test") == "all" && name != gaussianSource && name != trainingSource {
+			source, err := dataset.Open(name, 0, options)
+			if err != nil {
+				return fmt.Errorf("test: %w", err)
+			}
+			wanted[name] = max(wanted[name], source.Samples)
+		}
+	}
+	if train[0] == gaussianSource {
+		s.dim = s.values.Int("gaussian_dim")
+	}
+	for i, name := range slices.Concat(train, s.values["test"]) {
+		if _, opened := s.sources[name]; opened || name == gaussianSource || name == trainingSource && i >= len(train) {
+			continue
+		}
+		source, err := dataset.Open(name, wanted[name], options)
+		if err != nil && i < len(train) {
+			return fmt.Errorf("train (up to n = %d): %w", slices.Max(s.ns), err)
+		} else if err != nil {
+			return fmt.Errorf("test (n_test = %s): %w", s.values.Text("n_test"), err)
+		}
+		if s.dim == 0 {
+			s.dim = source.Dim
+		} else if source.Dim != s.dim {
+			return fmt.Errorf("%s has samples of %d values, and %s has %d; training and test data must have one dimension", name, source.Dim, train[0], s.dim)
+		}
+		s.sources[name] = source
+	}
+	return nil
+}
+
+func (s *sweep) checkShapes() error {
+	rank, n := slices.Max(s.ranks), s.ns[0]
+	gaussianRank := s.values.Int("gaussian_rank")
+	switch {
+	case rank > min(s.dim, n):
+		return fmt.Errorf("rank %d is above min(d, N) = min(%d, %d); use a rank of at most %d, rank=full, or larger n", rank, s.dim, n, min(s.dim, n))
+	case rank > s.distinct():
+		return fmt.Errorf("rank %d is above train_distinct = %d; use a lower rank or more samples", rank, s.distinct())
+	case s.gaussianTraining() && (rank > gaussianRank || gaussianRank > s.dim):
+		return fmt.Errorf("train=gaussian needs rank ≤ gaussian_rank ≤ gaussian_dim, and they are %d, %d and %d", rank, gaussianRank, s.dim)
+	case s.optimalNoise() && slices.Contains(s.ns, s.dim):
+		return fmt.Errorf("eta_train=optimal is undefined at N = d = %d; leave that n out", s.dim)
+	case s.values.Text("n_test") == "all" && slices.Contains(s.values["test"], gaussianSource):
+		return errors.New("test=gaussian has no end; give n_test a number")
+	}
+	return nil
+}
+
+// distinct is the number of different training samples.
+func (s *sweep) distinct() int {
+	return int(min(s.values.Real("train_distinct"), float64(slices.Max(s.ns))))
+}
+
+func (s *sweep) gaussianTraining() bool { return s.values.Text("train") == gaussianSource }
+
+func (s *sweep) optimalNoise() bool { return math.IsInf(slices.Max(s.etas), 1) }
+
+// rankAt returns the most components that a rank setting can keep of n samples.
+func (s *sweep) rankAt(rank, n int) int {
+	if rank == fullRank {
+		return min(s.dim, n)
+	}
+	return rank
+}
+
+// A cell is a position on each of the axes.
+type cell struct{ test, rank, ridge, eta, etaTest, n int }
+
+// grid lists the cells in the order of the results.
+func (s *sweep) grid() []cell {
+	count := 1
+	for _, axis := range axes {
+		count *= len(s.values[axis])
+	}
+	cells := make([]cell, count)
+	for i := range cells {
+		c, rest := &cells[i], i
+		for k, position := range slices.Backward([]*int{&c.test, &c.rank, &c.ridge, &c.eta, &c.etaTest, &c.n}) {
+			*position, rest = rest%len(s.values[axes[k]]), rest/len(s.values[axes[k]])
+		}
+	}
+	return cells
+}
+
+func (s *sweep) labels(c cell) []string {
+	v := s.values
+	return []string{
+		v["test"][c.test], v["n"][c.n], v["rank"][c.rank], v["ridge"][c.ridge], v["eta_train"][c.eta], v["eta_test"][c.etaTest],
+		strings.Join(v["train"], "+"), v.Text("task"), v.Text("method"), v.Text("solver"), v.Text("noise"), v.Text("precision"),
+	}
+}
+
+// Cells implements model.Sweep.
+func (s *sweep) Cells() (labels [][]string) {
+	for _, c := range s.grid() {
+		labels = append(labels, s.labels(c))
+	}
+	return labels
+}
+
+func (s *sweep) stream(trial int, role uint32) backend.Stream {
+	return backend.Stream{Seed: s.seed, Trial: uint32(trial), Role: role}
+}

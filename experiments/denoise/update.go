@@ -1,0 +1,112 @@
+package denoise
+
+import (
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// The low-rank update solves for Y = X + A by factoring only the noise, which is
+// well conditioned and the same for every rank. With the problem scaled to η = 1:
+//
+//	N ≥ d:  G = AAᵀ + μI,  J = [U, AV],   Q = G⁻¹J,   D = diag(0, I)
+//	N < d:  G = AᵀA + μI,  J = [AᵀU, V],  Q = AG⁻¹J,  D = diag(I, 0)
+//
+//	[Z₁; Z₂] = (JᵀG⁻¹J + [0, Σ⁻¹; Σ⁻¹, 0] − D)⁻¹ [I; 0]
+//	(I − M)ᵀ = Σ⁻¹Z₂,   W⊥ = the part of ZᵀQᵀ outside U
+
+// noiseSolves holds the large part of that for one shift μ, at the largest rank R
+// that needs it, with a member for each N.
+type noiseSolves struct {
+	shift  float64
+	needed []bool         // by member
+	inner  backend.Matrix // JᵀG⁻¹J, 2R×2R, float64
+	qt     backend.Matrix // Qᵀ, 2R×d
+}
+
+// shiftsAtOnce bounds the memory of a sweep over ridge; each group draws the noise again.
+const shiftsAtOnce = 4
+
+func (t *trial) runUpdates(parent *backend.Scope) {
+	var shifts []float64
+	rank := 0
+	for _, l := range t.layers {
+		if len(t.spans(l, byUpdate)) > 0 {
+			shifts = append(shifts, l.shift())
+		}
+		// R is that of the whole grid, wanted or not, so that a resumed trial has the same rounding.
+		if l.stack == t.numeric && 4*l.rank <= min(t.dim, slices.Max(t.ns)) {
+			rank = max(rank, l.rank)
+		}
+	}
+	slices.Sort(shifts)
+	for group := range slices.Chunk(slices.Compact(shifts), shiftsAtOnce) {
+		s := parent.Nested()
+		solves := make([]*noiseSolves, len(group))
+		for i, shift := range group {
+			solves[i] = &noiseSolves{
+				shift, make([]bool, len(t.ns)),
+				s.New(backend.Float64, len(t.ns), 2*rank, 2*rank), s.New(t.precision, len(t.ns), 2*rank, t.dim),
+			}
+			t.eachUpdate(shift, func(p span) {
+				for member := p.lo; member < p.hi; member++ {
+					solves[i].needed[member] = true
+				}
+			})
+		}
+		t.solveNoiseBelow(s, solves, rank)
+		t.solveNoiseAbove(s, solves, rank)
+		for _, solved := range solves {
+			t.eachUpdate(solved.shift, func(p span) {
+				t.solve(s, p, byUpdate, func(s *backend.Scope, p span) denoisers { return t.update(s, p, solved) })
+			})
+		}
+		s.Close()
+	}
+}
+
+func (t *trial) eachUpdate(shift float64, visit func(span)) {
+	for _, l := range t.layers {
+		if l.shift() == shift {
+			for _, p := range t.spans(l, byUpdate) {
+				visit(p)
+			}
+		}
+	}
+}
+
+// update does the small part, for all members of a span at once.
+func (t *trial) update(s *backend.Scope, p span, solved *noiseSolves) denoisers {
+	r, stride, below := p.rank, solved.inner.Rows()/2, p.members[p.lo].n < t.dim
+	inner, qt := solved.inner.Members(p.lo, p.hi), solved.qt.Members(p.lo, p.hi)
+	inverse := p.perComponent(s, func(sigma float64) float64 { return 1 / sigma })
+	core := s.New(backend.Float64, p.size(), 2*r, 2*r)
+	for i := range 2 {
+		for j := range 2 {
+			block := core.Block(i*r, j*r, r, r)
+			s.Copy(block, inner.Block(i*stride, j*stride, r, r))
+			if i != j {
+				s.Add(block.Diagonal(), 1, block.Diagonal(), 1, inverse)
+			} else if below == (i == 0) {
+				addToDiagonal(s, block, -1)
+			}
+		}
+	}
+	z := s.New(backend.Float64, p.size(), 2*r, r)
+	s.Fill(z, 0)
+	s.Fill(z.Diagonal(), 1)
+	p.check(s, s.Solve(core, z))
+	errorT := s.New(backend.Float64, p.size(), r, r)
+	s.Multiply(errorT, z.RowRange(r, 2*r), inverse.T())
+
+	// The first block row of the system gives UᵀQZ: it is Mᵀ, plus Z₁ when N < d.
+	insideT := identityMinus(s, errorT)
+	if below {
+		s.Add(insideT, 1, insideT, 1, z.RowRange(0, r))
+	}
+	z = in(s, t.precision, z)
+	across := s.Product(z.RowRange(0, r).T(), qt.RowRange(0, r))
+	s.Gemm(1, z.RowRange(r, 2*r).T(), qt.RowRange(stride, stride+r), 1, across)
+	s.Gemm(-1, in(s, t.precision, insideT).T(), p.ut.Members(p.lo, p.hi).RowRange(0, r), 1, across)
+	return denoisers{errorT, in(s, backend.Float64, outer(s, across)), across}
+}

@@ -1,0 +1,65 @@
+package experiments
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// An Estimate is what [Run] would need.
+type Estimate struct {
+	Cells int
+	// Rows counts the cells and trials of the run, and Missing those not yet in the result folder.
+	Rows, Missing int
+	Memory        int // bytes on each backend, at the peak
+	// Duration is the operation count over the backend's measured GEMM rate. It is a rough guide.
+	Duration time.Duration
+}
+
+// DryRun makes the checks that [Run] makes before it reads any data, and estimates
+// the work. It writes nothing.
+func DryRun(ctx context.Context, b *backend.Backend, s *Spec, options Options) (Estimate, error) {
+	r, err := plan(b, s, options)
+	if err == nil && options.Out != "" {
+		err = r.resume()
+	}
+	if err != nil {
+		return Estimate{}, err
+	}
+	cost, shard := r.sweep.Cost(), r.manifest.Shard
+	estimate := Estimate{Cells: len(r.trials.Cells), Memory: cost.Memory}
+	estimate.Rows = estimate.Cells * ((s.trials() - shard.Index + shard.Count - 1) / shard.Count)
+	for _, missing := range r.missingJobs() {
+		estimate.Missing += missing.rows
+	}
+	if estimate.Missing == 0 {
+		return estimate, nil
+	}
+	rate, err := gemmRate(ctx, b)
+	flops := cost.StartFlops + cost.TrialFlops*float64(estimate.Missing)/float64(estimate.Cells*len(r.backends))
+	estimate.Duration = time.Duration(min(flops/rate*float64(time.Second), math.MaxInt64/2))
+	return estimate, err
+}
+
+// gemmRate returns float64 operations a second, from the first product that is long enough to time.
+func gemmRate(ctx context.Context, b *backend.Backend) (rate float64, err error) {
+	usage := b.Usage()
+	for n := 8; n <= 4096 && 20*n*n <= usage.Limit-usage.InUse; n *= 2 {
+		s := b.Scope(ctx)
+		a, c := s.New(backend.Float64, 1, n, n), s.New(backend.Float64, 1, n, n)
+		s.Fill(a, 1)
+		s.Fill(c, 0)
+		_ = s.Synchronize() // the scope keeps the error
+		start := time.Now()
+		s.Gemm(1, a, a, 1, c)
+		err = s.Synchronize()
+		elapsed := time.Since(start).Seconds()
+		s.Close()
+		if rate = 2 * math.Pow(float64(n), 3) / elapsed; err != nil || n >= 512 && elapsed > 0.02 {
+			break
+		}
+	}
+	return rate, err
+}

@@ -1,0 +1,51 @@
+package experiments
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/ridgeless/ridgeless/experiments/internal/spec"
+)
+
+// A Preset is a spec that is built in.
+type Preset struct {
+	Name, Description string
+	text              []byte
+}
+
+// Presets lists the built-in specs.
+func Presets() []Preset {
+	var presets []Preset
+	for _, m := range models {
+		files, _ := fs.Glob(m.Presets, "presets/*.yaml") // embedded files cannot fail to read
+		for _, file := range files {
+			text, _ := fs.ReadFile(m.Presets, file)
+			comment, _, _ := strings.Cut(string(text), "\n")
+			name := m.Name + "/" + strings.TrimSuffix(path.Base(file), ".yaml")
+			presets = append(presets, Preset{name, strings.TrimSpace(strings.TrimPrefix(comment, "#")), text})
+		}
+	}
+	return presets
+}
+
+// PresetYAML returns a preset's file.
+func PresetYAML(name string) ([]byte, error) {
+	for _, preset := range Presets() {
+		if preset.Name == name {
+			return preset.text, nil
+		}
+	}
+	return nil, fmt.Errorf("there is no preset %q; did you mean %q? `ridgeless presets` lists them", name, nearestPreset(name))
+}
+
+func nearestPreset(name string) string {
+	var names []string
+	for _, preset := range Presets() {
+		if names = append(names, preset.Name); path.Base(preset.Name) == name {
+			return preset.Name
+		}
+	}
+	return spec.Nearest(name, names)
+}

@@ -1,0 +1,142 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/experiments/internal/model"
+	"github.com/ridgeless/ridgeless/experiments/internal/store"
+)
+
+// Options say where a sweep reads, writes and runs. None of them changes a result
+// beyond rounding.
+type Options struct {
+	// Out is the result folder. Trials that it already holds are not computed again.
+	// If it is empty, nothing is written.
+	Out string
+	// DataDir holds the datasets. It defaults to $RIDGELESS_DATA, then to "ridgeless"
+	// in the user's cache folder.
+	DataDir string
+	// With Shards > 0, only the trials t with t mod Shards = Shard are run.
+	Shard, Shards int
+	// MoreBackends each get a worker of their own, beside the first backend's.
+	MoreBackends []*backend.Backend
+	// Progress, if set, is told the share of each stage that is done. It is never called concurrently.
+	Progress func(stage string, done float64)
+}
+
+func (o Options) dataDir() string {
+	cache, _ := os.UserCacheDir() // with no home folder, a missing file's error still names the path
+	return cmp.Or(o.DataDir, os.Getenv("RIDGELESS_DATA"), filepath.Join(cache, "ridgeless"))
+}
+
+// A run is one call of Run.
+type run struct {
+	*Result
+	options  Options
+	backends []*backend.Backend
+	sweep    model.Sweep
+	folder   *store.Folder // nil when nothing is written
+	// Of an earlier run in the folder: its data, and the sound length of its trials.csv.
+	storedData map[string]store.Fingerprint
+	intact     int64
+}
+
+// Run computes the trials of a spec that the result folder does not yet hold,
+// storing each as it finishes, and then writes the summary, figures and report.
+// Faults in the spec, the data or the folder are refused before any work. When ctx
+// is cancelled, the finished trials are kept and the error wraps ctx's.
+func Run(ctx context.Context, b *backend.Backend, s *Spec, options Options) (result *Result, err error) {
+	r, err := plan(b, s, options)
+	if err != nil {
+		return nil, err
+	}
+	if options.Out != "" {
+		if r.folder, err = store.Lock(options.Out); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, r.folder.Close()) }()
+		if err := r.resume(); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.load(ctx); err != nil {
+		return nil, err
+	}
+	if jobs := r.missingJobs(); len(jobs) > 0 || r.facts == nil {
+		if err := r.compute(ctx, jobs); err != nil {
+			return nil, err
+		}
+	}
+	if r.folder != nil {
+		if err := errors.Join(r.save(r.folder), r.draw(r.folder)); err != nil {
+			return nil, err
+		}
+	}
+	return r.Result, nil
+}
+
+// plan makes every check that needs no work and writes nothing.
+func plan(b *backend.Backend, s *Spec, options Options) (*run, error) {
+	if b == nil || s == nil || s.values == nil {
+		return nil, errors.New("a sweep needs a backend from backend.Open and a spec from experiments.Load")
+	}
+	shard := store.Shard{Index: options.Shard, Count: max(options.Shards, 1)}
+	if options.Shards < 0 || shard.Index < 0 || shard.Index >= shard.Count {
+		return nil, fmt.Errorf("there is no shard %d of %d; shards count from 0", options.Shard, options.Shards)
+	}
+	sweep, err := s.model.Plan(s.values, options.dataDir())
+	if err != nil {
+		return nil, err
+	}
+	if options.Progress == nil {
+		options.Progress = func(string, float64) {}
+	}
+	r := &run{options: options, backends: append([]*backend.Backend{b}, options.MoreBackends...), sweep: sweep}
+	info := b.Info()
+	r.Result = newResult(s, sweep.Cells(), store.Manifest{
+		FormatVersion: store.FormatVersion, StreamVersion: model.StreamVersion, Name: s.name, Spec: s.values, Shard: shard,
+		ProgramVersion: Version(), Backend: info.Name, Device: info.Description, Libraries: info.Libraries, Threads: info.Threads,
+	})
+	for _, other := range options.MoreBackends {
+		r.manifest.Backend += "," + other.Info().Name
+	}
+	for _, each := range r.backends {
+		if need, usage := sweep.Cost().Memory, each.Usage(); need > usage.Limit-usage.InUse {
+			return nil, fmt.Errorf("%w: this run needs about %s, and %s has %s; use a smaller grid or precision=float32, or allow more with --memory",
+				backend.ErrOutOfMemory, humanize.IBytes(uint64(need)), each.Info().Name, humanize.IBytes(uint64(usage.Limit-usage.InUse)))
+		}
+	}
+	return r, nil
+}
+
+// load reads the data, and checks it against that of the stored trials.
+func (r *run) load(ctx context.Context) error {
+	defer addElapsed(&r.manifest.Timings.Load, time.Now())
+	data, err := r.sweep.Load(ctx)
+	if err != nil {
+		return err
+	}
+	r.manifest.Data = map[string]store.Fingerprint{}
+	for name, set := range data {
+		now := store.Fingerprint{Samples: set.Len(), SHA256: set.Fingerprint(set.Len())}
+		r.manifest.Data[name] = now
+		if old, ok := r.storedData[name]; ok && old != now {
+			if shared := min(max(old.Samples, 0), now.Samples); set.Fingerprint(shared) != old.SHA256 {
+				return r.refusal([]string{fmt.Sprintf("%s: %d samples with SHA-256 %.12s there, %d with %.12s here",
+					name, old.Samples, old.SHA256, shared, set.Fingerprint(shared))})
+			}
+		}
+	}
+	return nil
+}
+
+func addElapsed(seconds *float64, start time.Time) { *seconds += time.Since(start).Seconds() }
