@@ -1,11 +1,16 @@
 package backend
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
+	"strconv"
+	"strings"
 
 	"github.com/ridgeless/ridgeless/backend/internal/cpu"
+	"github.com/ridgeless/ridgeless/backend/internal/cuda"
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
 )
 
 // Options configure a backend. The zero value uses the whole machine.
@@ -22,23 +27,86 @@ type Options struct {
 	Notify func(message string)
 }
 
+func (o Options) withDefaults() (Options, error) {
+	if o.Threads < 0 || o.Memory < 0 {
+		return o, errors.New("threads and memory cannot be negative; use 0 for the whole machine")
+	}
+	if o.Threads == 0 {
+		o.Threads = runtime.GOMAXPROCS(0)
+	}
+	if o.Notify == nil {
+		o.Notify = func(string) {}
+	}
+	return o, nil
+}
+
 // Open opens "cpu", "cuda", "cuda:I" or "auto". "auto" takes the first GPU that
 // works and otherwise the CPU; "cuda" fails rather than fall back.
 func Open(name string, options Options) (*Backend, error) {
-	if options.Threads < 0 || options.Memory < 0 {
-		return nil, errors.New("threads and memory cannot be negative; use 0 for the whole machine")
+	options, err := options.withDefaults()
+	if err != nil {
+		return nil, err
 	}
-	if options.Threads == 0 {
-		options.Threads = runtime.GOMAXPROCS(0)
+	switch name {
+	case "cpu":
+		return openCPU(options), nil
+	case "cuda":
+		return openFirstGPU(options)
+	case "auto":
+		b, err := openFirstGPU(options)
+		if err == nil {
+			return b, nil
+		}
+		if cuda.Expected() {
+			options.Notify("using the CPU: " + err.Error())
+		}
+		return openCPU(options), nil
 	}
-	if options.Notify == nil {
-		options.Notify = func(string) {}
-	}
-	if name != "cpu" && name != "auto" {
+	digits, isGPU := strings.CutPrefix(name, "cuda:")
+	index, err := strconv.ParseUint(digits, 10, 31)
+	if !isGPU || err != nil {
 		return nil, fmt.Errorf("unknown backend %q: use auto, cpu, cuda or cuda:I", name)
 	}
-	device := cpu.Open(cpu.Config{
+	count, err := cuda.Count()
+	if err != nil {
+		return nil, err
+	}
+	if int(index) >= count {
+		return nil, fmt.Errorf("there is no %s: the last GPU is cuda:%d", name, count-1)
+	}
+	return openGPU(int(index), options)
+}
+
+func newBackend(device driver.Driver) *Backend {
+	return &Backend{driver: device, shared: device.Info().SharesHostMemory}
+}
+
+func openCPU(options Options) *Backend {
+	return newBackend(cpu.Open(cpu.Config{
 		Threads: options.Threads, Memory: options.Memory, KeepGonumBLAS: options.KeepGonumBLAS, Notify: options.Notify,
-	})
-	return &Backend{driver: device, shared: device.Info().SharesHostMemory}, nil
+	}))
+}
+
+func openGPU(index int, options Options) (*Backend, error) {
+	device, err := cuda.Open(index, cuda.Config{Threads: options.Threads, Memory: options.Memory, Notify: options.Notify})
+	if err != nil {
+		return nil, fmt.Errorf("cuda:%d did not start (%w); check nvidia-smi for its health and for other programs on it", index, err)
+	}
+	return newBackend(device), nil
+}
+
+// openFirstGPU returns the first GPU that works, or the first error.
+func openFirstGPU(options Options) (*Backend, error) {
+	count, firstErr := cuda.Count()
+	for index := range count {
+		b, err := openGPU(index, options)
+		if err == nil {
+			if firstErr != nil {
+				options.Notify(fmt.Sprintf("using cuda:%d: %v", index, firstErr))
+			}
+			return b, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return nil, firstErr
 }

@@ -1,0 +1,100 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	source "github.com/ridgeless/ridgeless/kernels/cuda"
+)
+
+// kernelSet holds the entry points of kernels/cuda/kernels.cu.
+type kernelSet struct{ mapEntries, reduceRuns, fillNormal, listMembers, formQ cu.Function }
+
+func (d *device) loadKernels() error {
+	module, err := cu.LoadData(source.PTX)
+	if err != nil {
+		return failure("loading the kernels", err)
+	}
+	d.cleanups = append(d.cleanups, module.Unload)
+	for name, kernel := range map[string]*cu.Function{
+		"map_entries": &d.kernels.mapEntries, "reduce_runs": &d.kernels.reduceRuns, "fill_normal": &d.kernels.fillNormal,
+		"list_members": &d.kernels.listMembers, "form_q": &d.kernels.formQ,
+	} {
+		if *kernel, err = module.Function(name); err != nil {
+			return failure("loading the kernel "+name, err)
+		}
+	}
+	return nil
+}
+
+// words are a kernel's arguments, of 64 bits each.
+type words []uint64
+
+func (w words) ints(values ...int) words {
+	for _, v := range values {
+		w = append(w, uint64(v))
+	}
+	return w
+}
+
+func (w words) floats(values ...float64) words {
+	for _, v := range values {
+		w = append(w, math.Float64bits(v))
+	}
+	return w
+}
+
+func (w words) flag(set bool) words {
+	if set {
+		return append(w, 1)
+	}
+	return append(w, 0)
+}
+
+func (w words) views(matrices ...driver.Matrix) words {
+	for _, m := range matrices {
+		w = append(w, address(m)).flag(m.Single).ints(m.BatchStride, m.RowStride, m.ColStride)
+	}
+	return w
+}
+
+// An extent is the entries that a kernel visits, a thread to each.
+type extent struct{ batch, rows, cols int }
+
+func extentOf(m driver.Matrix) extent { return extent{m.Batch, m.Rows, m.Cols} }
+
+// The widths of a block of threads. In a transpose a warp covers 4×8 entries, so
+// that it uses whole 32-byte sectors of float64 on both sides.
+const (
+	alongRows   = 64
+	transposing = 8
+)
+
+// launch queues a kernel, passing it the extent and then the arguments.
+func (j *job) launch(kernel cu.Function, e extent, width int, arguments words) {
+	if j.err != nil {
+		return
+	}
+	const threads, deepestBlock, longestGrid = 256, 64, 65535
+	cover := func(n, most int) int { return min(1<<bits.Len(uint(n-1)), most) }
+	y := cover(e.rows, threads/cover(e.cols, width))
+	x := cover(e.cols, threads/y)
+	z := cover(e.batch, min(threads/(x*y), deepestBlock))
+	blocks := func(n, each int) int { return min(ceilDiv(n, each), longestGrid) }
+
+	arguments = append(words{}.ints(e.batch, e.rows, e.cols), arguments...)
+	pointers := make([]unsafe.Pointer, len(arguments))
+	for i := range arguments {
+		pointers[i] = unsafe.Pointer(&arguments[i])
+	}
+	err := kernel.Launch(blocks(e.cols, x), blocks(e.rows, y), blocks(e.batch, z), x, y, z, 0, cu.NoStream, pointers)
+	j.fail(failure("launching a kernel", err))
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
