@@ -1,0 +1,130 @@
+package generative
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/experiments/internal/figure"
+	"github.com/ridgeless/ridgeless/experiments/internal/spec"
+	"github.com/ridgeless/ridgeless/experiments/internal/table"
+)
+
+// A figure shows at most this many panels or curves, evenly chosen.
+const mostPanels, mostCurves = 9, 7
+
+var axisLabels = map[string]string{"p": "features p", "n": "training pairs n", "ridge": "ridge"}
+
+func figures(values spec.Values, summary table.Table, tables map[string]table.Table) []figure.Figure {
+	drawings := []figure.Figure{riskFigure(summary)}
+	if len(values["p"]) > 1 && len(values["ridge"]) > 1 {
+		drawings = append(drawings, moreIsBetterFigure(summary))
+	}
+	if samples, ok := tables[samplesTable]; ok {
+		drawings = append(drawings, samplesFigure(summary, samples))
+	}
+	return drawings
+}
+
+func points(rows table.Table, x, y string) []figure.Point {
+	points := make([]figure.Point, len(rows.Rows))
+	for row := range points {
+		points[row] = figure.Point{X: rows.Number(row, x), Y: rows.Number(row, y)}
+	}
+	return points
+}
+
+// riskPoints returns the mean risks, with bars from the 2.5th to the 97.5th percentile.
+func riskPoints(rows table.Table, x string) []figure.Point {
+	risks := points(rows, x, "risk_mean")
+	for row := range risks {
+		risks[row].Low, risks[row].High = rows.Number(row, "risk_p025"), rows.Number(row, "risk_p975")
+	}
+	return risks
+}
+
+func has(rows table.Table, column string) bool {
+	return slices.ContainsFunc(points(rows, "p", column), func(point figure.Point) bool { return !math.IsNaN(point.Y) })
+}
+
+func riskLabel(summary table.Table) string {
+	if has(summary, "noise") {
+		return "risk"
+	}
+	return "squared Wasserstein distance"
+}
+
+// atMost returns evenly chosen groups, the first and the last among them.
+func atMost(count int, groups []table.Table) []table.Table {
+	if len(groups) <= count {
+		return groups
+	}
+	chosen := make([]table.Table, count)
+	for i := range chosen {
+		chosen[i] = groups[i*(len(groups)-1)/(count-1)]
+	}
+	return chosen
+}
+
+// riskFigure draws the risk along the first of p, n and the ridge that varies.
+func riskFigure(summary table.Table) figure.Figure {
+	x := append(summary.Varying("p", "n", "ridge"), "p")[0]
+	panelKeys, curveKey := map[string][]string{"p": {"n"}, "n": {"p"}, "ridge": {"p"}}[x], "ridge"
+	if x == "ridge" {
+		curveKey = "n"
+	}
+	drawing := figure.Figure{Name: "risk", Caption: "The mean risk, with bars from the 2.5th to the 97.5th percentile of the trials."}
+	if has(summary, "theory") {
+		drawing.Caption += " Lines are the theory, which includes the pairing noise."
+	}
+	for _, rows := range atMost(mostPanels, summary.GroupBy(panelKeys...)) {
+		panel := figure.Panel{Title: rows.Describe(0, append([]string{"features"}, panelKeys...)...), XLabel: axisLabels[x], YLabel: riskLabel(summary), LogX: true, LogY: true}
+		curves := atMost(mostCurves, rows.GroupBy(curveKey))
+		for colour, curve := range curves {
+			risks := riskPoints(curve, x)
+			for i := range risks { // side by side, so that no bar hides another
+				risks[i].X *= math.Pow(1.2, (float64(colour)-float64(len(curves)-1)/2)/float64(len(curves)))
+			}
+			panel.Series = append(panel.Series,
+				figure.Series{Style: figure.Solid, Colour: colour, Points: points(curve, x, "theory")},
+				figure.Series{Label: curve.Describe(0, curveKey), Colour: colour, Points: risks})
+		}
+		if has(rows, "theory") {
+			panel.Series = append(panel.Series, figure.Series{Label: "theory", Style: figure.Solid, Colour: figure.Neutral})
+		}
+		drawing.Panels = append(drawing.Panels, panel)
+	}
+	return drawing
+}
+
+// leastRisk returns the row with the least mean risk.
+func leastRisk(rows table.Table) (best int) {
+	for row := range rows.Rows {
+		if rows.Number(row, "risk_mean") < rows.Number(best, "risk_mean") {
+			best = row
+		}
+	}
+	return best
+}
+
+// moreIsBetterFigure sets the risk and the training error at each p's best ridge against those at the least ridge.
+func moreIsBetterFigure(summary table.Table) figure.Figure {
+	const riskColour, trainColour, leastColour = 0, 1, 6
+	drawing := figure.Figure{Name: "more-is-better", Caption: "The risk and the training error at the ridge of the grid with the least mean risk for each p."}
+	for _, rows := range atMost(mostPanels, summary.GroupBy("n")) {
+		best, least := table.Table{Columns: rows.Columns}, rows.GroupBy("ridge")[0]
+		for _, ridges := range rows.GroupBy("p") {
+			best.Rows = append(best.Rows, ridges.Rows[leastRisk(ridges)])
+		}
+		panel := figure.Panel{Title: "At the best ridge, " + rows.Describe(0, "n"), XLabel: axisLabels["p"], YLabel: riskLabel(summary) + " and training error", LogX: true, Series: []figure.Series{
+			{Label: "risk", Colour: riskColour, Points: riskPoints(best, "p")},
+			{Label: "training error", Style: figure.Solid, Colour: trainColour, Points: points(best, "p", "train_error")},
+			{Label: "risk at " + least.Describe(0, "ridge"), Style: figure.Dashed, Colour: leastColour, Clipped: true, Points: points(least, "p", "risk_mean")},
+			{Label: "its training error", Style: figure.Dashed, Colour: trainColour, Points: points(least, "p", "train_error")},
+		}}
+		if has(rows, "theory_optimal") {
+			panel.Series = slices.Insert(panel.Series, 1, figure.Series{Label: "theory", Style: figure.Solid, Colour: riskColour, Points: points(best, "p", "theory_optimal")})
+		}
+		drawing.Panels = append(drawing.Panels, panel)
+	}
+	return drawing
+}

@@ -1,0 +1,109 @@
+// Package transport pairs two equally large sets of points at the least squared distance.
+package transport
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Points holds finite points of one dimension, one after another.
+type Points struct {
+	Dim    int
+	Values []float64
+}
+
+// NewPoints returns count points at the origin.
+func NewPoints(count, dim int) Points { return Points{dim, make([]float64, count*dim)} }
+
+// Len returns the number of points.
+func (p Points) Len() int { return len(p.Values) / p.Dim }
+
+// At returns a view of point i.
+func (p Points) At(i int) []float64 { return p.Values[i*p.Dim:][:p.Dim] }
+
+// Select returns a copy of the points at the indices.
+func (p Points) Select(indices []int) Points {
+	chosen := NewPoints(len(indices), p.Dim)
+	for i, index := range indices {
+		copy(chosen.At(i), p.At(index))
+	}
+	return chosen
+}
+
+func squaredDistance(x, y []float64) (sum float64) {
+	y = y[:len(x)]
+	for i, value := range x {
+		sum += (value - y[i]) * (value - y[i])
+	}
+	return sum
+}
+
+// MeanSquare returns the mean of |xᵢ − yᵢ|².
+func MeanSquare(x, y Points) float64 { return squaredDistance(x.Values, y.Values) / float64(x.Len()) }
+
+// Pair returns y in the order that minimises MeanSquare(x, y).
+func Pair(x, y Points) Points {
+	n := x.Len()
+	if x.Dim == 1 {
+		paired, sorted := NewPoints(n, 1), slices.Sorted(slices.Values(y.Values))
+		for rank, i := range ascending(x.Values) {
+			paired.Values[i] = sorted[rank]
+		}
+		return paired
+	}
+	// Moving or scaling either set changes no pairing, and sets that overlap are the quickest to pair.
+	from, to, cost := standardise(x), standardise(y), make([]float64, n*n)
+	for i := range n {
+		row, point := cost[i*n:][:n], from.At(i)
+		for j := range row {
+			row[j] = squaredDistance(point, to.At(j))
+		}
+	}
+	return y.Select(Assign(cost, n))
+}
+
+func ascending(values []float64) []int {
+	order := make([]int, len(values))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(values[i], values[j]) })
+	return order
+}
+
+// standardise returns the points with a mean of 0 and a mean square length of 1.
+func standardise(p Points) Points {
+	mean, centred := make([]float64, p.Dim), NewPoints(p.Len(), p.Dim)
+	for i, value := range p.Values {
+		mean[i%p.Dim] += value
+	}
+	squares := 0.0
+	for i, value := range p.Values {
+		centred.Values[i] = value - mean[i%p.Dim]/float64(p.Len())
+		squares += centred.Values[i] * centred.Values[i]
+	}
+	if size := math.Sqrt(squares / float64(p.Len())); size > 0 {
+		for i := range centred.Values {
+			centred.Values[i] /= size
+		}
+	}
+	return centred
+}
+
+// Wasserstein returns the squared 2-Wasserstein distance between two equally large
+// sets: the least MeanSquare over all pairings.
+func Wasserstein(x, y Points) float64 { return MeanSquare(x, Pair(x, y)) }
+
+// Nearest returns the mean squared distance from a point of x to the nearest point of y.
+func Nearest(x, y Points) float64 {
+	total := 0.0
+	for i := range x.Len() {
+		least := math.Inf(1)
+		for j := range y.Len() {
+			least = min(least, squaredDistance(x.At(i), y.At(j)))
+		}
+		total += least
+	}
+	return total / float64(x.Len())
+}

@@ -1,0 +1,173 @@
+// Package theory predicts the risk of ridge regression on random features, by
+// equations 9, 30 and 33 of "Rethinking Memorization–Generalization Trade-Off in
+// Generative Models", after Simon, Karkada, Ghosh and Belkin's "More is Better".
+//
+// A [Problem] takes any [Spectrum]; [SineSpectrum] computes that of the paper's features.
+package theory
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// A Mode is an eigenfunction φ of the kernel, or several that share an eigenvalue.
+type Mode struct {
+	Eigenvalue float64
+	// Power is the target's v² = ⟨G*, φ⟩², summed over the outputs and the eigenfunctions.
+	Power float64
+	// Multiplicity is the number of eigenfunctions; 0 means 1.
+	Multiplicity float64
+}
+
+// A Spectrum describes a kernel, and a target in its eigenbasis.
+type Spectrum struct {
+	Modes []Mode
+	// Unlearnable is the target's power outside the modes.
+	Unlearnable float64
+}
+
+// A Problem is ridge regression on N samples and P features, scaled by 1/√P.
+type Problem struct {
+	Spectrum
+	N, P int
+	// Noise is the mean squared pairing error σ̌², summed over the outputs.
+	Noise float64
+	// SharedOutputs is the number of outputs that share one β in the vector-valued
+	// model (equation 30). Leave it 0 for the scalar and network-like models
+	// (equations 9 and 33). The spectrum is always that of one output's kernel.
+	SharedOutputs int
+}
+
+// UniformNoise returns the pairing noise of n samples of a uniform target on an
+// interval of the given width: width²/(3(n+1)), whatever the latent law.
+func UniformNoise(n int, width float64) float64 { return width * width / (3 * float64(n+1)) }
+
+// Risk returns E_te at the ridge δ. It includes the noise. A ridge of 0 gives the
+// ridgeless limit, which is +Inf where the features and the equations are equally many.
+func (p Problem) Risk(ridge float64) (float64, error) {
+	if err := p.check(); err != nil {
+		return 0, err
+	} else if !isSize(ridge) {
+		return 0, fmt.Errorf("the ridge is %g: use a finite δ ≥ 0", ridge)
+	}
+	return p.riskAt(p.gammaAt(ridge), ridge == 0), nil
+}
+
+// OptimalRidge returns the δ ≥ 0 that minimises [Problem.Risk], and that risk.
+func (p Problem) OptimalRidge() (ridge, risk float64, err error) {
+	if err := p.check(); err != nil {
+		return 0, 0, err
+	}
+	// δ rises with γ from 0 at γ₀, so the search is over t = log(γ − γ₀), with no equation to solve.
+	ridgeless := p.gammaAt(0)
+	least, greatest := math.Inf(1), 0.0
+	for _, mode := range p.Modes {
+		if mode.Eigenvalue > 0 {
+			least, greatest = min(least, mode.Eigenvalue), greatest+mode.Eigenvalue*p.copies(mode)
+		}
+	}
+	if risk = p.riskAt(ridgeless, true); greatest == 0 {
+		return 0, risk, nil
+	}
+	const margin, refinements = 25, 24
+	best, bestRisk := 0.0, math.Inf(1)
+	try := func(t float64) {
+		if value := p.riskAt(ridgeless+math.Exp(t), false); value < bestRisk {
+			best, bestRisk = t, value
+		}
+	}
+	step := 0.5
+	for t := math.Log(max(ridgeless, least)) - margin; t < min(math.Log(greatest)+margin, logGammaLimit); t += step {
+		try(t)
+	}
+	for range refinements {
+		step /= 2
+		centre := best
+		try(centre - step)
+		try(centre + step)
+	}
+	if bestRisk < risk*(1-1e-12) { // a gain within rounding leaves the ridge at 0
+		return p.ridgeAt(ridgeless + math.Exp(best)), bestRisk, nil
+	}
+	return 0, risk, nil
+}
+
+func isSize(v float64) bool { return v >= 0 && v <= math.MaxFloat64 }
+
+func (p Problem) check() error {
+	switch {
+	case p.N < 1 || p.P < 1 || p.SharedOutputs < 0:
+		return fmt.Errorf("N is %d, P is %d and SharedOutputs is %d: N and P must be positive, and none negative", p.N, p.P, p.SharedOutputs)
+	case !isSize(p.Noise) || !isSize(p.Unlearnable):
+		return fmt.Errorf("the noise is %g and the unlearnable power %g: both must be finite and not negative", p.Noise, p.Unlearnable)
+	case len(p.Modes) == 0:
+		return errors.New("the spectrum has no modes: give at least one")
+	}
+	for i, mode := range p.Modes {
+		if !isSize(mode.Eigenvalue) || !isSize(mode.Power) || !isSize(mode.Multiplicity) {
+			return fmt.Errorf("mode %d is %+v: its numbers must be finite and not negative", i, mode)
+		}
+	}
+	return nil
+}
+
+// Equation 30 is equation 9 with m times the samples, the ridge and the copies of each mode.
+func (p Problem) outputs() float64 { return float64(max(p.SharedOutputs, 1)) }
+
+func (p Problem) equations() float64 { return float64(p.N) * p.outputs() }
+
+func (p Problem) copies(mode Mode) float64 {
+	if mode.Multiplicity == 0 {
+		return p.outputs()
+	}
+	return mode.Multiplicity * p.outputs()
+}
+
+// ridgeAt returns the δ of a γ: γ(1 − s/p)(n − s), where s = Σ λ/(λ + γ) is below min(n, p).
+func (p Problem) ridgeAt(gamma float64) float64 {
+	s := 0.0
+	for _, mode := range p.Modes {
+		s += p.copies(mode) * (mode.Eigenvalue / (mode.Eigenvalue + gamma))
+	}
+	return gamma * max(1-s/float64(p.P), 0) * max(p.equations()-s, 0) / p.outputs()
+}
+
+const logGammaLimit = 690
+
+// gammaAt inverts ridgeAt by bisection in log γ.
+func (p Problem) gammaAt(ridge float64) float64 {
+	lo, hi := -float64(logGammaLimit), float64(logGammaLimit)
+	for range 62 {
+		if middle := (lo + hi) / 2; p.ridgeAt(math.Exp(middle)) > ridge {
+			hi = middle
+		} else {
+			lo = middle
+		}
+	}
+	return math.Exp(hi)
+}
+
+// riskAt is equation 9 with κ = γ(1 − s/p) put in, in a form that subtracts nothing
+// but s. With L = λ/(λ + γ), d = s − q = Σ L(1 − L) and f = (p − s)/(p − s + d),
+//
+//	E_te = n·(Σ (1 − L)(1 − f·L)·v² + σ̌²) / (n − s + f·d).
+func (p Problem) riskAt(gamma float64, ridgeless bool) float64 {
+	var s, d, missed, missedTwice float64 // the last two are Σ (1 − L)·v² and Σ (1 − L)²·v²
+	for _, mode := range p.Modes {
+		inverse := 1 / (mode.Eigenvalue + gamma)
+		learned, left := mode.Eigenvalue*inverse, gamma*inverse
+		s, d = s+p.copies(mode)*learned, d+p.copies(mode)*learned*left
+		missed, missedTwice = missed+left*mode.Power, missedTwice+left*left*mode.Power
+	}
+	n, spare, f := p.equations(), max(float64(p.P)-s, 0), 1.0
+	if d > 0 {
+		f = spare / (spare + d)
+	}
+	residual := (1-f)*missed + f*missedTwice + p.Unlearnable + p.Noise
+	room := max(n-s, 0) + f*d
+	if ridgeless && room < min(1e-9*n, residual) { // the pole, but for rounding
+		return math.Inf(1)
+	}
+	return n * residual / room
+}

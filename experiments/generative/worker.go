@@ -1,0 +1,171 @@
+package generative
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/experiments/generative/internal/transport"
+	"github.com/ridgeless/ridgeless/experiments/internal/model"
+	"github.com/ridgeless/ridgeless/experiments/internal/table"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+const (
+	maxBatch = 256
+	// The trials in hand at once, and the cost matrices being paired at once, each stay within this many bytes.
+	workingBytes = 8 << 30
+)
+
+type worker struct {
+	*sweep
+	backend *backend.Backend
+	team    *kernels.Team // for the host's share of the work
+	// lanes batches of batchSize trials run at once.
+	lanes, batchSize int
+	facts            [][]float64
+	tables           map[string]table.Table
+}
+
+// Start implements model.Sweep.
+func (s *sweep) Start(ctx context.Context, b *backend.Backend, advance model.Advance) (model.Worker, error) {
+	w := s.newWorker(b)
+	var err error
+	if w.facts, err = w.predict(ctx, advance); err != nil {
+		return nil, err
+	}
+	if s.dim <= 2 {
+		samples, err := w.samples(ctx)
+		if err != nil {
+			return nil, err
+		}
+		w.tables = map[string]table.Table{samplesTable: samples}
+	}
+	return w, nil
+}
+
+func (s *sweep) newWorker(b *backend.Backend) *worker {
+	threads, usage := b.Info().Threads, b.Usage()
+	if paired := slices.Max(s.ns); s.dim > 1 {
+		if s.truth == nil {
+			paired = max(paired, s.tests)
+		}
+		threads = min(threads, workingBytes/(8*paired*paired))
+	}
+	room := max(min(usage.Limit-usage.InUse, workingBytes)/s.trialBytes(), 1)
+	w := &worker{sweep: s, backend: b, team: kernels.NewTeam(threads), lanes: 1, batchSize: min(room, maxBatch)}
+	if b.Info().Name == "cpu" {
+		// A thread takes one whole trial, which stays in its cache, and whose bits then
+		// cannot depend on the refinement steps that another member of a batch needs.
+		w.lanes, w.batchSize = min(room, threads), 1
+	}
+	return w
+}
+
+// Facts implements model.Worker.
+func (w *worker) Facts() [][]float64 { return w.facts }
+
+// Tables implements model.Worker.
+func (w *worker) Tables() map[string]table.Table { return w.tables }
+
+// Close implements model.Worker: nothing stays on the device between calls.
+func (w *worker) Close() {}
+
+// Run implements model.Worker.
+func (w *worker) Run(ctx context.Context, trials []int, wanted []bool, advance model.Advance) ([][][]float64, error) {
+	measures := make([][][]float64, len(trials))
+	for k := range measures {
+		measures[k] = make([][]float64, len(wanted))
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(w.lanes)
+	for lo := 0; lo < len(trials); lo += w.batchSize {
+		hi := min(lo+w.batchSize, len(trials))
+		group.Go(func() error {
+			defer advance(float64(hi-lo) / float64(len(trials)))
+			return w.runBatch(ctx, trials[lo:hi], wanted, measures[lo:hi])
+		})
+	}
+	return measures, group.Wait()
+}
+
+func (w *worker) runBatch(ctx context.Context, trials []int, wanted []bool, measures [][][]float64) error {
+	scope := w.backend.Scope(ctx)
+	defer scope.Close()
+	b := w.newBatch(scope, trials)
+	for i, n := range w.ns {
+		first := i * w.fits()
+		wanted := wanted[first:][:w.fits()]
+		if !slices.Contains(wanted, true) {
+			continue
+		}
+		d := w.draw(ctx, trials, n)
+		if err := scope.Err(); err != nil {
+			return err
+		}
+		fitted, generated, err := b.fit(d.latents, d.data, d.testLatents, wanted)
+		if err != nil {
+			return err
+		}
+		if !finite(fitted.values) || !finite(generated.values) {
+			return fmt.Errorf("a generator overflows %v at n = %d; rescale the target, or raise the ridge", w.precision, n)
+		}
+		w.team.For(len(trials)*w.fits(), func(task int) {
+			if k, fit := task/w.fits(), task%w.fits(); wanted[fit] && ctx.Err() == nil {
+				measures[k][first+fit] = w.measure(d, k, fitted.of(k, fit), generated.of(k, fit))
+			}
+		})
+	}
+	return scope.Err()
+}
+
+func finite(values []float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) < 1e100) })
+}
+
+// draws holds the samples of some trials at one n.
+type draws struct {
+	latents, data []transport.Points // paired
+	// references are the true images of the test latents, or else as many held-out samples.
+	testLatents, references []transport.Points
+	nearestHeldOut          []float64
+}
+
+// draw samples and pairs each trial. A smaller n takes the first of the same samples.
+func (w *worker) draw(ctx context.Context, trials []int, n int) draws {
+	each := func() []transport.Points { return make([]transport.Points, len(trials)) }
+	d := draws{each(), each(), each(), each(), make([]float64, len(trials))}
+	w.team.For(len(trials), func(k int) {
+		if ctx.Err() != nil {
+			return
+		}
+		stream := func(role uint32) kernels.Stream { return w.stream(trials[k], role) }
+		d.latents[k], d.testLatents[k] = w.latent.sample(stream(roleLatent), n), w.latent.sample(stream(roleTestLatent), w.tests)
+		switch {
+		case w.file != nil:
+			d.references[k], d.data[k] = w.file.split(stream(roleShuffle), w.tests, n)
+		case w.truth == nil:
+			d.references[k], d.data[k] = w.target.sample(stream(roleHeldOut), w.tests), w.target.sample(stream(roleTarget), n)
+		default:
+			d.references[k], d.data[k] = w.truth.of(d.testLatents[k]), w.target.sample(stream(roleTarget), n)
+		}
+		if d.data[k] = transport.Pair(d.latents[k], d.data[k]); w.truth == nil {
+			d.nearestHeldOut[k] = transport.Nearest(d.references[k], d.data[k])
+		}
+	})
+	return d
+}
+
+// measure returns the measures of member k, given a generator's values at its training and test latents.
+func (s *sweep) measure(d draws, k int, fitted, generated transport.Points) []float64 {
+	data, references := d.data[k], d.references[k]
+	trainError, trainWasserstein := transport.MeanSquare(fitted, data), transport.Wasserstein(fitted, data)
+	if s.truth != nil {
+		return []float64{transport.MeanSquare(generated, references), trainError, trainWasserstein, math.NaN(), math.NaN()}
+	}
+	return []float64{transport.Wasserstein(generated, references), trainError, trainWasserstein, transport.Nearest(generated, data), d.nearestHeldOut[k]}
+}
