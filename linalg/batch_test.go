@@ -46,7 +46,9 @@ func TestTensors(t *testing.T) {
 		whole := func() *tensor.Dense {
 			return batchOf(p, gaussian(seeded(1), 5, 6), gaussian(seeded(2), 5, 6), gaussian(seeded(3), 5, 6), gaussian(seeded(4), 5, 6)).Tensor()
 		}
-		slice := func(of *tensor.Dense, slices ...tensor.Slice) *tensor.Dense { return must(of.Slice(slices...)).(*tensor.Dense) }
+		slice := func(of *tensor.Dense, slices ...tensor.Slice) *tensor.Dense {
+			return must(of.Slice(slices...)).(*tensor.Dense)
+		}
 		transpose := func(of *tensor.Dense, axes ...int) *tensor.Dense { return must(of, of.T(axes...)) }
 		for name, view := range map[string]*tensor.Dense{
 			"plain": whole(), "transposed": transpose(whole(), 0, 2, 1), "batch last": transpose(whole(), 2, 0, 1),

@@ -15,7 +15,9 @@ import (
 
 // These are inputs on which other libraries have failed their users.
 
-func rowsOf(cols int, values ...float64) *mat.Dense { return mat.NewDense(len(values)/cols, cols, values) }
+func rowsOf(cols int, values ...float64) *mat.Dense {
+	return mat.NewDense(len(values)/cols, cols, values)
+}
 
 func TestHardLeastSquares(t *testing.T) {
 	singular := rowsOf(3, 1, 2, 3, 4, 5, 6, 7, 8, 9)
@@ -205,3 +207,23 @@ func TestBadArgumentsNameTheCause(t *testing.T) {
 }
 
 func second[T any](_ T, err error) error { return err }
+
+// Sums of equal terms round the same way each time, so the Gram matrix of these
+// dependent columns is much further from singular than ε.
+func TestDummyVariablesWithAnIntercept(t *testing.T) {
+	const rows = 500_000
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for _, level := range []float64{0.1, 2.3} {
+			a, b := mat.NewDense(rows, 3, nil), mat.NewDense(rows, 1, nil)
+			for i := range rows {
+				a.Set(i, 0, level)
+				a.Set(i, 1+min(i%3, 1), level)
+				b.Set(i, 0, 3*level)
+			}
+			got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), 0))
+			if near(t, "X", got.X.Matrix(0), rowsOf(1, 2, 1, 1), rows/100*p.Epsilon()); got.Reports[0].Rank != 2 {
+				t.Errorf("level %g: %+v", level, got.Reports[0])
+			}
+		}
+	})
+}

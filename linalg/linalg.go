@@ -19,7 +19,8 @@ import (
 type Solver struct {
 	Backend *backend.Backend
 	// Route, unless Auto, is taken by the pseudoinverse and the ridge solvers even if
-	// it is slow, and a member that it cannot solve fails.
+	// it is slow, and a member that it cannot solve fails. Decompositions heed only SVD,
+	// which turns off their shortcuts through the Gram matrix.
 	Route Route
 	// Cutoff makes singular values up to Cutoff·σ₁ count as zero. 0 means
 	// min(max(m,n)·ε, √ε), and a negative value keeps every one that is not zero.

@@ -99,7 +99,9 @@ func TestCancellationAtAnyPoint(t *testing.T) {
 		"SVD":            func(ctx context.Context) error { return second(s.SVD(ctx, a)) },
 		"Pinv":           func(ctx context.Context) error { return second(s.Pinv(ctx, a)) },
 		"RidgePerTarget": func(ctx context.Context) error { return second(s.RidgePerTarget(ctx, a, b, []float64{0, 1})) },
-		"RidgePath":      func(ctx context.Context) error { return second(s.RidgePath(ctx, a, b, []float64{0, 1}, linalg.KeepBest)) },
+		"RidgePath": func(ctx context.Context) error {
+			return second(s.RidgePath(ctx, a, b, []float64{0, 1}, linalg.KeepBest))
+		},
 	} {
 		for calls := int64(0); ; calls += 1 + calls/16 {
 			ctx := &countdown{Context: t.Context()}

@@ -7,10 +7,9 @@ import (
 )
 
 // factorGram overwrites the lower triangle of a Gram matrix G, and returns the R
-// of G = RᵀR. It sets each member's condition number.
+// of G = RᵀR, with arbitrary entries below its diagonal. It sets each member's condition number.
 func factorGram(s *backend.Scope, members []*member, gram backend.Matrix) (r backend.Matrix) {
 	failed := s.Cholesky(gram)
-	s.ZeroAboveDiagonal(gram)
 	estimateCondition(s, members, gram.T(), 2)
 	for i, m := range members {
 		if failed[i] {
@@ -40,7 +39,7 @@ func (p problem) throughGram(s *backend.Scope, gram backend.Matrix) {
 
 func (p problem) trustsGram(m *member) bool {
 	switch {
-	case !gramSuffices(p.tall.Precision(), m.Condition):
+	case !p.gramSuffices(m.Condition):
 		return false
 	case p.Cutoff > 0:
 		return m.clearsCutoff(p.Cutoff)
@@ -61,7 +60,7 @@ func (p problem) refinements(condition float64) int {
 	if condition <= harmless {
 		return 0
 	}
-	return max(1, int(math.Log(eps*condition)/math.Log(contraction(p.tall.Precision(), condition))))
+	return max(1, int(math.Log(eps*condition)/math.Log(p.contraction(condition))))
 }
 
 // byCholesky solves the normal equations, given RᵀR = TᵀT + λI.

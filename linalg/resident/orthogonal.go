@@ -52,14 +52,22 @@ const largestDefect = 0.5
 func (p problem) byHouseholder(s *backend.Scope) {
 	p.q, p.r = s.QR(p.tall, true)
 	estimateCondition(s, p.members, p.r, 4)
-	// Without a cut-off a forced QR runs until no digit is left, and a penalty may stand in for rank.
-	cutoff := max(p.cutoff(p.tall), p.x.Precision().Epsilon())
 	p.where(s, func(m *member) bool {
-		return m.Condition*cutoff*estimateSlack < 1 || p.Route == QR && p.Cutoff <= 0 && (m.lambda > 0 || m.Condition*cutoff < 1)
+		return p.fullRank(m) || p.Route == QR && p.Cutoff <= 0 && m.lambda > 0 // a penalty may stand in for rank
 	}, problem.byTriangle)
 	if p.Route == Auto {
 		p.where(s, everyMember, problem.bySVD)
 	}
+}
+
+// fullRank reports whether the member's condition number clears the cut-off, with
+// room to spare unless the route is forced.
+func (p problem) fullRank(m *member) bool {
+	cutoff := max(p.cutoff(p.tall), p.tall.Precision().Epsilon())
+	if p.Route == Auto {
+		cutoff *= estimateSlack
+	}
+	return m.Condition*cutoff < 1
 }
 
 // byTriangle solves with T = Q·R, and under a penalty with [R; √λ·I] = [Q₁; Q₂]·R₁.
@@ -67,7 +75,7 @@ func (p problem) byTriangle(s *backend.Scope) {
 	n, factors := p.r.Rows(), []factor{{overUpper, p.r}}
 	fullRank := make([]bool, len(p.members))
 	for i, m := range p.members {
-		fullRank[i] = m.Condition*max(p.cutoff(p.tall), p.x.Precision().Epsilon()) < 1
+		fullRank[i] = p.fullRank(m)
 	}
 	if p.penalised() {
 		stacked := s.New(p.r.Precision(), p.r.Batch(), 2*n, n)
@@ -79,7 +87,7 @@ func (p problem) byTriangle(s *backend.Scope) {
 		factors = []factor{{times, q.RowRange(0, n).T()}, {overUpper, r}}
 	}
 	for i, m := range p.members {
-		if fullRank[i] || gramSuffices(p.r.Precision(), m.Condition) {
+		if fullRank[i] || p.gramSuffices(m.Condition) {
 			m.accept(QR, n)
 		}
 	}

@@ -116,7 +116,7 @@ func largestPathLoss(precision backend.Precision) float64 {
 	if precision == backend.Float32 {
 		return 1e3
 	}
-	return 1e9
+	return 1e10
 }
 
 func (m *member) conditionAt(lambda float64) float64 {
@@ -142,7 +142,8 @@ func (p path) byEigen(s *backend.Scope) {
 	p.viaGram, p.gram, p.left = true, backend.Matrix{}, v
 	limit := largestPathLoss(v.Precision())
 	p.where(s, func(m *member) bool {
-		return m.Condition*m.Condition <= limit && (p.Cutoff <= 0 || m.sigma[n-1] > 2*max(p.Cutoff, 1/math.Sqrt(limit))*m.sigma[0])
+		return square(m.Condition) <= limit && p.gramSuffices(m.Condition) &&
+			(p.Cutoff <= 0 || m.sigma[n-1] > 2*max(p.Cutoff, 1/math.Sqrt(limit))*m.sigma[0])
 	}, func(p path, s *backend.Scope) {
 		if !p.wide {
 			p.left, p.right = s.Product(p.tall, p.left), p.left

@@ -66,7 +66,8 @@ type Options struct {
 // A Report says how one member was solved.
 type Report struct {
 	Route Route
-	// Rank is the number of singular values that were kept.
+	// Rank is the number of singular values that were kept. Cholesky and QR keep
+	// all, even those that only the penalty lifts from zero.
 	Rank int
 	// Condition is √((σ₁²+λ)/(σᵣ²+λ)) for the last one kept, σᵣ. Where no singular
 	// values were computed it is an estimate, from below.

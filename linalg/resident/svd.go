@@ -26,7 +26,7 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (u
 	if oblong {
 		d.r = factorGram(t, d.members, t.Clone(a.Precision(), d.gram))
 		d.where(t, func(m *member) bool { return m.Condition <= 2 }, decomposition.byEigen)
-		d.where(t, func(m *member) bool { return gramSuffices(a.Precision(), m.Condition) }, decomposition.byCholeskyQR)
+		d.where(t, func(m *member) bool { return d.gramSuffices(m.Condition) }, decomposition.byCholeskyQR)
 	}
 	d.gram, d.r = backend.Matrix{}, backend.Matrix{}
 	if d.where(t, everyMember, decomposition.directly); wantVectors {
@@ -134,6 +134,7 @@ func (d decomposition) byCholeskyQR(s *backend.Scope) {
 	s.Affine(l.Diagonal(), 1, l.Diagonal(), 1)
 	indefinite := s.Cholesky(l)
 	s.ZeroAboveDiagonal(l)
+	s.ZeroAboveDiagonal(d.r.T())
 	u, sigma, vt, failed := s.SVD(s.Product(l.T(), d.r), present(d.left))
 	if s.Copy(d.sigma, sigma); present(d.left) {
 		s.Copy(d.right, vt.T())
