@@ -32,14 +32,14 @@ func (f *solveFlags) register(command *cobra.Command, outHelp string) {
 	flags.StringVar(&f.out, "out", "", outHelp)
 	flags.StringVar(&f.precision, "precision", "", "float64 or float32 (default: float32 if every input is)")
 	flags.Float64Var(&f.cutoff, "cutoff", 0, "singular values up to this times the largest count as zero (default: min(max(m,n)·ε, √ε))")
-	flags.StringSliceVar(&f.header, "header", nil, "whether a CSV file's first line names its columns: yes, no or auto; a list gives one for each file")
-	flags.StringSliceVar(&f.index, "index", nil, "whether its first column names its rows: yes, no or auto; or a list")
-	flags.StringSliceVar(&f.decimal, "decimal", nil, "its decimal mark: point, comma or auto; or a list")
+	flags.StringSliceVar(&f.header, "header", nil, "whether a CSV file's first line names its columns: yes, no or auto; or one for each file")
+	flags.StringSliceVar(&f.index, "index", nil, "whether a CSV file's first column names its rows: yes, no or auto; or one for each file")
+	flags.StringSliceVar(&f.decimal, "decimal", nil, "a CSV file's decimal mark: point, comma or auto; or one for each file")
 	_ = command.MarkFlagRequired("out")
 }
 
 func (f *solveFlags) registerRoute(command *cobra.Command) {
-	command.Flags().TextVar(&f.route, "solver", linalg.Auto, "the `route`: auto, cholesky, qr or svd")
+	command.Flags().TextVar(&f.route, "solver", linalg.Auto, "which `route` to take: auto, cholesky, qr or svd")
 }
 
 // solve checks the flags, reads the inputs, and calls work with a solver on the chosen backend.

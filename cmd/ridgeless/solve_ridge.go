@@ -49,7 +49,7 @@ of leave-one-out and generalised cross-validation errors.` + inputHelp,
 	f.register(command, resultHelp)
 	f.registerRoute(command)
 	flags := command.Flags()
-	flags.Float64SliceVar(&f.lambdas, "lambda", nil, "the penalty, or several separated by commas")
+	flags.Float64SliceVar(&f.lambdas, "lambda", nil, "the `penalty`, or several separated by commas")
 	flags.Lookup("lambda").DefValue = ""
 	flags.BoolVar(&f.perTarget, "per-target", false, "--lambda gives one penalty for each column of B, not a path")
 	flags.StringVar(&f.keep, "keep", "all", "which solutions of a path to write: all, best or best-per-target, by leave-one-out error")
@@ -71,7 +71,7 @@ func alignTargets(a, b input) (targets linalg.Batch, batchAxis, targetAxis []int
 		return b.Batch, a.batchShape(), nil, nil
 	case a.batchShape() != nil && slices.Equal(dims, []int{members, m}):
 		if members == m && m > 1 {
-			return targets, nil, nil, fmt.Errorf("B is %d×%d, which may be a vector for each member of A or one matrix for all; "+
+			return targets, nil, nil, fmt.Errorf("a B of %d×%d may be a vector for each member of A or one matrix for all; "+
 				"save it with the shape (%[1]d, %[1]d, 1) or (1, %[1]d, %[1]d)", m, m)
 		}
 		return batchOf(b.array, members, m, 1), a.batchShape(), nil, nil

@@ -1,0 +1,11 @@
+name: ridgeless-peers
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - libblas=*=*openblas
+  - numpy>=2
+  - scipy
+  - scikit-learn
+  - threadpoolctl
+  - ruff
+  - mypy

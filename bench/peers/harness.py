@@ -1,0 +1,150 @@
+"""Times ridgeless and a peer in turns, and formats the outcome."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Matrix = NDArray[np.float64]
+type Side = Callable[[], float]  # runs once and returns its seconds
+
+SETTLE_SECONDS = 0.2  # OpenBLAS's threads spin after a call, and would slow whoever runs next
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all cases share."""
+
+    folder: Path  # scratch: the built programs, inputs and results
+    data_dir: Path | None
+    openblas: str  # the library that NumPy loaded
+    threads: int
+    scale: float
+    repeats: int | None
+
+    def size(self, full: int) -> int:
+        return max(2, round(full * self.scale))
+
+    def environment(self, system_library: bool) -> dict[str, str]:
+        return os.environ | {
+            "RIDGELESS_LAPACK": self.openblas if system_library else "off",
+            "OPENBLAS_NUM_THREADS": str(self.threads),
+        }
+
+    def save(self, name: str, array: Matrix) -> Path:
+        path = self.folder / f"{name}.npy"
+        np.save(path, np.ascontiguousarray(array))
+        return path
+
+    def race(self, *sides: Side) -> list[list[float]]:
+        """Runs the sides in turns. Each runs 5 times if it takes under 3 s, 3 times under 20 s, and else once."""
+        samples: list[list[float]] = [[] for _ in sides]
+        for _ in range(self.repeats or 5):
+            for side, seconds in zip(sides, samples, strict=True):
+                if (
+                    self.repeats
+                    or not seconds
+                    or len(seconds) < (5 if min(seconds) < 3 else 3 if min(seconds) < 20 else 1)
+                ):
+                    time.sleep(SETTLE_SECONDS)
+                    seconds.append(side())
+        return samples
+
+
+class Peer[T]:
+    """A side that calls a function, and keeps its last result."""
+
+    result: T
+
+    def __init__(self, function: Callable[[], T]) -> None:
+        self.function = function
+
+    def __call__(self) -> float:
+        start = time.perf_counter()
+        result = self.function()
+        seconds = time.perf_counter() - start
+        self.result = result
+        return seconds
+
+
+class Ours:
+    """A side that asks a running copy of ./solve for one more solve."""
+
+    peak_bytes = 0
+
+    def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
+        self.process, self.folder = process, folder
+
+    def ask(self, request: str) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(request, file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline()
+        if not line:
+            raise ChildProcessError(f"solve ended with status {self.process.wait()}")
+        reply = json.loads(line)
+        self.peak_bytes = reply["peak_bytes"]
+        return float(reply["seconds"])
+
+    def __call__(self) -> float:
+        return self.ask("run")
+
+    def results(self, *names: str) -> list[Matrix]:
+        self.ask("save")
+        return [np.load(self.folder / f"result-{name}.npy") for name in names]
+
+
+@contextmanager
+def ours(setup: Setup, solver: str, *arguments: str | Path, system_library: bool = False) -> Iterator[Ours]:
+    command = [
+        setup.folder / "solve",
+        f"-threads={setup.threads}",
+        f"-out={setup.folder}",
+        f"-solver={solver}",
+        *arguments,
+    ]
+    environment = setup.environment(system_library)
+    with subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        side = Ours(process, setup.folder)
+        side.ask("ready")  # so that reading the inputs does not overlap a peer's turn
+        yield side
+
+
+HEADING = "| Case | Peer | Ours, s | Peer, s | Ratio | Target | Met | Accuracy and memory |\n|" + "---|" * 8
+
+
+def spread(seconds: list[float]) -> str:
+    median = f"{statistics.median(seconds):.3g}"
+    return (
+        f"{median} (once)"
+        if len(seconds) == 1
+        else f"{median} ({min(seconds):.3g}–{max(seconds):.3g}, {len(seconds)} runs)"
+    )
+
+
+@dataclass(frozen=True)
+class Row:
+    """One comparison. Its ratio is the peer's median time over ours."""
+
+    case: str
+    peer: str
+    our_seconds: list[float]
+    peer_seconds: list[float]
+    target: float  # the least ratio
+    note: str
+    sound: bool  # accuracy and memory are within their bounds
+
+    def __str__(self) -> str:
+        ratio = statistics.median(self.peer_seconds) / statistics.median(self.our_seconds)
+        met = "yes" if ratio >= self.target and self.sound else "no"
+        cells = [self.case, self.peer, spread(self.our_seconds), spread(self.peer_seconds)]
+        return "| " + " | ".join([*cells, f"{ratio:.2f}", f"≥ {self.target:g}", met, self.note]) + " |"
