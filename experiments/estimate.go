@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/experiments/internal/store"
 )
 
 // An Estimate is what [Run] would need.
@@ -23,14 +24,16 @@ type Estimate struct {
 func DryRun(ctx context.Context, b *backend.Backend, s *Spec, options Options) (Estimate, error) {
 	r, err := plan(b, s, options)
 	if err == nil && options.Out != "" {
-		err = r.resume()
+		if err = store.CheckOwnership(options.Out); err == nil {
+			err = r.resume()
+		}
 	}
 	if err != nil {
 		return Estimate{}, err
 	}
 	cost, shard := r.sweep.Cost(), r.manifest.Shard
 	estimate := Estimate{Cells: len(r.trials.Cells), Memory: cost.Memory}
-	estimate.Rows = estimate.Cells * ((s.trials() - shard.Index + shard.Count - 1) / shard.Count)
+	estimate.Rows = estimate.Cells * shard.Size(s.trials())
 	for _, missing := range r.missingJobs() {
 		estimate.Missing += missing.rows
 	}

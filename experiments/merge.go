@@ -62,19 +62,20 @@ type merger struct {
 // add takes in the trials of one folder: a shard, or else the output of an earlier merge.
 func (m *merger) add(dir string, part *Result, shard bool) error {
 	if m.Result == nil {
-		m.Result, m.first, m.shards = newResult(part.spec, part.trials.Cells, part.manifest), dir, part.manifest.Shard.Count
+		whole := part.manifest
+		whole.Shard, whole.Timings = store.Shard{Count: 1}, store.Timings{}
+		m.Result, m.first, m.shards = newResult(part.spec, part.trials.Cells, whole), dir, part.manifest.Shard.Count
 		m.facts, m.tables = part.facts, part.tables
-		m.manifest.Shard, m.manifest.Timings = store.Shard{Count: 1}, store.Timings{}
 	}
 	differences := m.spec.differences(part.spec, !shard)
 	if part.manifest.StreamVersion != m.manifest.StreamVersion {
 		differences = append(differences, "the version of the random streams")
 	}
-	for _, name := range slices.Sorted(maps.Keys(part.manifest.Data)) {
-		if there, here := part.manifest.Data[name], m.manifest.Data[name]; there != here && there.Samples == here.Samples {
-			differences = append(differences, fmt.Sprintf("%s: SHA-256 %.12s there, %.12s here", name, there.SHA256, here.SHA256))
-		}
+	data := maps.Clone(part.manifest.Data)
+	if len(part.trials.Cells) != len(m.trials.Cells) { // another grid may read another number of samples
+		maps.DeleteFunc(data, func(name string, there store.Fingerprint) bool { return there.Samples != m.manifest.Data[name].Samples })
 	}
+	differences = append(differences, dataDifferences(data, m.manifest.Data)...)
 	cells := map[string]int{}
 	for cell, labels := range m.trials.Cells {
 		cells[store.CellKey(labels)] = cell
@@ -92,7 +93,7 @@ func (m *merger) add(dir string, part *Result, shard bool) error {
 	repeated := make([]bool, m.trials.Count)
 	for from, labels := range part.trials.Cells {
 		to := cells[store.CellKey(labels)]
-		for trial := range part.trials.Count {
+		for trial := range part.trials.InShard() {
 			if measures := part.trials.Get(from, trial); measures != nil && m.trials.Get(to, trial) != nil {
 				repeated[trial] = true
 			} else if measures != nil {

@@ -24,7 +24,7 @@ type Result struct {
 }
 
 func newResult(s *Spec, cells [][]string, manifest store.Manifest) *Result {
-	return &Result{spec: s, manifest: manifest, trials: store.NewTrials(s.model.Labels, s.model.Measures, cells, s.trials())}
+	return &Result{spec: s, manifest: manifest, trials: store.NewTrials(s.model.Labels, s.model.Measures, cells, s.trials(), manifest.Shard)}
 }
 
 // Open reads a result folder, finished or not. It needs neither the data nor a backend.
@@ -38,10 +38,8 @@ func Open(dir string) (*Result, error) {
 		return nil, err
 	}
 	summary, err := store.ReadTable(dir, summaryTable)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; run the sweep's command again to write it", err)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, explainMissingTable(dir, err)
 	}
 	cells := make([][]string, len(summary.Rows))
 	for row := range cells {
@@ -49,12 +47,23 @@ func Open(dir string) (*Result, error) {
 	}
 	result := newResult(s, cells, manifest)
 	if err := result.readFacts(dir, summary); err != nil {
-		return nil, err
+		return nil, explainMissingTable(dir, err)
 	}
 	if _, err := result.trials.Read(dir); err != nil {
 		return nil, err
 	}
 	return result, nil
+}
+
+// explainMissingTable wraps fs.ErrNotExist, which to [Merge] means an empty folder, only if there are no trials.
+func explainMissingTable(dir string, err error) error {
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	case store.HasTrials(dir):
+		return fmt.Errorf("%s; run the sweep's command again, with --out %s, to rebuild it", err.Error(), dir)
+	}
+	return fmt.Errorf("%w; the run stopped before its first trial, so run its command again", err)
 }
 
 func labelsOf(summary table.Table, row int, columns []string) []string {
@@ -122,8 +131,8 @@ func (r *Result) summary() table.Table {
 
 // measured returns one measure of a cell's finished trials, in trial order.
 func (r *Result) measured(cell, measure int) []float64 {
-	values := make([]float64, 0, r.trials.Count)
-	for trial := range r.trials.Count {
+	values := make([]float64, 0, r.manifest.Shard.Size(r.trials.Count))
+	for trial := range r.trials.InShard() {
 		if measures := r.trials.Get(cell, trial); measures != nil {
 			values = append(values, measures[measure])
 		}

@@ -33,7 +33,7 @@ func (r *run) resume() error {
 	if len(differences) > 0 {
 		return r.refusal(differences)
 	}
-	r.storedData, r.manifest.Timings, r.manifest.Tables = old.Data, old.Timings, old.Tables
+	r.storedSpec, r.storedData, r.manifest.Timings, r.manifest.Tables = oldSpec, old.Data, old.Timings, old.Tables
 	if r.intact, err = r.trials.Read(dir); err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ type job struct {
 func (r *run) missingJobs() []job {
 	var jobs []job
 	wanted, atOnce := make([]bool, len(r.trials.Cells)), max(r.sweep.Cost().TrialsAtOnce, 1)
-	for trial := r.manifest.Shard.Index; trial < r.trials.Count; trial += r.manifest.Shard.Count {
+	for trial := range r.trials.InShard() {
 		rows := 0
 		for cell := range wanted {
 			if wanted[cell] = r.trials.Get(cell, trial) == nil; wanted[cell] {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -45,7 +47,8 @@ type run struct {
 	backends []*backend.Backend
 	sweep    model.Sweep
 	folder   *store.Folder // nil when nothing is written
-	// Of an earlier run in the folder: its data, and the sound length of its trials.csv.
+	// Of an earlier run in the folder: its spec, its data, and the sound length of its trials.csv.
+	storedSpec *Spec
 	storedData map[string]store.Fingerprint
 	intact     int64
 }
@@ -119,24 +122,47 @@ func plan(b *backend.Backend, s *Spec, options Options) (*run, error) {
 }
 
 // load reads the data, and checks it against that of the stored trials.
-func (r *run) load(ctx context.Context) error {
+func (r *run) load(ctx context.Context) (err error) {
 	defer addElapsed(&r.manifest.Timings.Load, time.Now())
-	data, err := r.sweep.Load(ctx)
-	if err != nil {
+	if r.manifest.Data, err = fingerprints(ctx, r.sweep); err != nil || r.storedSpec == nil {
 		return err
 	}
-	r.manifest.Data = map[string]store.Fingerprint{}
-	for name, set := range data {
-		now := store.Fingerprint{Samples: set.Len(), SHA256: set.Fingerprint(set.Len())}
-		r.manifest.Data[name] = now
-		if old, ok := r.storedData[name]; ok && old != now {
-			if shared := min(max(old.Samples, 0), now.Samples); set.Fingerprint(shared) != old.SHA256 {
-				return r.refusal([]string{fmt.Sprintf("%s: %d samples with SHA-256 %.12s there, %d with %.12s here",
-					name, old.Samples, old.SHA256, shared, set.Fingerprint(shared))})
-			}
+	now := r.manifest.Data
+	if len(dataDifferences(r.storedData, now)) > 0 && len(r.spec.differences(r.storedSpec, false)) > 0 {
+		// A wider grid may read more samples. What counts is what the stored spec would read today.
+		narrow, err := r.spec.model.Plan(r.storedSpec.values, r.options.dataDir())
+		if err != nil {
+			return err
+		}
+		if now, err = fingerprints(ctx, narrow); err != nil {
+			return err
 		}
 	}
+	if differences := dataDifferences(r.storedData, now); len(differences) > 0 {
+		return r.refusal(differences)
+	}
 	return nil
+}
+
+// fingerprints loads a sweep's data and identifies it.
+func fingerprints(ctx context.Context, sweep model.Sweep) (map[string]store.Fingerprint, error) {
+	data, err := sweep.Load(ctx)
+	prints := map[string]store.Fingerprint{}
+	for name, set := range data {
+		prints[name] = store.Fingerprint{Samples: set.Len(), SHA256: set.Fingerprint(set.Len())}
+	}
+	return prints, err
+}
+
+// dataDifferences describes each source of there that is not the same here.
+func dataDifferences(there, here map[string]store.Fingerprint) (lines []string) {
+	for _, name := range slices.Sorted(maps.Keys(there)) {
+		if was, now := there[name], here[name]; was != now {
+			lines = append(lines, fmt.Sprintf("%s: %d samples with SHA-256 %.12s there, %d with %.12s here",
+				name, was.Samples, was.SHA256, now.Samples, now.SHA256))
+		}
+	}
+	return lines
 }
 
 func addElapsed(seconds *float64, start time.Time) { *seconds += time.Since(start).Seconds() }

@@ -135,7 +135,11 @@ func (s *Spec) differences(old *Spec, widening bool) []string {
 		if widening && key.Name == "trials" {
 			same = s.trials() >= old.trials()
 		} else if widening && key.Shape == spec.Axis && len(was) > 0 {
-			same = !slices.ContainsFunc(was, func(value string) bool { return !slices.Contains(now, value) })
+			sorted := slices.Sorted(slices.Values(now))
+			same = !slices.ContainsFunc(was, func(value string) bool {
+				_, kept := slices.BinarySearch(sorted, value)
+				return !kept
+			})
 		}
 		if !same {
 			lines = append(lines, fmt.Sprintf("%s: %s there, %s here",

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -40,7 +41,7 @@ func (r *run) compute(ctx context.Context, jobs []job) error {
 	}
 	err := r.runJobs(ctx, workers, jobs)
 	if err != nil && ctx.Err() != nil {
-		return errors.Join(ctx.Err(), r.save(r.folder))
+		return cmp.Or(r.save(r.folder), ctx.Err())
 	}
 	return err
 }

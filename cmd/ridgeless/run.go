@@ -89,7 +89,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	ctx := command.Context()
 	estimate, err := experiments.DryRun(ctx, backends[0], spec, options)
 	if err != nil {
-		return err
+		return explainStop(err, options.Out)
 	}
 	announce := command.PrintErr
 	if f.dryRun {
@@ -106,12 +106,18 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	options.Progress = progress.update
 	result, err := experiments.Run(ctx, backends[0], spec, options)
 	progress.end()
-	if errors.Is(err, context.Canceled) {
-		return fmt.Errorf("stopped; the finished trials are in %s, and running the same command again resumes", options.Out)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return explainStop(err, options.Out)
 	}
 	return showResult(command, result, options.Out)
+}
+
+// explainStop says how to resume after a signal.
+func explainStop(err error, dir string) error {
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("stopped; the finished trials are in %s, and running the same command again resumes", dir)
+	}
+	return err
 }
 
 func (f *runFlags) sweepOptions(spec *experiments.Spec) (experiments.Options, error) {
@@ -136,7 +142,26 @@ func (f *runFlags) sweepOptions(spec *experiments.Spec) (experiments.Options, er
 // openAll opens the chosen backend and, unless one GPU was named, every other GPU that works.
 func (f *runFlags) openAll(command *cobra.Command) ([]*backend.Backend, error) {
 	first, err := f.open(command)
-	return []*backend.Backend{first}, err
+	if err != nil {
+		return nil, err
+	}
+	backends := []*backend.Backend{first}
+	if first.Info().Name == "cpu" || strings.HasPrefix(f.name, "cuda:") {
+		return backends, nil
+	}
+	// The first GPU that works is open, and a notice has named any before it.
+	devices := backend.Devices()
+	opened := slices.IndexFunc(devices, func(d backend.Device) bool { return d.Name == first.Info().Name })
+	for _, device := range devices[opened+1:] {
+		other := f.backendFlags
+		other.name = device.Name
+		if b, err := other.open(command); err != nil {
+			command.PrintErrf("leaving out %s: %v\n", device.Name, err)
+		} else {
+			backends = append(backends, b)
+		}
+	}
+	return backends, nil
 }
 
 func describeRun(estimate experiments.Estimate, backends []*backend.Backend) string {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,14 +19,15 @@ import (
 
 // A Folder is a result folder that this process alone may write to.
 type Folder struct {
-	Dir  string
-	lock *flock.Flock
-	log  *os.File // trials.csv, once opened for appending
+	Dir    string
+	lock   *flock.Flock
+	log    *os.File // trials.csv, once opened for appending
+	logErr error
 }
 
 // Lock creates the folder if need be and takes its lock, which ends with the process.
 func Lock(dir string) (*Folder, error) {
-	if err := checkOwnership(dir); err != nil {
+	if err := CheckOwnership(dir); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -40,12 +42,15 @@ func Lock(dir string) (*Folder, error) {
 	return &Folder{Dir: dir, lock: lock}, nil
 }
 
-// checkOwnership refuses a folder in which results would overwrite someone's files.
-func checkOwnership(dir string) error {
+// CheckOwnership refuses a folder in which results would overwrite someone's files.
+func CheckOwnership(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, manifestFile)); err == nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // MkdirAll reports an unusable path
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot use the result folder (%w); choose another with --out", err)
+	}
 	for _, entry := range entries {
 		name := entry.Name()
 		if !strings.HasPrefix(name, ".") && slices.Contains([]string{".csv", ".svg", ".pdf", ".png", ".html"}, filepath.Ext(name)) {

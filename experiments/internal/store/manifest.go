@@ -47,6 +47,14 @@ type Shard struct {
 // Holds reports whether the trial belongs to the shard.
 func (s Shard) Holds(trial int) bool { return trial%s.Count == s.Index }
 
+// Size returns how many of a run's trials belong to the shard.
+func (s Shard) Size(trials int) int {
+	if trials <= s.Index {
+		return 0
+	}
+	return (trials-s.Index-1)/s.Count + 1
+}
+
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
 // A Fingerprint identifies the first samples of a source.

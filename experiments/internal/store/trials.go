@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -17,27 +18,43 @@ import (
 	"github.com/ridgeless/ridgeless/experiments/internal/table"
 )
 
-// Trials holds the measures of each cell and trial that has been computed.
+// Trials holds the measures of each cell and trial that has been computed. It has
+// room for one shard only, so that opening every shard costs no more than the whole.
 type Trials struct {
 	Cells    [][]string // the labels of each cell
-	Count    int        // trials a cell
+	Count    int        // trials a cell, in all shards
+	shard    Shard
 	header   []string
 	measures int
-	done     []bool    // by cell, then trial
-	values   []float64 // by cell, then trial, then measure
+	done     []bool    // by trial, then cell
+	values   []float64 // by trial, then cell, then measure
 }
 
 // NewTrials returns an empty grid.
-func NewTrials(labels, measures []string, cells [][]string, count int) *Trials {
+func NewTrials(labels, measures []string, cells [][]string, count int, shard Shard) *Trials {
+	rows := len(cells) * shard.Size(count)
 	return &Trials{
-		Cells: cells, Count: count, header: slices.Concat(labels, []string{"trial"}, measures), measures: len(measures),
-		done: make([]bool, len(cells)*count), values: make([]float64, len(cells)*count*len(measures)),
+		Cells: cells, Count: count, shard: shard, header: slices.Concat(labels, []string{"trial"}, measures), measures: len(measures),
+		done: make([]bool, rows), values: make([]float64, rows*len(measures)),
 	}
 }
 
+// InShard lists the shard's trials in order, computed or not.
+func (t *Trials) InShard() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range t.shard.Size(t.Count) {
+			if !yield(t.shard.Index + i*t.shard.Count) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Trials) row(cell, trial int) int { return trial/t.shard.Count*len(t.Cells) + cell }
+
 // Get returns the measures of a cell's trial, or nil if it has not been computed.
 func (t *Trials) Get(cell, trial int) []float64 {
-	if at := cell*t.Count + trial; t.done[at] {
+	if at := t.row(cell, trial); t.shard.Holds(trial) && t.done[at] {
 		return t.values[at*t.measures:][:t.measures]
 	}
 	return nil
@@ -45,7 +62,7 @@ func (t *Trials) Get(cell, trial int) []float64 {
 
 // Set records the measures of a cell's trial.
 func (t *Trials) Set(cell, trial int, measures []float64) {
-	at := cell*t.Count + trial
+	at := t.row(cell, trial)
 	t.done[at] = true
 	copy(t.values[at*t.measures:][:t.measures], measures)
 }
@@ -61,6 +78,12 @@ func (t *Trials) Record(cell, trial int) []string {
 
 // CellKey joins a cell's labels into a map key.
 func CellKey(labels []string) string { return strings.Join(labels, "\x00") }
+
+// HasTrials reports whether a folder has a trials.csv.
+func HasTrials(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, trialsFile))
+	return err == nil
+}
 
 // Read adds the rows of a folder's trials.csv, if it has one, and returns the length
 // of its whole lines. A last line with no newline was cut off by a crash, and is ignored.
@@ -103,7 +126,7 @@ func (t *Trials) parse(text []byte) error {
 		}
 		cell, known := cells[CellKey(record[:labels])]
 		trial, err := strconv.Atoi(record[labels])
-		if !known || err != nil || trial < 0 || trial >= t.Count {
+		if !known || err != nil || trial < 0 || trial >= t.Count || !t.shard.Holds(trial) {
 			return fmt.Errorf("line %d is not a cell and trial of this run", line)
 		} else if t.Get(cell, trial) != nil {
 			return fmt.Errorf("line %d repeats an earlier cell and trial", line)
@@ -134,10 +157,13 @@ func (f *Folder) OpenLog(trials *Trials, intact int64) (err error) {
 }
 
 // Append adds records to trials.csv. Once it returns they survive a kill; Sync makes
-// them survive a power cut.
+// them survive a power cut. After a failure it writes no more, so that a torn line
+// can only be the last.
 func (f *Folder) Append(records [][]string) error {
-	_, err := f.log.Write(table.Lines(records))
-	return Explain(err)
+	if f.logErr == nil {
+		_, f.logErr = f.log.Write(table.Lines(records))
+	}
+	return Explain(f.logErr)
 }
 
 // Sync flushes trials.csv to the disk.
@@ -146,7 +172,7 @@ func (f *Folder) Sync() error { return Explain(f.log.Sync()) }
 // ReplaceLog replaces trials.csv, in one step, with every computed trial.
 func (f *Folder) ReplaceLog(trials *Trials) error {
 	text := table.Lines([][]string{trials.header})
-	for trial := range trials.Count {
+	for trial := range trials.InShard() {
 		var records [][]string
 		for cell := range trials.Cells {
 			if trials.Get(cell, trial) != nil {
