@@ -85,6 +85,6 @@ $(CUDA_BUILD)/kernels.ptx: kernels/cuda/kernels.cu kernels/cuda/compile/compile.
 # The double needs a C++ compiler, OpenBLAS and LAPACKE (Debian: g++ libopenblas-dev liblapacke-dev).
 $(CUDA_DOUBLE)/double.so: $(wildcard $(CUDA_SOURCE)/double/*) kernels/cuda/kernels.cu $(CUDA_BUILD)/12.9/fetched
 	mkdir -p $(@D)
-	$(CXX) -std=c++17 -O2 -ffp-contract=off -Wall -shared -fPIC -fvisibility=hidden -isystem "$(call cuda_include,12.9)" -Ikernels/cuda \
+	$(CXX) -std=c++17 -O3 -ffp-contract=off -Wall -shared -fPIC -fvisibility=hidden -isystem "$(call cuda_include,12.9)" -Ikernels/cuda \
 		-o $@ $(CUDA_SOURCE)/double/*.cpp -llapacke -lopenblas
 	for name in libcuda.so.1 libcublas.so.13 libcusolver.so.12; do ln -sf double.so $(@D)/$$name; done

@@ -22,7 +22,7 @@ thread_local struct {
 
 using std::isfinite, std::isnan;
 
-template <class T> T &element(uint64_t base, int64_t index) { return *locate<T>(base + index * sizeof(T), 1); }
+template <class T> inline __attribute__((always_inline)) T &element(uint64_t base, int64_t index) { return *locate<T>(base + index * sizeof(T), 1); }
 
 // Reduces the angle exactly, as the device's function does.
 void sincospi(double x, double *sine, double *cosine) {
@@ -101,6 +101,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, uns
   REQUIRE(sharedBytes == 0 && !stream && !extra);
   kernels::gridDim = {gridX, gridY, gridZ};
   kernels::blockDim = {x, y, z};
+  // A large launch runs on a few threads. That is quicker, and makes each take several strides.
+  if (uint64_t{gridX} * gridY * gridZ * x * y * z > 512) kernels::gridDim = {1, 2, 1}, kernels::blockDim = {1, 1, 2};
   onHost(function).launch(arguments);
   return CUDA_SUCCESS;
 }

@@ -56,7 +56,8 @@ template <class T> int syevd(cusolverEigMode_t job, cublasFillMode_t part, int n
 
 void requireSyevBatched(cudaDataType type, int64_t n, int64_t lda, int64_t count) {
   REQUIRE(version() >= 11701);
-  REQUIRE(count > 0 && count <= mostMembers && n * lda * count * (type == CUDA_R_32F ? 4 : 8) <= INT32_MAX);
+  // The manual has no limit on the count, but batches of about 32,000 are refused.
+  REQUIRE(count > 0 && count <= 1 << 14 && n * lda * count * (type == CUDA_R_32F ? 4 : 8) <= INT32_MAX);
 }
 } // namespace
 
