@@ -112,6 +112,7 @@ func TestEigenAndSVD(t *testing.T) {
 				checkEigenAndSVD(t, fmt.Sprint(name, ", trial ", trial), a, trial%2 == 0)
 			}
 		}
+		checkEigenAndSVD(t, "singular values near 1", guarded[float64](100, 100, true, awkward(random, 100)["nearly a shift"]), false)
 		// Large enough to fill the rotation log several times, and for windows.
 		checkEigenAndSVD(t, "large", gaussian[float64](random, 230, 201).oriented(true), false)
 	})

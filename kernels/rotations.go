@@ -78,6 +78,16 @@ func wavefront(sweeps []sweep, n int) []sweep {
 	return pieces
 }
 
+// polish takes a Newton step towards c² + s² = 1. When r is near a power of two
+// its square root always rounds one way, and the vectors' lengths would drift.
+func polish(pairs []float64) {
+	for ; len(pairs) >= 2; pairs = pairs[2:] {
+		c, s := pairs[0], pairs[1]
+		step := math.FMA(-s, s, math.FMA(-c, c, 1)) / 2
+		pairs[0], pairs[1] = c+c*step, s+s*step
+	}
+}
+
 // flush applies the logged rotations. Then, if order is given, column j becomes
 // column order[j], negated if signs is given and negative there.
 func (l *rotationLog) flush(order []int, signs []float64) {
@@ -86,6 +96,7 @@ func (l *rotationLog) flush(order []int, signs []float64) {
 		n = max(n, s.hi+1)
 	}
 	pieces, pairs := wavefront(l.sweeps, n), l.pairs.Data
+	polish(pairs[:l.used])
 	l.team.forWork(l.used*m.Rows).For(ceilDiv(m.Rows, stripCols), func(i int) {
 		scratch := NewScratch[float64](2 * n * stripCols)
 		defer scratch.Release()

@@ -128,6 +128,9 @@ func accumulate[T kernels.Float](op driver.ReduceOp, total float64, x []T, strid
 			total += math.Abs(float64(x[j*stride]))
 		}
 	case driver.SumSquares:
+		if doubles, ok := any(x).([]float64); ok && stride == 1 {
+			return total + kernels.Dot(doubles[:n], doubles)
+		}
 		for j := range n {
 			total += float64(x[j*stride]) * float64(x[j*stride])
 		}
