@@ -134,3 +134,22 @@ func TestPenaltyForEachTarget(t *testing.T) {
 		}
 	})
 }
+
+// The numbers are from scikit-learn 1.9.1: RidgeCV(alphas=[0.1, 3, 50], fit_intercept=False).
+func TestPathMatchesScikitLearn(t *testing.T) {
+	a := rowsOf(3, 3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9)
+	for _, c := range []struct{ a, b, errors, x mat.Matrix }{
+		{
+			a, rowsOf(1, 2, 7, 1, 8, 2), rowsOf(1, 7.136571194378, 6.774448886158, 11.85016211311),
+			rowsOf(1, -0.5243876330206, -0.3791071091241, 1.104867451672),
+		},
+		{
+			a.T(), rowsOf(1, 2, 7, 1), rowsOf(1, 33.79163008641, 31.73113693433, 21.37007931811),
+			rowsOf(1, -0.08958443462988, 0.01518851354808, 0.2624746346538, 0.05731459850281, 0.1729208942244),
+		},
+	} {
+		path := must(newSolver(t).RidgePath(t.Context(), linalg.FromMatrix(c.a), linalg.FromMatrix(c.b), []float64{0.1, 3, 50}, linalg.KeepBest))
+		near(t, "leave-one-out", path.LeaveOneOut.Matrix(0), c.errors, 1e-11)
+		near(t, "X", path.X[0].Matrix(0), c.x, 1e-11)
+	}
+}

@@ -58,11 +58,11 @@ func (s Solver) regression(a, b Batch, lambdas ...float64) (job, error) {
 		return job{}, err
 	}
 	if a.shape[1] != b.shape[1] {
-		return job{}, fmt.Errorf("A is %d×%d and B is %d×%d: both need one row for each sample, so transpose one or check the data",
+		return job{}, fmt.Errorf("the shapes differ: A is %d×%d and B is %d×%d, but both need one row for each sample, so transpose one or check the data",
 			a.shape[1], a.shape[2], b.shape[1], b.shape[2])
 	}
 	if a.shape[0] != b.shape[0] && min(a.shape[0], b.shape[0]) > 1 {
-		return job{}, fmt.Errorf("A holds %d matrices and B holds %d: give as many of each, or one that serves all", a.shape[0], b.shape[0])
+		return job{}, fmt.Errorf("the batches differ: A holds %d matrices and B holds %d; give as many of each, or one that serves all", a.shape[0], b.shape[0])
 	}
 	j := job{members: max(a.shape[0], b.shape[0]), work: workspace(a, b.shape[2])}
 	if a.Precision() == b.Precision() {

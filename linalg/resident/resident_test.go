@@ -28,8 +28,8 @@ func newScope(t *testing.T) *backend.Scope {
 	return s
 }
 
-func normals(s *backend.Scope, precision backend.Precision, seed uint64, batch, rows, cols int) backend.Matrix {
-	m := s.New(precision, batch, rows, cols)
+func normals(s *backend.Scope, seed uint64, batch, rows, cols int) backend.Matrix {
+	m := s.New(backend.Float64, batch, rows, cols)
 	s.FillNormal(m, backend.Stream{Seed: seed}, 0, 1)
 	return m
 }
@@ -65,7 +65,7 @@ func distance(s *backend.Scope, a, b backend.Matrix) (largest float64) {
 func TestTopEigen(t *testing.T) {
 	const n, k = 580, 40
 	s := newScope(t)
-	q, _ := s.QR(normals(s, backend.Float64, 1, 1, n, n), true)
+	q, _ := s.QR(normals(s, 1, 1, n, n), true)
 	for name, spectrum := range map[string]func(float64) float64{
 		"power law":        func(j float64) float64 { return math.Pow(1+j, -2) },
 		"huge":             func(j float64) float64 { return 1e30 * math.Pow(1+j, -2) },
@@ -136,7 +136,7 @@ func TestTopEigenRefusesBadInput(t *testing.T) {
 func TestRidgeEachEqualsRidge(t *testing.T) {
 	s, lambdas := newScope(t), []float64{1, 0, 1e-6}
 	for _, cols := range []int{5, 12, 30} {
-		a, b := normals(s, backend.Float64, 1, 6, 12, cols), normals(s, backend.Float64, 2, 6, 12, 1)
+		a, b := normals(s, 1, 6, 12, cols), normals(s, 2, 6, 12, 1)
 		s.Fill(a.Member(3), 1)
 		each, reports := RidgeEach(s, a, b, lambdas, Options{})
 		for l, lambda := range lambdas {
@@ -152,8 +152,8 @@ func TestRidgeEachEqualsRidge(t *testing.T) {
 func TestConditionEstimateAndForcedRoutes(t *testing.T) {
 	const n = 300
 	s := newScope(t)
-	u, _ := s.QR(normals(s, backend.Float64, 1, 1, n+20, n), true)
-	v, _ := s.QR(normals(s, backend.Float64, 2, 1, n, n), true)
+	u, _ := s.QR(normals(s, 1, 1, n+20, n), true)
+	v, _ := s.QR(normals(s, 2, 1, n, n), true)
 	for _, condition := range []float64{3, 1e4, 1e10} {
 		for _, spectrum := range []func(float64) float64{
 			func(j float64) float64 { return math.Pow(condition, -j/(n-1)) },
@@ -188,5 +188,26 @@ func TestRouteNames(t *testing.T) {
 	}
 	if new(Route).UnmarshalText([]byte("lu")) == nil {
 		t.Error("an unknown route was accepted")
+	}
+}
+
+func TestTruncatedSVDNeedsNoFullDecomposition(t *testing.T) {
+	const n, k = 160, 12
+	s := newScope(t)
+	u, _ := s.QR(normals(s, 1, 1, n+20, n), true)
+	v, _ := s.QR(normals(s, 2, 1, n, n), true)
+	for name, spectrum := range map[string]func(float64) float64{
+		"power law": func(j float64) float64 { return 1 / (1 + j) },
+		"steep":     func(j float64) float64 { return math.Pow(0.1, j) },
+		"low rank":  func(j float64) float64 { return max(0, 1-j/4) },
+		"spiked":    func(j float64) float64 { return max(1-j, 1e-9*math.Pow(1+j, -2)) },
+	} {
+		want := tabulate(n, spectrum)
+		d := decomposition{system: newSystem(s, s.Product(scaledColumns(s, u, want), v.T()), 0, true)}
+		d.allocate(s, k, true)
+		d.byIteration(s)
+		if gap := distance(s, d.sigma, s.FromValues(backend.Float64, 1, 1, k, want[:k])); !d.members[0].solved || !(gap < 1e-14) {
+			t.Errorf("%s: solved is %v, with an error of %g", name, d.members[0].solved, gap)
+		}
 	}
 }

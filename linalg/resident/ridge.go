@@ -50,7 +50,7 @@ func newRegression(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o O
 		a = spread(s, a, b.Batch())
 	}
 	if a.Rows() != b.Rows() || a.Precision() != b.Precision() || b.Batch() != a.Batch() && b.Batch() != 1 {
-		s.Fail(fmt.Errorf("A is %v and B is %v: they need the same rows, precision and batch length", a, b))
+		s.Fail(fmt.Errorf("the matrices A (%v) and B (%v) need the same rows, precision and batch length", a, b))
 	}
 	sys := newSystem(s, a, slices.Max(append([]float64{0}, lambdas...)), wantGram)
 	if s.Err() != nil {
