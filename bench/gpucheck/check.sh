@@ -50,7 +50,8 @@ libraries=$(timeout 3 "$python" -c \
 	'import glob, sys; print(":".join(d for p in sys.path if p for d in glob.glob(p + "/nvidia/*/lib")))')
 [ -z "$libraries" ] || export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
 
-stage 'Conformance' 45 "$ridgeless" devices --check
+# `devices --check` alone would pass with only the CPU checked.
+stage 'Conformance' 45 bash -c '"$0" devices --check && "$0" devices | grep -q ^cuda:0' "$ridgeless"
 sweep 'Figure 1' 85 denoise/fig1 trials=200
 stage 'Solvers' 110 "$ridgeless" bench --backend cuda --budget 80s --out "$work/bench"
 sweep 'All 50,000 images' 55 denoise/full trials=3

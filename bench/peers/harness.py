@@ -45,17 +45,17 @@ class Setup:
         return path
 
     def race(self, *sides: Side) -> list[list[float]]:
-        """Runs the sides in turns. Each runs 5 times if it takes under 3 s, 3 times under 20 s, and else once."""
+        """Runs the sides in turns: 5 times if timed under 3 s, else 3 times, but once if a whole turn takes 20 s."""
         samples: list[list[float]] = [[] for _ in sides]
-        for _ in range(self.repeats or 5):
-            for side, seconds in zip(sides, samples, strict=True):
-                if (
-                    self.repeats
-                    or not seconds
-                    or len(seconds) < (5 if min(seconds) < 3 else 3 if min(seconds) < 20 else 1)
-                ):
+        wanted = [self.repeats or 5] * len(sides)
+        for turn in range(wanted[0]):
+            for i, side in enumerate(sides):
+                if turn < wanted[i]:
                     time.sleep(SETTLE_SECONDS)
-                    seconds.append(side())
+                    start = time.perf_counter()
+                    samples[i].append(side())
+                    if turn == 0 and not self.repeats:
+                        wanted[i] = 1 if time.perf_counter() - start > 20 else 5 if samples[i][0] < 3 else 3
         return samples
 
 
