@@ -11,7 +11,7 @@ import (
 // reports are those of the smallest penalty.
 func RidgePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (x backend.Matrix, reports []Report) {
 	if len(lambdas) != b.Cols() {
-		s.Fail(fmt.Errorf("B has %d columns but there are %d penalties: give one for each column", b.Cols(), len(lambdas)))
+		s.Fail(fmt.Errorf("the %d columns of B have %d penalties: give one for each column", b.Cols(), len(lambdas)))
 	}
 	t := s.Nested()
 	defer t.Close()
