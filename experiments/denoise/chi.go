@@ -12,7 +12,7 @@ import (
 func (t *trial) appendChi(dst []float64, firstRow, count, freedom int) []float64 {
 	stream := kernels.Stream(t.stream(t.index, model.RoleChi))
 	for i := range count {
-		dst = append(dst, chi(stream, uint32(firstRow+i), freedom-i+t.freedomError))
+		dst = append(dst, t.chi(stream, uint32(firstRow+i), freedom-i))
 	}
 	return dst
 }

@@ -35,8 +35,6 @@ type sweep struct {
 	route               resident.Route
 	precision           backend.Precision
 	seed                uint64
-	// freedomError is 0. Tests set it, to show that they would catch a wrong χ.
-	freedomError int
 
 	sources map[string]dataset.Source
 	sets    map[string]*dataset.Set // once loaded

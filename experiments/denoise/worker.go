@@ -22,11 +22,12 @@ type worker struct {
 	full    []*stack
 	cells   []cell
 	layers  []*layer
+	chi     func(stream kernels.Stream, row uint32, freedom int) float64
 }
 
 // Start implements model.Sweep: it uploads the data and does the PCA of each N.
 func (s *sweep) Start(ctx context.Context, b *backend.Backend, advance model.Advance) (model.Worker, error) {
-	w := &worker{sweep: s, scope: b.Scope(ctx), cells: s.grid()}
+	w := &worker{sweep: s, scope: b.Scope(ctx), cells: s.grid(), chi: chi}
 	w.findSubspaces(advance)
 	err := w.scope.Err()
 	if err == nil {

@@ -170,7 +170,10 @@ func number(value string) float64 {
 // Nearest returns the candidate that is closest in spelling to name.
 func Nearest(name string, candidates []string) string {
 	name = strings.ToLower(name)
-	return slices.MinFunc(candidates, func(a, b string) int {
-		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
-	})
+	letters := func(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
+	// Comparing the sorted letters as well forgives swapped ones.
+	distance := func(candidate string) int {
+		return levenshtein.ComputeDistance(name, candidate) + levenshtein.ComputeDistance(letters(name), letters(candidate))
+	}
+	return slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
 }

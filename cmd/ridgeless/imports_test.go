@@ -1,0 +1,49 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestImportsPointOneWay(t *testing.T) {
+	const module, root = `"github.com/ridgeless/ridgeless/`, "../.."
+	layers := []string{"kernels", "backend", "linalg", "experiments", "bench", "cmd"}
+	checked := 0
+	for level, layer := range layers {
+		err := fs.WalkDir(os.DirFS(root), layer, func(name string, _ fs.DirEntry, err error) error {
+			if err != nil || path.Ext(name) != ".go" {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, name), nil, parser.ImportsOnly)
+			if err != nil {
+				return err
+			}
+			for _, spec := range file.Imports {
+				imported, ours := strings.CutPrefix(strings.TrimSuffix(spec.Path.Value, `"`), module)
+				if !ours {
+					continue
+				}
+				checked++
+				top, _, _ := strings.Cut(imported, "/")
+				inTheory := path.Base(path.Dir(name)) == "theory" && imported != path.Dir(name)
+				if slices.Index(layers, top) > level || inTheory {
+					t.Errorf("%s imports %s", name, imported)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if checked == 0 {
+		t.Error("no import of this module was seen")
+	}
+}
