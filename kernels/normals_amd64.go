@@ -2,8 +2,12 @@ package kernels
 
 import "math"
 
+func normalsAVX2(out []float64, s Stream, row, firstBlock uint32, scale float64) {
+	normalsFromTable(out, s, row, firstBlock, scale, &normalConstants)
+}
+
 //go:noescape
-func normalsAVX2(out []float64, s Stream, row, firstBlock uint32, scale float64)
+func normalsFromTable(out []float64, s Stream, row, firstBlock uint32, scale float64, table *normalTable)
 
 // normalTable holds the constants of normalsAVX2, each in all four lanes.
 type normalTable struct {

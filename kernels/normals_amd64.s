@@ -44,8 +44,8 @@
 	VUNPCKLPD Y1, Y0, Y2; VMOVUPD X2, at(DI); VEXTRACTF128 $1, Y2, (at+64)(DI); \
 	VUNPCKHPD Y1, Y0, Y3; VMOVUPD X3, (at+32)(DI); VEXTRACTF128 $1, Y3, (at+96)(DI)
 
-TEXT ·normalsAVX2(SB), NOSPLIT, $0-56
-	LEAQ         ·normalConstants(SB), AX
+TEXT ·normalsFromTable(SB), NOSPLIT, $0-64
+	MOVQ         table+56(FP), AX
 	MOVQ         out_base+0(FP), SI
 	MOVQ         out_len+8(FP), CX
 	LEAQ         (SI)(CX*8), CX

@@ -166,7 +166,7 @@ func choleskyLeaf[T Float](a Matrix[T]) bool {
 	for j := range a.Rows {
 		pivotRow := a.Row(j)[:j+1]
 		pivot := pivotRow[j] - dotPortable(pivotRow[:j], pivotRow)
-		if !(pivot > 0) {
+		if pivot <= 0 || math.IsNaN(float64(pivot)) {
 			return false
 		}
 		pivotRow[j] = T(math.Sqrt(float64(pivot)))

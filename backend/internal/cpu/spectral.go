@@ -43,29 +43,29 @@ func (d *Device) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
 
 // An engine factors a normalized matrix, which it overwrites, and reports success.
 type engine[T kernels.Float] interface {
-	// eigen takes the lower triangle of A, with zeros above it, and a row-major V.
-	eigen(a kernels.Matrix[T], w []T, v kernels.Matrix[T]) bool
-	// svd takes A with no fewer rows than columns.
-	svd(a, u kernels.Matrix[T], s []T, vt kernels.Matrix[T]) bool
-	// likeResults says that A must have the orientation of the vectors. Otherwise it is column-major.
-	likeResults() bool
+	// Eigen takes the lower triangle of A, with zeros above it, and a row-major V.
+	Eigen(a kernels.Matrix[T], w []T, v kernels.Matrix[T]) bool
+	// SVD takes A with no fewer rows than columns.
+	SVD(a, u kernels.Matrix[T], s []T, vt kernels.Matrix[T]) bool
+	// LikeResults says that A must have the orientation of the vectors. Otherwise it is column-major.
+	LikeResults() bool
 }
 
 type ownEngine struct{ team *kernels.Team }
 
-func (e ownEngine) eigen(a kernels.Matrix[float64], w []float64, v kernels.Matrix[float64]) bool {
+func (e ownEngine) Eigen(a kernels.Matrix[float64], w []float64, v kernels.Matrix[float64]) bool {
 	return kernels.Eigen(e.team, a, w, v)
 }
 
-func (e ownEngine) svd(a, u kernels.Matrix[float64], s []float64, vt kernels.Matrix[float64]) bool {
+func (e ownEngine) SVD(a, u kernels.Matrix[float64], s []float64, vt kernels.Matrix[float64]) bool {
 	return kernels.SVD(e.team, a, u, s, vt.T())
 }
 
-func (ownEngine) likeResults() bool { return false }
+func (ownEngine) LikeResults() bool { return false }
 
 // operand returns room for an engine's A.
 func (j *job[T]) operand(e engine[T], rows, cols int, rowMajorResults bool) kernels.Matrix[T] {
-	if e.likeResults() && rowMajorResults {
+	if e.LikeResults() && rowMajorResults {
 		return j.rowMajor(rows, cols)
 	}
 	return j.columnMajor(rows, cols)
@@ -91,7 +91,7 @@ func (j *job[T]) eigen(a, w, v driver.Matrix, e engine[T]) bool {
 	driver.LoadMember(j.team, work, a, j.member)
 	kernels.ZeroAboveDiagonal(j.team, work)
 	factor, finite := kernels.Normalize(work)
-	if !finite || !e.eigen(work, values.Row(0), vectors) {
+	if !finite || !e.Eigen(work, values.Row(0), vectors) {
 		return false
 	}
 	j.store(j.team, v, j.member, vectors)
@@ -126,7 +126,7 @@ func (j *job[T]) svd(a, u, s, vt driver.Matrix, e engine[T]) bool {
 	if viaQR {
 		q = kernels.QR(j.team, work, core)
 	}
-	if !e.svd(core, left.Block(0, 0, min(core.Rows, left.Rows), left.Cols), values.Row(0), right) {
+	if !e.SVD(core, left.Block(0, 0, min(core.Rows, left.Rows), left.Cols), values.Row(0), right) {
 		return false
 	}
 	if viaQR && u.Block != nil {

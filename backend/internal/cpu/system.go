@@ -108,7 +108,7 @@ type systemEngine[T kernels.Float] struct {
 	*job[T]
 }
 
-func (systemEngine[T]) likeResults() bool { return true }
+func (systemEngine[T]) LikeResults() bool { return true }
 
 // withWork calls a routine twice: to ask how much workspace it wants, and with that much.
 func (e systemEngine[T]) withWork(routine func(work *T, size int) (info int32)) (ok bool) {
@@ -124,7 +124,7 @@ func (e systemEngine[T]) withWork(routine func(work *T, size int) (info int32)) 
 }
 
 // LAPACK sees a row-major matrix as its transpose.
-func (e systemEngine[T]) eigen(a kernels.Matrix[T], w []T, v kernels.Matrix[T]) bool {
+func (e systemEngine[T]) Eigen(a kernels.Matrix[T], w []T, v kernels.Matrix[T]) bool {
 	n := a.Rows
 	integers := make([]int32, 3+5*n)
 	ok := e.withWork(func(work *T, size int) (info int32) {
@@ -140,7 +140,7 @@ func (e systemEngine[T]) eigen(a kernels.Matrix[T], w []T, v kernels.Matrix[T]) 
 	return ok
 }
 
-func (e systemEngine[T]) svd(a, u kernels.Matrix[T], s []T, vt kernels.Matrix[T]) bool {
+func (e systemEngine[T]) SVD(a, u kernels.Matrix[T], s []T, vt kernels.Matrix[T]) bool {
 	if a.RowStride != 1 {
 		a, u, vt = a.T(), vt.T(), u.T()
 	}
