@@ -168,7 +168,7 @@ func (l layout) open(folder string, share, samples int, fetch string) (Source, e
 		case errors.Is(err, fs.ErrPermission):
 			return fmt.Errorf("%s: %w", path(i), err)
 		}
-		return fmt.Errorf("%s: %w; delete it and %s", path(i), err, fetch)
+		return fmt.Errorf("%s: %w; move it away and %s", path(i), err, fetch)
 	}
 
 	total := 0

@@ -145,7 +145,7 @@ var operandSizes = [256]int{
 	'U': 1, 'C': 1, 0x8c: 1, 'T': 4, 'B': 4, 'X': 4, 0x8d: 8, 0x8e: 8, 0x96: 8,
 }
 
-// step follows one opcode of protocols 1 to 5, as Python's pickletools names them.
+// step follows one opcode of protocols 2 to 5, as Python's pickletools names them.
 func (p *unpickler) step(opcode byte) {
 	operand := p.number(operandSizes[opcode])
 	switch opcode {
