@@ -76,9 +76,9 @@ func (t *trial) drawBand(s *backend.Scope, p span) denoisers {
 			s.Gemm(1, block.z.T(), block.x, 1, wt.RowRange(block.firstCol, block.firstCol+block.z.Cols()))
 		}
 	}
-	fit := denoisers{errorT: identityMinus(s, wt.RowRange(0, r)), leakage: s.New(backend.Float64, 1, r, r)}
-	if s.Fill(fit.leakage, 0); wt.Rows() > r {
-		s.Syrk(1, wt.RowRange(r, wt.Rows()).T(), 0, fit.leakage)
+	fit := denoisers{errorT: identityMinus(s, wt.RowRange(0, r))}
+	if r < t.dim {
+		fit.leakage = outer(s, wt.RowRange(r, wt.Rows()).T())
 	}
 	return fit
 }

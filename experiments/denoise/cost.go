@@ -46,6 +46,8 @@ func (s *sweep) fitFlops(way way, n, rank int) float64 {
 	switch way {
 	case byUpdate:
 		return flops + 8*r*r*d + 25*r*r*r
+	case byAccumulation:
+		return flops + 2*r*r*r
 	case byBartlett:
 		return flops + 45*r*r*r + 2000*r*r
 	case byBand:
@@ -69,7 +71,11 @@ func (s *sweep) eachFit(visit func(position, rank int, shift float64, way way)) 
 			for _, setting := range slices.Repeat(s.ranks, copies) {
 				for position, n := range s.ns {
 					rank, shift := s.rankAt(setting, n), ridge/(eta*eta)
-					visit(position, rank, shift, s.wayFor(n, rank, shift))
+					way := s.wayFor(n, rank, shift)
+					if setting == fullRank && s.usesPixels(n) && s.accumulates(n, shift, 0) {
+						way = byAccumulation // unless the data turns out too strong for it
+					}
+					visit(position, rank, shift, way)
 				}
 			}
 		}
@@ -80,6 +86,7 @@ func (s *sweep) eachFit(visit func(position, rank int, shift float64, way way)) 
 type workload struct {
 	flops, largestFit float64 // the second in bytes
 	updateRank        int
+	accumulated       int                      // the largest N of that way
 	updates           map[float64]map[int]bool // the N at each shift
 }
 
@@ -105,6 +112,8 @@ func (s *sweep) workload(wanted func(position int) bool) workload {
 			}
 			load.updates[shift][n], load.updateRank = true, max(load.updateRank, rank)
 			bytes = members * (bytes + size*r*d)
+		case byAccumulation:
+			bytes, load.accumulated = 8*d*(5*d+2*min(panelRows, float64(n))), max(load.accumulated, n)
 		case byBartlett:
 			bytes *= 2 * members
 		case byBand:
@@ -119,7 +128,7 @@ func (s *sweep) workload(wanted func(position int) bool) workload {
 
 func (s *sweep) trialFlops(wanted func(position int) bool) float64 {
 	load := s.workload(wanted)
-	flops := load.flops
+	flops := load.flops + 3*float64(load.accumulated*len(s.etas))*s.panelFlops(0, 0)
 	for _, ns := range load.updates {
 		share, below, above := 1/float64(min(len(load.updates), shiftsAtOnce)), 0, 0
 		for n := range ns {
@@ -159,7 +168,7 @@ func (s *sweep) Cost() model.Cost {
 	// Bytes that last through the trials, and that only the PCA needs.
 	lasting, passing, flops := 0.0, 8*d*(float64(largest)+testSamples), 0.0
 	for _, source := range s.sources {
-		lasting += float64(source.Samples) * d
+		lasting += float64(source.Bytes)
 	}
 	if s.testAlpha > 0 {
 		lasting += 8 * d * testSamples
@@ -167,13 +176,19 @@ func (s *sweep) Cost() model.Cost {
 	if pcaUsesGram(s.dim, largest) {
 		passing, flops = passing+8*d*d, d*d*float64(largest)
 	}
+	if s.usesPixels(largest) {
+		lasting += 8 * d * (float64(largest) + tests*d)
+	}
 	widest := 0.0
 	for _, n := range s.ns {
 		ranks := []int{slices.Max(s.ranks)}
 		if slices.Contains(s.ranks, fullRank) {
 			ranks = append(ranks, s.rankAt(fullRank, n))
 		}
-		for _, rank := range ranks {
+		for i, rank := range ranks {
+			if i > 0 && s.usesPixels(n) {
+				break
+			}
 			r := float64(rank)
 			lasting += size*r*d + 8*tests*r*r
 			if !s.reduced {

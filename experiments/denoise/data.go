@@ -90,6 +90,8 @@ type testSet struct {
 	// offset is what gives the set its part outside a subspace: the samples for
 	// test_alpha=raw, normals for a number, and absent when there is no such part.
 	offset backend.Matrix
+	// pixelMoments is TTᵀ/N_test, once a stack in pixels has asked for it.
+	pixelMoments backend.Matrix
 }
 
 // testSets uploads the test data. What trials need goes in lasting, and the rest in passing.

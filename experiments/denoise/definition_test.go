@@ -146,6 +146,8 @@ func TestDirectRisksMeetTheirDefinition(t *testing.T) {
 		"task=regression",
 		"task=regression test_alpha=raw",
 		"noise=rademacher",
+		"rank=full n=70,90,2200 eta_train=0.5,2",
+		"rank=full n=90 eta_train=1e-5 ridge=0",
 		"noise=uniform",
 		"rank=3 n=20,90 ridge=0,0.1,1,1e3 eta_train=0.5,2",
 		"rank=3 n=4200,4300 ridge=0",

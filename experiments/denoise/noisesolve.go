@@ -10,6 +10,12 @@ import (
 // panelRows is the most noise that exists at once when N ≥ d, in samples.
 const panelRows = 2048
 
+// panelEnd ends panels at every N ≥ d of the grid, needed or not, which fixes the rounding.
+func (s *sweep) panelEnd(first int) int {
+	next, _ := slices.BinarySearch(s.ns, max(first+1, s.dim))
+	return min(first+panelRows, s.ns[next])
+}
+
 func anyNeeds(solves []*noiseSolves, member int) bool {
 	return slices.ContainsFunc(solves, func(n *noiseSolves) bool { return n.needed[member] })
 }
@@ -34,9 +40,7 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 	last := solves[len(solves)-1]
 	products := last.qt.RowRange(rank, 2*rank)
 	for first := 0; len(pending) > 0 && s.Err() == nil; {
-		// Panels end at every N of the grid, needed or not, which fixes the rounding.
-		next, _ := slices.BinarySearch(t.ns, max(first+1, t.dim))
-		end, keep := min(first+panelRows, t.ns[next]), min(float64(first), 1)
+		end, keep := t.panelEnd(first), min(float64(first), 1)
 		noise := panel.RowRange(0, end-first)
 		t.fillNoise(s, noise, first, 1)
 		s.Syrk(1, noise.T(), keep, gram)
@@ -59,7 +63,7 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 			}
 			s.Copy(jt.RowRange(0, rank), t.numeric.ut.Member(member).RowRange(0, rank))
 			step := s.Nested()
-			factor := t.factorNoise(step, gram, solved.shift, len(pending) == 0 && solved == last)
+			factor := t.factorShifted(step, gram, solved.shift, len(pending) == 0 && solved == last)
 			solveInPlace(step, factor, jt, solved.inner.Member(member))
 			step.Close()
 			t.spend(noiseSolveFlops(t.dim, rank))
@@ -94,7 +98,7 @@ func (t *trial) solveNoiseBelow(parent *backend.Scope, solves []*noiseSolves, ra
 			t.spend(gramFlops(noise.Rows(), t.dim))
 		}
 		size, forShift := usable(solved.shift), s.Nested()
-		factor := t.factorNoise(forShift, gram.Block(0, 0, size, size), solved.shift, i == len(solves)-1)
+		factor := t.factorShifted(forShift, gram.Block(0, 0, size, size), solved.shift, i == len(solves)-1)
 		for member, n := range t.ns[:below] {
 			if !solved.needed[member] {
 				continue
@@ -112,8 +116,8 @@ func (t *trial) solveNoiseBelow(parent *backend.Scope, solves []*noiseSolves, ra
 	}
 }
 
-// factorNoise returns the Cholesky factor of gram + shift·I, in gram itself if that is spare.
-func (t *trial) factorNoise(s *backend.Scope, gram backend.Matrix, shift float64, spare bool) backend.Matrix {
+// factorShifted returns the Cholesky factor of gram + shift·I, in gram itself if that is spare.
+func (t *trial) factorShifted(s *backend.Scope, gram backend.Matrix, shift float64, spare bool) backend.Matrix {
 	factor, n := gram, gram.Rows()
 	if !spare {
 		// Copying in bands leaves out most of the unused upper triangle.

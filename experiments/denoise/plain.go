@@ -12,18 +12,23 @@ import (
 func (t *trial) solvePlainly(s *backend.Scope, p span) denoisers {
 	sub, r := p.members[p.lo], p.rank
 	ut := p.ut.Member(p.lo).RowRange(0, r)
-	target := s.New(t.precision, 1, sub.n, r)
-	s.Multiply(target, sub.v.ColRange(0, r), s.FromValues(t.precision, 1, 1, r, sub.sigma[:r]))
-	noisy := s.New(t.precision, 1, sub.n, t.dim)
-	t.fillNoise(s, noisy, 0, p.etas[p.lo])
-	s.Gemm(1, target, ut, 1, noisy)
+	target, noisy := s.New(t.precision, 1, sub.n, r), s.New(t.precision, 1, sub.n, t.dim)
+	if t.fillNoise(s, noisy, 0, p.etas[p.lo]); p.inPixels {
+		s.Copy(target, t.training.RowRange(0, sub.n))
+		s.Add(noisy, 1, noisy, 1, target)
+	} else {
+		s.Multiply(target, sub.v.ColRange(0, r), s.FromValues(t.precision, 1, 1, r, sub.sigma[:r]))
+		s.Gemm(1, target, ut, 1, noisy)
+	}
 
 	// Y has full rank, and its smallest singular values make the peak: none is cut off.
 	wt, reports := resident.Ridge(s, noisy, target, p.ridge, resident.Options{Route: t.route, Cutoff: -1})
 	if s.Err() == nil && reports[0].Err != nil {
 		s.Fail(fmt.Errorf("n = %d, rank = %d: %w (set solver=auto, or precision=float64)", sub.n, r, reports[0].Err))
 	}
-	s.Free(noisy, target)
+	if s.Free(noisy, target); p.inPixels {
+		return denoisers{errorT: identityMinus(s, wt)}
+	}
 	keptT := s.Product(ut, wt)
 	s.Gemm(-1, ut.T(), keptT, 1, wt)
 	return denoisers{identityMinus(s, keptT), in(s, backend.Float64, outer(s, wt.T())), wt.T()}

@@ -37,6 +37,7 @@ type sweep struct {
 	seed                uint64
 
 	sources map[string]dataset.Source
+	notes   []string
 	sets    map[string]*dataset.Set // once loaded
 }
 
@@ -79,31 +80,33 @@ func (s *sweep) checkSettings() error {
 
 // openSources asks each source for the most samples that any of its uses needs.
 func (s *sweep) openSources(options dataset.Options) error {
-	train, wanted := s.values["train"], map[string]int{}
-	for i, name := range train {
-		wanted[name] = max(wanted[name], 1, (s.distinct()-i+len(train)-1)/len(train))
-	}
-	for _, name := range s.values["test"] {
-		if wanted[name] = max(wanted[name], s.values.Ints("n_test")[0]); s.values.Text("n_test") == "all" && name != gaussianSource && name != trainingSource {
-			source, err := dataset.Open(name, 0, options)
-			if err != nil {
-				return fmt.Errorf("test: %w", err)
-			}
-			wanted[name] = max(wanted[name], source.Samples)
-		}
-	}
+	train, tests := s.values["train"], s.values["test"]
 	if train[0] == gaussianSource {
 		s.dim = s.values.Int("gaussian_dim")
 	}
-	for i, name := range slices.Concat(train, s.values["test"]) {
+	options.Notify = func(note string) { s.notes = append(s.notes, note) }
+	for i, name := range slices.Concat(train, tests) {
 		if _, opened := s.sources[name]; opened || name == gaussianSource || name == trainingSource && i >= len(train) {
 			continue
 		}
-		source, err := dataset.Open(name, wanted[name], options)
-		if err != nil && i < len(train) {
-			return fmt.Errorf("train (up to n = %d): %w", slices.Max(s.ns), err)
-		} else if err != nil {
-			return fmt.Errorf("test (n_test = %s): %w", s.values.Text("n_test"), err)
+		needed, uses := 1, []string(nil)
+		if turn := slices.Index(train, name); turn >= 0 {
+			needed = max(needed, (s.distinct()-turn+len(train)-1)/len(train))
+			uses = append(uses, fmt.Sprintf("train (n up to %d)", slices.Max(s.ns)))
+		}
+		samples := needed
+		if slices.Contains(tests, name) {
+			if samples = max(needed, s.values.Ints("n_test")[0]); s.values.Text("n_test") == "all" {
+				samples = 0
+			}
+			uses = append(uses, fmt.Sprintf("test (n_test = %s)", s.values.Text("n_test")))
+		}
+		source, err := dataset.Open(name, samples, options)
+		if err == nil && source.Samples < needed {
+			err = fmt.Errorf("%s has %d samples, and %d are needed; use a smaller n", name, source.Samples, needed)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", strings.Join(uses, " and "), err)
 		}
 		if s.dim == 0 {
 			s.dim = source.Dim
@@ -114,6 +117,9 @@ func (s *sweep) openSources(options dataset.Options) error {
 	}
 	return nil
 }
+
+// Notes implements model.Sweep.
+func (s *sweep) Notes() []string { return s.notes }
 
 func (s *sweep) checkShapes() error {
 	rank, n := slices.Max(s.ranks), s.ns[0]

@@ -12,7 +12,7 @@ import (
 // denoisers is a batch of W = M·Uᵀ + W⊥, each r×d in the basis U.
 type denoisers struct {
 	errorT  backend.Matrix // (I − M)ᵀ, r×r, float64
-	leakage backend.Matrix // W⊥W⊥ᵀ, r×r, float64, lower triangle
+	leakage backend.Matrix // W⊥W⊥ᵀ, r×r, float64, lower triangle; may be absent when r = d
 	across  backend.Matrix // W⊥, r×d; absent for method=reduced
 }
 
@@ -49,13 +49,20 @@ func in(s *backend.Scope, precision backend.Precision, m backend.Matrix) backend
 //
 // and for regression I − M and W are first multiplied by β̂ᵀ. Only scalars leave the device.
 func (t *trial) measure(s *backend.Scope, p span, fit denoisers) {
-	s.MirrorLower(fit.leakage)
-	errorT, keptT, leakage := fit.errorT, identityMinus(s, fit.errorT), fit.leakage
+	errorT, keptT := fit.errorT, identityMinus(s, fit.errorT)
+	beta := p.beta.Members(p.lo, p.hi).RowRange(0, p.rank)
 	if t.regression {
-		beta := p.beta.Members(p.lo, p.hi).RowRange(0, p.rank)
-		errorT, keptT, leakage = s.Product(errorT, beta), s.Product(keptT, beta), s.Product(beta.T(), s.Product(leakage, beta))
+		errorT, keptT = s.Product(errorT, beta), s.Product(keptT, beta)
 	}
-	kept, leaked := s.Reduce(backend.SumSquares, keptT), s.Reduce(backend.Sum, leakage.Diagonal())
+	kept, leaked := s.Reduce(backend.SumSquares, keptT), make([]float64, p.size())
+	if s.Free(keptT); p.rank < t.dim {
+		leakage := fit.leakage
+		if t.regression {
+			s.MirrorLower(leakage)
+			leakage = s.Product(beta.T(), s.Product(leakage, beta))
+		}
+		leaked = s.Reduce(backend.Sum, leakage.Diagonal())
+	}
 	weights := outer(s, errorT)
 	s.MirrorLower(weights)
 	terms := s.Like(weights)

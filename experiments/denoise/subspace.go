@@ -13,9 +13,11 @@ import (
 // of device batches. Those of a lower rank are their leading parts.
 type stack struct {
 	members []subspace
-	ut      backend.Matrix   // Uᵀ, R×d, in the sweep's precision
-	beta    backend.Matrix   // β̂, R×1, for regression
-	moments []backend.Matrix // for each test set, C = LLᵀ/N_test
+	// inPixels marks a stack whose batches take U = I; it holds no ut and no v.
+	inPixels bool
+	ut       backend.Matrix   // Uᵀ, R×d, in the sweep's precision
+	beta     backend.Matrix   // β̂, R×1, for regression
+	moments  []backend.Matrix // for each test set, C = LLᵀ/N_test
 }
 
 // A subspace is what a stack holds for one N beside its batches.
@@ -38,13 +40,16 @@ type projection struct {
 	lt                   backend.Matrix // Lᵀ, count×R, where trials need it
 }
 
-func (w *worker) newStack(members, rank int) *stack {
-	st := &stack{ut: w.scope.New(w.precision, members, rank, w.dim)}
+func (w *worker) newStack(members, rank int, inPixels bool) *stack {
+	st := &stack{inPixels: inPixels, moments: make([]backend.Matrix, len(w.tests))}
 	if w.regression {
 		st.beta = w.scope.New(backend.Float64, members, rank, 1)
 	}
-	for range w.tests {
-		st.moments = append(st.moments, w.scope.New(backend.Float64, members, rank, rank))
+	if !inPixels {
+		st.ut = w.scope.New(w.precision, members, rank, w.dim)
+		for i := range st.moments {
+			st.moments[i] = w.scope.New(backend.Float64, members, rank, rank)
+		}
 	}
 	return st
 }
@@ -54,25 +59,52 @@ func (w *worker) addSubspace(st *stack, position int, sigma []float64, u, v back
 	t := w.scope.Nested()
 	defer t.Close()
 	k, sub := len(st.members), subspace{position: position, n: w.ns[position], sigma: sigma}
-	t.Copy(st.ut.Member(k), u.T())
-	if !w.reduced {
-		sub.v = w.scope.Clone(w.precision, v)
+	if !st.inPixels {
+		if t.Copy(st.ut.Member(k), u.T()); !w.reduced {
+			sub.v = w.scope.Clone(w.precision, v)
+		}
 	}
 	if w.regression {
 		// β is a random unit vector, the same for every N and trial.
 		beta := w.normals(t, model.RoleRegression, 1, w.dim, 1)
-		t.Gemm(1/floats.Norm(t.Values(beta), 2), u.T(), beta.T(), 0, st.beta.Member(k))
-		sub.beta = t.Values(st.beta.Member(k))
+		t.Affine(beta, 1/floats.Norm(t.Values(beta), 2), beta, 0)
+		projected := t.Product(beta, u)
+		if sub.beta = t.Values(projected); !st.inPixels {
+			beta = projected
+		}
+		t.Copy(st.beta.Member(k), beta.T())
 	}
-	for i, set := range w.tests {
-		sub.tests = append(sub.tests, w.project(t, set, sub.n, u, st.moments[i].Member(k)))
+	for i := range w.tests {
+		step := t.Nested()
+		seen, lt := w.project(step, w.tests[i], sub.n, u)
+		if sub.tests = append(sub.tests, seen); st.inPixels {
+			st.moments[i] = w.pixelMoments(step, &w.tests[i], lt, u)
+		} else {
+			setMoments(step, st.moments[i].Member(k), lt)
+		}
+		step.Close()
 	}
 	st.members = append(st.members, sub)
 }
 
-func (w *worker) project(t *backend.Scope, set testSet, n int, u, moments backend.Matrix) projection {
+// setMoments sets dst to the mean of x·xᵀ over the rows x of samples.
+func setMoments(s *backend.Scope, dst, samples backend.Matrix) {
+	s.Syrk(1/float64(samples.Rows()), samples.T(), 0, dst)
+	s.MirrorLower(dst)
+}
+
+// pixelMoments returns TTᵀ/N_test for T = UL, which is the same for every N if T is a source.
+func (w *worker) pixelMoments(t *backend.Scope, set *testSet, lt, u backend.Matrix) backend.Matrix {
+	if set.pixelMoments.Rows() == 0 || set.name == gaussianSource || set.name == trainingSource {
+		set.pixelMoments = w.scope.New(backend.Float64, 1, w.dim, w.dim)
+		setMoments(t, set.pixelMoments, t.Product(lt, u.T()))
+	}
+	return set.pixelMoments
+}
+
+// project returns what the theory and the trials need of a test set, and its Lᵀ.
+func (w *worker) project(t *backend.Scope, set testSet, n int, u backend.Matrix) (p projection, lt backend.Matrix) {
 	p, rank := projection{count: w.testCount(set.name, n)}, u.Cols()
-	var lt backend.Matrix
 	if set.name == gaussianSource {
 		deviations := w.gaussianTestVariances(rank)
 		for j, variance := range deviations {
@@ -84,10 +116,13 @@ func (w *worker) project(t *backend.Scope, set testSet, n int, u, moments backen
 	} else {
 		lt, p.beyond = coordinates(t, set.samples.RowRange(0, p.count), u)
 	}
-	t.Syrk(1/float64(p.count), lt.T(), 0, moments)
-	t.MirrorLower(moments)
-	if p.moments = t.Values(moments.Diagonal()); w.regression {
+	if w.regression {
+		moments := t.New(backend.Float64, 1, rank, rank)
+		setMoments(t, moments, lt)
 		p.moments = t.Values(moments)
+	} else {
+		p.moments = t.Values(t.ReduceRows(backend.SumSquares, lt.T()))
+		floats.Scale(1/float64(p.count), p.moments)
 	}
 	if p.offsetBeyond = p.beyond; set.offset.Rows() > 0 {
 		if !math.IsInf(w.testAlpha, 1) {
@@ -97,7 +132,7 @@ func (w *worker) project(t *backend.Scope, set testSet, n int, u, moments backen
 			p.lt = w.scope.Clone(backend.Float64, lt)
 		}
 	}
-	return p
+	return p, lt
 }
 
 // coordinates returns samples·U, and the squared norm left outside each number of components.

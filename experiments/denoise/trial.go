@@ -18,6 +18,7 @@ type way int
 const (
 	skipped way = iota
 	byUpdate
+	byAccumulation
 	plainly
 	byBartlett
 	byBand
@@ -32,13 +33,8 @@ func (s *sweep) wayFor(n, rank int, shift float64) way {
 		}
 		return byBand
 	}
-	// The Marchenko–Pastur edges give the condition of the noise's Gram matrix; the
-	// lower edge means little when d and N nearly meet.
-	root := math.Sqrt(float64(n) / float64(s.dim))
-	lowest, highest, worst := (1-root)*(1-root), (1+root)*(1+root), 1e7
-	if gap < 16 {
-		lowest = 0
-	}
+	lowest, highest := s.noiseEdges(n)
+	worst := 1e7 // the condition number allowed to the noise's Gram matrix
 	if s.precision == backend.Float32 {
 		worst = 5e4
 	}
@@ -46,6 +42,16 @@ func (s *sweep) wayFor(n, rank int, shift float64) way {
 		return byUpdate
 	}
 	return plainly
+}
+
+// noiseEdges returns the Marchenko–Pastur edges of the smaller Gram matrix of noise
+// with η = 1. The lower edge means little when d and N nearly meet, and is then 0.
+func (s *sweep) noiseEdges(n int) (lowest, highest float64) {
+	root := math.Sqrt(float64(n) / float64(s.dim))
+	if max(s.dim-n, n-s.dim) >= 16 {
+		lowest = (1 - root) * (1 - root)
+	}
+	return lowest, (1 + root) * (1 + root)
 }
 
 // shift is λ/η²: the ridge once the problem is scaled to noise of η = 1. It is the
@@ -66,7 +72,11 @@ func (t *trial) way(l *layer, member int) way {
 	if !slices.ContainsFunc(l.cells[member], func(cell int) bool { return t.wanted[cell] }) {
 		return skipped
 	}
-	return t.wayFor(l.members[member].n, l.rank, l.shift())
+	sub := l.members[member]
+	if l.inPixels && t.accumulates(sub.n, l.shift(), math.Pow(sub.sigma[0]/l.etas[member], 2)) {
+		return byAccumulation
+	}
+	return t.wayFor(sub.n, l.rank, l.shift())
 }
 
 // A span is consecutive members of a layer, all on one side of N = d.
@@ -113,6 +123,7 @@ func (p span) check(s *backend.Scope, failed []bool) {
 func (t *trial) run(s *backend.Scope) {
 	t.flops = t.trialFlops(t.wantsN)
 	t.runUpdates(s)
+	t.runAccumulations(s)
 	for _, l := range t.layers {
 		for _, p := range t.spans(l, byBartlett) {
 			t.solve(s, p, byBartlett, t.drawBartlett)

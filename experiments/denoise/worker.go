@@ -15,8 +15,9 @@ import (
 // A worker holds what the trials of a sweep share, on one backend.
 type worker struct {
 	*sweep
-	scope *backend.Scope // owns the lasting matrices
-	tests []testSet
+	scope    *backend.Scope // owns the lasting matrices
+	tests    []testSet
+	training backend.Matrix // kept through the trials only for stacks in pixels
 	// numeric serves every numeric rank; full has a stack of one for each N.
 	numeric *stack
 	full    []*stack
@@ -46,12 +47,16 @@ func (w *worker) Close() { w.scope.Close() }
 func (w *worker) findSubspaces(advance model.Advance) {
 	passing := w.scope.Nested()
 	defer passing.Close()
-	training := w.trainingData(passing)
-	w.tests = w.testSets(w.scope, passing, training)
-	analysis := newPCA(passing, training)
+	home := passing
+	if w.usesPixels(slices.Max(w.ns)) {
+		home = w.scope
+	}
+	w.training = w.trainingData(home)
+	w.tests = w.testSets(w.scope, passing, w.training)
+	analysis := newPCA(passing, w.training)
 	rank := slices.Max(w.ranks)
 	if rank != fullRank {
-		w.numeric = w.newStack(len(w.ns), rank)
+		w.numeric = w.newStack(len(w.ns), rank, false)
 	}
 	for position, n := range w.ns {
 		t, most := w.scope.Nested(), rank
@@ -66,7 +71,7 @@ func (w *worker) findSubspaces(advance model.Advance) {
 			w.addSubspace(w.numeric, position, sigma[:rank], u.ColRange(0, rank), v.ColRange(0, rank))
 		}
 		if t.Err() == nil && slices.Contains(w.ranks, fullRank) {
-			w.full = append(w.full, w.newStack(1, len(sigma)))
+			w.full = append(w.full, w.newStack(1, len(sigma), w.usesPixels(len(sigma))))
 			w.addSubspace(w.full[position], position, sigma, u, v)
 		}
 		if t.Close(); w.scope.Err() != nil {

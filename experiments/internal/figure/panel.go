@@ -91,21 +91,23 @@ func (e extent) configure(axis *plot.Axis, log bool) {
 	axis.Min, axis.Max = e.lo-pad, e.hi+pad
 }
 
-// logTicks labels as many of 1 … 9 in each decade as there is room for.
+// labelledBelow gives the decades that an axis may span and still label each tick.
+var labelledBelow = map[float64]float64{1: math.Inf(1), 2: 3, 5: 3, 3: 1.3, 1.5: 1.3, 7: 1.3}
+
 func logTicks(lo, hi float64) []plot.Tick {
 	decades := math.Log10(hi / lo)
-	if decades < 0.5 {
+	if decades < 0.6 {
 		return plot.DefaultTicks{}.Ticks(lo, hi)
 	}
 	var ticks []plot.Tick
 	every := int(decades/8) + 1
 	for exponent := int(math.Floor(math.Log10(lo))); math.Pow10(exponent) <= hi; exponent++ {
-		for digit := 1; digit <= 9 && (digit == 1 || every == 1); digit++ {
-			tick := plot.Tick{Value: float64(digit) * math.Pow10(exponent)}
-			if digit == 1 && exponent%every == 0 || decades < 3 && (digit == 2 || digit == 5) || decades < 1.2 && digit == 3 {
+		for _, digit := range []float64{1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9} {
+			tick := plot.Tick{Value: digit * math.Pow10(exponent)}
+			if decades < labelledBelow[digit] && exponent%every == 0 {
 				tick.Label = strconv.FormatFloat(tick.Value, 'g', 5, 64)
 			}
-			if tick.Value >= lo && tick.Value <= hi {
+			if tick.Value >= lo && tick.Value <= hi && (tick.Label != "" || digit == 1 || digit != 1.5 && every == 1) {
 				ticks = append(ticks, tick)
 			}
 		}
