@@ -3,6 +3,7 @@
 #   CUDA_FOUND  is not empty when headers for CUDA 12 or later are at hand
 #   CUDA_GO     is the go command with the environment that -tags cuda needs
 
+CUDA_OUTER_GOAL := $(.DEFAULT_GOAL)
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 MICROMAMBA ?= micromamba
@@ -14,7 +15,7 @@ CUDA_DOUBLE := $(CUDA_BUILD)/double
 
 cuda_include = $(CURDIR)/$(CUDA_BUILD)/$(1)/targets/x86_64-linux/include
 cuda_usable = $(and $(wildcard $(1)/cusolverDn.h),$(wildcard $(1)/cublas_v2.h),$(wildcard $(1)/cuda.h),\
-	$(shell grep -ls 'define CUDA_VERSION 1[2-9]' $(1)/cuda.h),$(filter Linux-x86_64,$(shell uname -sm | tr ' ' -)),$(1))
+	$(shell [ "$$(uname -sm)" = "Linux x86_64" ] && command -v gcc >/dev/null && grep -ls 'define CUDA_VERSION 1[2-9]' $(1)/cuda.h),$(1))
 CUDA_FOUND := $(firstword $(foreach folder,$(addsuffix /include,$(CUDA_HOME) /usr/local/cuda /opt/cuda \
 	$(addsuffix /targets/x86_64-linux,$(CONDA_PREFIX)) /usr) $(call cuda_include,12.9),$(call cuda_usable,$(folder))))
 CUDA_INCLUDE := $(or $(CUDA_FOUND),$(call cuda_include,12.9))
@@ -88,3 +89,6 @@ $(CUDA_DOUBLE)/double.so: $(wildcard $(CUDA_SOURCE)/double/*) kernels/cuda/kerne
 	$(CXX) -std=c++17 -O3 -ffp-contract=off -Wall -shared -fPIC -fvisibility=hidden -isystem "$(call cuda_include,12.9)" -Ikernels/cuda \
 		-o $@ $(CUDA_SOURCE)/double/*.cpp -llapacke -lopenblas
 	for name in libcuda.so.1 libcublas.so.13 libcusolver.so.12; do ln -sf double.so $(@D)/$$name; done
+
+# Including this file leaves the default goal alone.
+.DEFAULT_GOAL := $(CUDA_OUTER_GOAL)

@@ -104,8 +104,10 @@ void trsm(cublasSideMode_t side, cublasFillMode_t part, cublasOperation_t op, cu
                                         cublasOperation_t op, cublasDiagType_t diagonal, int m, int n, const T *alpha, \
                                         const T *const a[], int lda, T *const b[], int ldb, int count) {               \
     REQUIRE(std::max(m, n) <= mostMembers);                                                                            \
-    return batched(h, count,                                                                                           \
-                   [&](int i) { trsm(side, part, op, diagonal, m, n, alpha, listed(a, i), lda, listed(b, i), ldb); }); \
+    return batched(h, count, [&](int i) {                                                                              \
+      REQUIRE(i == 0 || listed(b, i) >= listed(b, i - 1) + int64_t{ldb} * (n - 1) + m); /* no overlap */               \
+      trsm(side, part, op, diagonal, m, n, alpha, listed(a, i), lda, listed(b, i), ldb);                               \
+    });                                                                                                                \
   }                                                                                                                    \
   cublasStatus_t cublas##P##getrfBatched(cublasHandle_t h, int n, T *const a[], int lda, int *pivots, int *info,       \
                                          int count) {                                                                  \
