@@ -103,9 +103,13 @@ func (w *worker) pairingNoise(ctx context.Context, n int) float64 {
 	}
 	w.team.For(len(estimates), func(repeat int) {
 		if ctx.Err() == nil {
-			latents, data := w.latent.sample(w.stream(repeat, roleNoiseLatent), n), w.target.sample(w.stream(repeat, roleNoiseTarget), n)
-			estimates[repeat] = transport.MeanSquare(w.truth.of(latents), transport.Pair(latents, data))
+			estimates[repeat] = w.pairingError(n, repeat)
 		}
 	})
 	return model.Mean(estimates)
+}
+
+func (s *sweep) pairingError(n, repeat int) float64 {
+	latents, data := s.latent.sample(s.stream(repeat, roleNoiseLatent), n), s.target.sample(s.stream(repeat, roleNoiseTarget), n)
+	return transport.MeanSquare(s.truth.of(latents), transport.Pair(latents, data))
 }

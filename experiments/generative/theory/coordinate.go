@@ -36,7 +36,8 @@ type basis struct {
 }
 
 // quadrature returns a Gauss–Legendre rule on each smooth piece, with nodes closer
-// than half the kernel's width 1/ω, and weights that add up to 1.
+// than the kernel's width 1/ω, and weights that add up to 1. The substitution
+// z = 3t² − 2t³ crowds them at the ends, where a quantile map can be unbounded.
 func (c Coordinate) quadrature(omega float64) (nodes, weights []float64, err error) {
 	if c.Density == nil || c.Target == nil || len(c.Breaks) < 2 {
 		return nil, nil, errors.New("give a density, a target and at least two breaks")
@@ -46,13 +47,15 @@ func (c Coordinate) quadrature(omega float64) (nodes, weights []float64, err err
 		if !isSize(hi-lo) || hi == lo {
 			return nil, nil, fmt.Errorf("the breaks are %v: they must be finite and ascend", c.Breaks)
 		}
-		count := 100 + math.Ceil(2*omega*(hi-lo))
+		count := 100 + math.Ceil(3*omega*(hi-lo))
 		if float64(len(nodes))+count > maxNodes {
 			return nil, nil, fmt.Errorf("%w: ω = %g is too high for a support of width %g; lower either", ErrUnresolved, omega, c.Breaks[len(c.Breaks)-1]-c.Breaks[0])
 		}
 		x, w := make([]float64, int(count)), make([]float64, int(count))
-		quad.Legendre{}.FixedLocations(x, w, lo, hi)
-		nodes, weights = append(nodes, x...), append(weights, w...)
+		quad.Legendre{}.FixedLocations(x, w, 0, 1)
+		for j, t := range x {
+			nodes, weights = append(nodes, lo+(hi-lo)*t*t*(3-2*t)), append(weights, (hi-lo)*6*t*(1-t)*w[j])
+		}
 	}
 	for i, z := range nodes {
 		if weights[i] *= c.Density(z); !isSize(weights[i]) {

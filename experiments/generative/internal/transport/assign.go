@@ -16,11 +16,16 @@ type assignment struct {
 // Assign returns the column of each row that minimises the total of the finite,
 // row-major n×n cost. Ties are broken the same way on every call.
 func Assign(cost []float64, n int) []int {
+	const auctionsPayFrom = 200
+	return assign(cost, n, n >= auctionsPayFrom)
+}
+
+func assign(cost []float64, n int, withAuctions bool) []int {
 	a := assignment{n, cost, make([]float64, n), make([]int, n), make([]int, n)}
 	// Shortest augmenting paths are exact from any prices. Column reduction and a few
 	// ever finer auctions find prices from which the paths are short.
 	spread := a.reduceColumns()
-	for step := spread / 16; n > 1 && step > spread/float64(10*n); step /= 8 {
+	for step := spread / 16; withAuctions && n > 1 && step > spread/float64(10*n); step /= 8 {
 		a.auction(step)
 	}
 	a.clear()

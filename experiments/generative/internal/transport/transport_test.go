@@ -36,7 +36,7 @@ func TestAssignEqualsBruteForce(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			n := rapid.IntRange(1, 7).Draw(t, "n")
 			cost := wholeNumbers(t, n*n)
-			columns, total := Assign(cost, n), 0.0
+			columns, total := assign(cost, n, rapid.Bool().Draw(t, "auctions")), 0.0
 			for i, j := range columns {
 				total += cost[i*n+j]
 			}
@@ -79,7 +79,7 @@ func TestPairingWithALineIsASort(t *testing.T) {
 
 // An assignment is optimal if no cycle of exchanges lowers its cost.
 func TestNoExchangeImprovesALargeAssignment(t *testing.T) {
-	const n = 150
+	const n = 220
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, offset := range []float64{0, 1 << 45} {
 		cost := make([]float64, n*n)
