@@ -62,7 +62,9 @@ type job struct {
 // missingJobs lists the work that is left, in the order of the trials.
 func (r *run) missingJobs() []job {
 	var jobs []job
-	wanted, atOnce := make([]bool, len(r.trials.Cells)), max(r.sweep.Cost().TrialsAtOnce, 1)
+	// No job is so large that it leaves another backend without one.
+	share := (r.manifest.Shard.Size(r.trials.Count) + len(r.backends) - 1) / len(r.backends)
+	wanted, atOnce := make([]bool, len(r.trials.Cells)), max(min(r.sweep.Cost().TrialsAtOnce, share), 1)
 	for trial := range r.trials.InShard() {
 		rows := 0
 		for cell := range wanted {

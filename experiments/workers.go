@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,20 +61,21 @@ func (r *run) start(ctx context.Context, workers []model.Worker) error {
 }
 
 func (r *run) runJobs(ctx context.Context, workers []model.Worker, jobs []job) error {
-	queue, rows := make(chan job, len(jobs)), 0
+	rows := 0
 	for _, next := range jobs {
-		queue <- next
 		rows += next.rows
 	}
-	close(queue)
 	progress := r.newStage("trials", float64(rows))
 	var recording sync.Mutex
 	checkpoint := time.Now()
 	defer func() { addElapsed(&r.manifest.Timings.Trials, checkpoint) }()
 	group, ctx := errgroup.WithContext(ctx)
-	for _, worker := range workers {
+	// Worker i starts with job i, and then takes the first that no one has.
+	var taken atomic.Int64
+	for first, worker := range workers {
 		group.Go(func() error {
-			for next := range queue {
+			for i := first; i < len(jobs); i = len(workers) - 1 + int(taken.Add(1)) {
+				next := jobs[i]
 				if err := ctx.Err(); err != nil {
 					return err
 				}

@@ -52,14 +52,13 @@ exit "$status"`
 func (f *submitFlags) jobs(specFile string) (array, merge slurmJob, err error) {
 	program, errProgram := os.Executable()
 	here, errHere := os.Getwd()
-	// The logs are named relative to --chdir, because --output reads % and \ as patterns.
-	shared := slices.Concat([]string{"--job-name=" + f.jobName(), "--chdir=" + f.slurmDir(), "--open-mode=append", "--nodes=1", "--ntasks=1"},
+	shared := slices.Concat([]string{"--job-name=" + f.jobName(), "--open-mode=append", "--nodes=1", "--ntasks=1"},
 		optionIf("--partition=", f.partition), optionIf("--time=", f.time))
 	tasks := fmt.Sprintf("--array=0-%d", f.shards-1)
 	if f.throttle > 0 {
 		tasks += fmt.Sprint("%", f.throttle)
 	}
-	array.options = slices.Concat(shared, []string{tasks, "--output=task-%a.log"}, optionIf("--gres=gpu:", f.gpus), optionIf("--cpus-per-task=", f.threads))
+	array.options = slices.Concat(shared, []string{tasks, f.logOption("task-%a.log")}, optionIf("--gres=gpu:", f.gpus), optionIf("--cpus-per-task=", f.threads))
 	// Paths in the spec are relative to where it was submitted.
 	array.setup = fmt.Sprintf("cd %s || exit\nshard=%s/$SLURM_ARRAY_TASK_ID\n", shellWords(here), shellWords(f.shardsDir()))
 	run := shellWords(slices.Concat([]string{program, "run", specFile, "--backend=" + f.name},
@@ -71,12 +70,21 @@ func (f *submitFlags) jobs(specFile string) (array, merge slurmJob, err error) {
 		array.command = fmt.Sprintf(requeueingTask, run)
 	}
 	array.options = append(array.options, f.sbatch...)
-	merge.options = slices.Concat(shared, []string{"--output=merge.log"}, f.sbatch)
+	merge.options = slices.Concat(shared, []string{f.logOption("merge.log")}, f.sbatch)
 	merge.command = shellWords(program, "merge", "--out="+f.out, f.shardsDir()) + "/*"
 	if i := slices.IndexFunc(array.options, func(option string) bool { return strings.ContainsAny(option, "\r\n") }); i >= 0 {
 		return array, merge, fmt.Errorf("a batch script cannot hold the line break in %q; use a name without one", array.options[i])
 	}
 	return array, merge, errors.Join(errProgram, errHere)
+}
+
+// logOption escapes the folder for --output, which is a pattern. Any backslash turns
+// the whole pattern off, so the tasks must then share one log.
+func (f *submitFlags) logOption(pattern string) string {
+	if strings.Contains(f.out, `\`) {
+		return "--output=" + strings.ReplaceAll(f.slurmDir(), `\`, `\\`) + "/" + strings.ReplaceAll(pattern, "%a", "all")
+	}
+	return "--output=" + strings.ReplaceAll(f.slurmDir(), "%", "%%") + "/" + pattern
 }
 
 // optionIf returns the option with its value, or nothing for the zero value.
