@@ -25,6 +25,8 @@ func readSamples(source string) (*sampleFile, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("target: %q is neither a law nor a file; did you mean %q? The laws are %s",
 			source, spec.Nearest(source, familyNames), strings.Join(familyNames, ", "))
+	} else if err != nil && strings.Contains(err.Error(), "pass --") {
+		return nil, fmt.Errorf("target: %w (those are flags of the solver commands; for a target, save it as npy, or as CSV with a line of names, no index and decimal points)", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("target: %w", err)
 	}

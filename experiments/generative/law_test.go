@@ -36,7 +36,7 @@ func TestRolesAreFrozen(t *testing.T) {
 		t.Errorf("the phases are %.17g, want %.17g", got, want)
 	}
 	heldOut, train := countingFile(1000).split(s.stream(3, roleShuffle), 2, 2)
-	if got, want := append(heldOut.Values, train.Values...), []float64{107, 739, 686, 930}; !slices.Equal(got, want) {
+	if got, want := slices.Concat(heldOut.Values, train.Values), []float64{107, 739, 686, 930}; !slices.Equal(got, want) {
 		t.Errorf("the shuffle starts %v, want %v", got, want)
 	}
 }

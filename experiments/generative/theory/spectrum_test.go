@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/combin"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/ridgeless/ridgeless/experiments/generative/theory"
 )
@@ -18,7 +19,7 @@ func gaussians(means, deviations []float64) []theory.Coordinate {
 	coordinates := make([]theory.Coordinate, len(means))
 	for d, mean := range means {
 		coordinates[d] = theory.Coordinate{
-			Density: func(z float64) float64 { return math.Exp(-math.Pow((z-mean)/deviations[d], 2) / 2) },
+			Density: func(z float64) float64 { return distuv.Normal{Mu: mean, Sigma: deviations[d]}.Prob(z) },
 			Breaks:  []float64{mean - 7*deviations[d], mean + 7*deviations[d]},
 			Target: func(z float64) []float64 {
 				value := make([]float64, len(means))

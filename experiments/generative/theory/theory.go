@@ -98,7 +98,7 @@ func isSize(v float64) bool { return v >= 0 && v <= math.MaxFloat64 }
 func (p Problem) check() error {
 	switch {
 	case p.N < 1 || p.P < 1 || p.SharedOutputs < 0:
-		return fmt.Errorf("N is %d, P is %d and SharedOutputs is %d: N and P must be positive, and none negative", p.N, p.P, p.SharedOutputs)
+		return fmt.Errorf("the problem has N = %d, P = %d and SharedOutputs = %d: N and P must be positive, and none negative", p.N, p.P, p.SharedOutputs)
 	case !isSize(p.Noise) || !isSize(p.Unlearnable):
 		return fmt.Errorf("the noise is %g and the unlearnable power %g: both must be finite and not negative", p.Noise, p.Unlearnable)
 	case len(p.Modes) == 0:
