@@ -22,12 +22,13 @@ type sampleFile struct{ transport.Points }
 
 func readSamples(source string) (*sampleFile, error) {
 	array, err := arrayfile.Read(source, arrayfile.Options{})
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("target: %q is neither a law nor a file; did you mean %q? The laws are %s",
 			source, spec.Nearest(source, familyNames), strings.Join(familyNames, ", "))
-	} else if err != nil && strings.Contains(err.Error(), "pass --") {
+	case err != nil && strings.Contains(err.Error(), "pass --"):
 		return nil, fmt.Errorf("target: %w (those are flags of the solver commands; for a target, save it as npy, or as CSV with a line of names, no index and decimal points)", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("target: %w", err)
 	}
 	values := array.Float64
