@@ -72,7 +72,7 @@ func TestFoldersThatCannotBeResumedSayWhy(t *testing.T) {
 		text, err := json.Marshal(manifest)
 		storeCheck(t, err)
 		storeWrite(t, dir, "run.json", string(text))
-		_, err = Run(t.Context(), storeBackend(t, ""), storeSpec(t, formatSamples[sample]), Options{Out: dir})
+		_, err = Run(t.Context(), storeBackend(t), storeSpec(t, formatSamples[sample]), Options{Out: dir})
 		storeRefusal(t, err, want)
 	}
 	_, err := Redraw(t.TempDir())

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,24 +22,32 @@ var ErrIncomplete = errors.New("the merged result is incomplete")
 // the notes, as is a folder with no results. The result is also returned with an
 // error that wraps [ErrIncomplete].
 func Merge(out string, dirs ...string) (result *Result, notes []string, err error) {
-	m := merger{}
+	var inputs []input
 	for _, dir := range dirs {
 		if sameFolder(dir, out) {
 			return nil, nil, fmt.Errorf("%s is both an input and the output; give --out a folder of its own", out)
 		}
 		part, err := Open(dir)
 		if errors.Is(err, fs.ErrNotExist) {
-			m.notes = append(m.notes, dir+" holds no results")
+			notes = append(notes, dir+" holds no results")
 			continue
 		} else if err != nil {
 			return nil, nil, err
 		}
-		if err := m.add(dir, part, true); err != nil {
+		inputs = append(inputs, input{part, dir})
+	}
+	if len(inputs) == 0 {
+		return nil, notes, errors.New("none of the folders holds results; give the --out folders of the shards")
+	}
+	// A shard that has yet to catch up with more trials or a wider grid is only missing some work.
+	m := newMerger(slices.MaxFunc(inputs, func(a, b input) int {
+		return cmp.Or(len(a.trials.Cells)-len(b.trials.Cells), a.trials.Count-b.trials.Count)
+	}))
+	m.notes = notes
+	for _, shard := range inputs {
+		if err := m.add(shard.dir, shard.Result, true); err != nil {
 			return nil, nil, err
 		}
-	}
-	if m.Result == nil {
-		return nil, m.notes, errors.New("none of the folders holds results; give the --out folders of the shards")
 	}
 	if err := m.write(out); err != nil {
 		return nil, m.notes, err
@@ -52,22 +61,30 @@ func sameFolder(a, b string) bool {
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
+type input struct {
+	*Result
+	dir string
+}
+
 type merger struct {
 	*Result
-	first  string // the folder that the others must match
-	shards int
-	notes  []string
+	largest string // the folder that the others must match
+	shards  int
+	notes   []string
+}
+
+// newMerger starts an empty result with the spec and the theory of the largest input.
+func newMerger(largest input) *merger {
+	whole := largest.manifest
+	whole.Shard, whole.Timings = store.Shard{Count: 1}, store.Timings{}
+	m := &merger{Result: newResult(largest.spec, largest.trials.Cells, whole), largest: largest.dir, shards: largest.manifest.Shard.Count}
+	m.facts, m.tables = largest.facts, largest.tables
+	return m
 }
 
 // add takes in the trials of one folder: a shard, or else the output of an earlier merge.
 func (m *merger) add(dir string, part *Result, shard bool) error {
-	if m.Result == nil {
-		whole := part.manifest
-		whole.Shard, whole.Timings = store.Shard{Count: 1}, store.Timings{}
-		m.Result, m.first, m.shards = newResult(part.spec, part.trials.Cells, whole), dir, part.manifest.Shard.Count
-		m.facts, m.tables = part.facts, part.tables
-	}
-	differences := m.spec.differences(part.spec, !shard)
+	differences := m.spec.differences(part.spec, true)
 	if part.manifest.StreamVersion != m.manifest.StreamVersion {
 		differences = append(differences, "the version of the random streams")
 	}
@@ -87,7 +104,7 @@ func (m *merger) add(dir string, part *Result, shard bool) error {
 		differences = append(differences, "the cells in summary.csv; run the shards' commands again to bring them up to date")
 	}
 	if len(differences) > 0 {
-		return fmt.Errorf("%s holds a different run from %s:\n  %s\nMerge only shards of one spec, into a folder of its own", dir, m.first, strings.Join(differences, "\n  "))
+		return fmt.Errorf("%s holds a different run from %s:\n  %s\nMerge only shards of one spec, into a folder of its own", dir, m.largest, strings.Join(differences, "\n  "))
 	}
 
 	repeated := make([]bool, m.trials.Count)

@@ -36,7 +36,7 @@ func TestMergeNamesMissingAndDuplicatedWork(t *testing.T) {
 	shards, out, empty := mergeShards(t, line, 3), t.TempDir(), t.TempDir()
 	half := storeRun(t, line, Options{Shard: 0, Shards: 2})
 	result, notes, err := Merge(out, shards[0], half, empty)
-	if want := []string{half + " duplicates trials 0, 6; they are counted once", empty + " holds no results"}; !slices.Equal(notes, want) {
+	if want := []string{empty + " holds no results", half + " duplicates trials 0, 6; they are counted once"}; !slices.Equal(notes, want) {
 		t.Errorf("got notes %q, want %q", notes, want)
 	}
 	storeRefusal(t, err, "lacks trials 1, 5, 7, from shards 1-2 of 3")
@@ -55,9 +55,12 @@ func TestMergeTakesAGrownSweepAndEmptyShards(t *testing.T) {
 	shards, out := mergeShards(t, narrow, 3), t.TempDir()
 	_, _, err := Merge(out, shards...)
 	storeCheck(t, err)
-	for shard, dir := range shards {
-		storeRun(t, wider, Options{Out: dir, Shard: shard, Shards: 3})
+	for shard := 1; shard < 3; shard++ {
+		storeRun(t, wider, Options{Out: shards[shard], Shard: shard, Shards: 3})
 	}
+	_, _, err = Merge(out, shards...)
+	storeRefusal(t, err, "lacks trials 0, 3, from shards 0 of 3")
+	storeRun(t, wider, Options{Out: shards[0], Shards: 3})
 	_, _, err = Merge(out, shards...)
 	storeCheck(t, err)
 	storeRequireClose(t, out, storeRun(t, wider, Options{}))

@@ -27,7 +27,7 @@ func TestReportIsSelfContainedAndRepeatsItsRun(t *testing.T) {
 	s, err := Load("denoise/quick", "train="+odd, "test=train,"+odd, "n=10,20", "n_test=20", "rank=2", "seed=5")
 	storeCheck(t, err)
 	s.name = "<script>alert(1)</script>"
-	result, err := Run(t.Context(), storeBackend(t, ""), s, Options{Out: "out"})
+	result, err := Run(t.Context(), storeBackend(t), s, Options{Out: "out"})
 	storeCheck(t, err)
 	page := storeRead(t, "out", "report.html")
 

@@ -17,7 +17,7 @@ func storeLargeFolder(b *testing.B, rows int) (*Spec, string) {
 	one, err := Load("denoise/quick", append(overrides, "trials=1")...)
 	storeCheck(b, err)
 	dir := b.TempDir()
-	result, err := Run(b.Context(), storeBackend(b, ""), one, Options{Out: dir})
+	result, err := Run(b.Context(), storeBackend(b), one, Options{Out: dir})
 	storeCheck(b, err)
 	log, trials := bytes.NewBufferString(storeRead(b, dir, "trials.csv")), rows/len(result.trials.Cells)
 	for trial := 1; trial < trials; trial++ {
@@ -43,7 +43,7 @@ func BenchmarkLargeFolder(b *testing.B) {
 	for _, rows := range []int{1000, 100_000, 1_000_000} {
 		b.Run(fmt.Sprint("rows=", rows), func(b *testing.B) {
 			s, dir := storeLargeFolder(b, rows)
-			device := storeBackend(b, "")
+			device := storeBackend(b)
 			b.Run("resume", func(b *testing.B) {
 				for b.Loop() {
 					_, err := Run(b.Context(), device, s, Options{Out: dir})

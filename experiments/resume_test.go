@@ -31,9 +31,9 @@ var storeSweeps = map[string]struct{ narrow, wider string }{
 
 const storeGrid = "denoise/quick synthetic_side=4 n=20,80 n_test=50 rank=2,5 "
 
-func storeBackend(t testing.TB, name string) *backend.Backend {
+func storeBackend(t testing.TB) *backend.Backend {
 	t.Helper()
-	b, err := backend.Open(cmp.Or(name, os.Getenv("RIDGELESS_TEST_BACKEND"), "cpu"), backend.Options{})
+	b, err := backend.Open(cmp.Or(os.Getenv("RIDGELESS_TEST_BACKEND"), "cpu"), backend.Options{})
 	storeCheck(t, err)
 	t.Cleanup(func() { b.Close() })
 	return b
@@ -69,7 +69,7 @@ func storeSpec(t testing.TB, line string) *Spec {
 func storeRun(t *testing.T, line string, options Options) string {
 	t.Helper()
 	options.Out = cmp.Or(options.Out, t.TempDir())
-	_, err := Run(t.Context(), storeBackend(t, ""), storeSpec(t, line), options)
+	_, err := Run(t.Context(), storeBackend(t), storeSpec(t, line), options)
 	storeCheck(t, err)
 	return options.Out
 }
@@ -155,7 +155,7 @@ func TestAWiderGridComputesOnlyWhatIsMissing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir, wider := storeRun(t, sweep.narrow+"trials=3", Options{}), sweep.narrow+sweep.wider+" trials=4"
 			first := storeRead(t, dir, "trials.csv")
-			estimate, err := DryRun(t.Context(), storeBackend(t, ""), storeSpec(t, wider), Options{Out: dir})
+			estimate, err := DryRun(t.Context(), storeBackend(t), storeSpec(t, wider), Options{Out: dir})
 			storeCheck(t, err)
 			storeRun(t, wider, Options{Out: dir})
 			added, kept := strings.CutPrefix(storeRead(t, dir, "trials.csv"), first)
@@ -169,7 +169,7 @@ func TestAWiderGridComputesOnlyWhatIsMissing(t *testing.T) {
 
 func TestADifferentSpecIsRefusedWithTheDifference(t *testing.T) {
 	const line = storeGrid + "trials=3 "
-	dir, b := storeRun(t, line, Options{}), storeBackend(t, "")
+	dir, b := storeRun(t, line, Options{}), storeBackend(t)
 	before := storeFiles(t, dir)
 	for changed, want := range map[string]string{
 		line + "seed=7":                  "seed: 0 there, 7 here",
@@ -205,7 +205,7 @@ func TestDifferentDataIsRefused(t *testing.T) {
 	const line = "denoise/quick train=train.csv test=test.csv n=10 n_test=all rank=2 trials=2 "
 	storeWrite(t, ".", "train.csv", storeSamples(30, 1))
 	storeWrite(t, ".", "test.csv", storeSamples(8, 2))
-	dir, b := storeRun(t, line, Options{}), storeBackend(t, "")
+	dir, b := storeRun(t, line, Options{}), storeBackend(t)
 	before := storeFiles(t, dir)
 	for _, c := range []struct{ train, test, want string }{
 		{storeSamples(30, 3), storeSamples(8, 2), "train.csv: 10 samples with SHA-256"},
@@ -229,7 +229,7 @@ func TestDifferentDataIsRefused(t *testing.T) {
 }
 
 func TestOtherPeoplesFilesAreNotOverwritten(t *testing.T) {
-	dir, b, s := t.TempDir(), storeBackend(t, ""), storeSpec(t, storeGrid)
+	dir, b, s := t.TempDir(), storeBackend(t), storeSpec(t, storeGrid)
 	storeWrite(t, dir, "summary.csv", "mine")
 	for out, want := range map[string]string{dir: "could overwrite your files", filepath.Join(dir, "summary.csv"): "result folder"} {
 		_, err := Run(t.Context(), b, s, Options{Out: out})
@@ -282,7 +282,7 @@ func TestADamagedLineIsNamedAndKept(t *testing.T) {
 	} {
 		text := lines[0] + lines[1] + damage + lines[3]
 		storeWrite(t, dir, "trials.csv", text)
-		_, err := Run(t.Context(), storeBackend(t, ""), storeSpec(t, line), Options{Out: dir})
+		_, err := Run(t.Context(), storeBackend(t), storeSpec(t, line), Options{Out: dir})
 		storeRefusal(t, err, want, "delete that line")
 		if storeRead(t, dir, "trials.csv") != text {
 			t.Error("the damaged file was changed")
@@ -295,7 +295,7 @@ func TestCancellingKeepsTheFinishedTrials(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	dir := t.TempDir()
-	_, err := Run(ctx, storeBackend(t, ""), storeSpec(t, line), Options{Out: dir, Progress: func(stage string, done float64) {
+	_, err := Run(ctx, storeBackend(t), storeSpec(t, line), Options{Out: dir, Progress: func(stage string, done float64) {
 		if stage == "trials" && done > 0.5 {
 			cancel()
 		}
@@ -309,7 +309,7 @@ func TestCancellingKeepsTheFinishedTrials(t *testing.T) {
 func TestEachBackendGetsAWorker(t *testing.T) {
 	for name, sweep := range storeSweeps {
 		t.Run(name, func(t *testing.T) {
-			line, second := sweep.narrow+"trials=21", storeBackend(t, "")
+			line, second := sweep.narrow+"trials=21", storeBackend(t)
 			dir := storeRun(t, line, Options{MoreBackends: []*backend.Backend{second}})
 			storeRequireSame(t, dir, storeRun(t, line, Options{}))
 			if usage := second.Usage(); usage.Peak == 0 || usage.InUse != 0 {
