@@ -17,6 +17,8 @@ type Estimate struct {
 	Memory        int // bytes on each backend, at the peak
 	// Duration is the operation count over the backend's measured GEMM rate. It is a rough guide.
 	Duration time.Duration
+	// Notes say what was decided in reading the data, such as a header skipped.
+	Notes []string
 }
 
 // DryRun makes the checks that [Run] makes before it reads any data, and estimates
@@ -32,7 +34,7 @@ func DryRun(ctx context.Context, b *backend.Backend, s *Spec, options Options) (
 		return Estimate{}, err
 	}
 	cost, shard := r.sweep.Cost(), r.manifest.Shard
-	estimate := Estimate{Cells: len(r.trials.Cells), Memory: cost.Memory}
+	estimate := Estimate{Cells: len(r.trials.Cells), Memory: cost.Memory, Notes: r.sweep.Notes()}
 	estimate.Rows = estimate.Cells * shard.Size(s.trials())
 	for _, missing := range r.missingJobs() {
 		estimate.Missing += missing.rows

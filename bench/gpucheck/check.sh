@@ -36,10 +36,10 @@ stage() {
 	verdicts+="| $name | $verdict | $((SECONDS - start)) |"$'\n'
 }
 
-# sweep NAME SECONDS PRESET KEY=VALUE... runs a preset on synthetic images, and reports its timings.
+# sweep NAME SECONDS PRESET KEY=VALUE... runs a preset, and reports its timings.
 sweep() {
 	local out=$work/${3#*/}
-	stage "$1" "$2" "$ridgeless" run "${@:3}" train=synthetic:train test=synthetic:test --backend cuda --out "$out"
+	stage "$1" "$2" "$ridgeless" run "${@:3}" --backend cuda --out "$out"
 	grep -s '_seconds"' "$out/run.json" | sed 's/^ */- /; s/[",]//g' | say
 }
 
@@ -52,9 +52,11 @@ libraries=$(timeout 3 "$python" -c \
 
 # `devices --check` alone would pass with only the CPU checked.
 stage 'Conformance' 45 bash -c '"$0" devices --check && "$0" devices | grep -q ^cuda:0' "$ridgeless"
-sweep 'Figure 1' 85 denoise/fig1 trials=200
-stage 'Solvers' 110 "$ridgeless" bench --backend cuda --budget 80s --out "$work/bench"
-sweep 'All 50,000 images' 55 denoise/full trials=3
+synthetic=(train=synthetic:train test=synthetic:test)
+sweep 'Figure 1' 85 denoise/fig1 trials=200 "${synthetic[@]}"
+stage 'Solvers' 100 "$ridgeless" bench --backend cuda --budget 70s --out "$work/bench"
+sweep 'All 50,000 images' 40 denoise/full trials=3 "${synthetic[@]}"
+sweep 'Generative Figure 2b' 25 generative/fig2b
 stage 'Memory errors' 45 compute-sanitizer --tool memcheck --error-exitcode 1 \
 	"$ridgeless" run denoise/quick n=300,3250 rank=10 n_test=100 trials=1 --backend cuda --out "$work/sanitized"
 stage 'PyTorch on Figure 1' 45 "$python" "$here/torch_baseline.py" --sweep "$work/fig1"

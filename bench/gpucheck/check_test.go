@@ -40,7 +40,7 @@ func TestGoesOnPastFailingAndHangingStages(t *testing.T) {
 	}
 	folder := t.TempDir()
 	for name, text := range map[string]string{
-		"check.sh":          strings.Replace(script(t), "'Solvers' 110", "'Solvers' 0.2", 1),
+		"check.sh":          strings.Replace(script(t), "'Solvers' 100", "'Solvers' 0.2", 1),
 		"COMMIT":            "abc123\n",
 		"ridgeless":         "#!/bin/sh\ncase $1 in devices) echo broken; exit 3;; bench) exec sleep 60;; esac\n",
 		"nvidia-smi":        "#!/bin/sh\necho Some GPU, 580.1\n",

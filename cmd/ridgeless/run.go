@@ -91,6 +91,9 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return explainStop(err, options.Out)
 	}
+	for _, note := range estimate.Notes {
+		command.PrintErrln(note)
+	}
 	announce := command.PrintErr
 	if f.dryRun {
 		announce = func(text ...any) { fmt.Fprint(command.OutOrStdout(), text...) }

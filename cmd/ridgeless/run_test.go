@@ -65,3 +65,14 @@ func TestRunRefusesBadCommandLines(t *testing.T) {
 		t.Errorf("a refused run left %v", left)
 	}
 }
+
+func TestRunSaysHowItReadAUsersFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("mine.csv", []byte("x,y,z\n1,2,3\n2,1,0\n0,5,1\n4,4,1\n1,0,2\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	status, stdout, stderr := commandOutput(t, "run", "train=mine.csv", "test=mine.csv", "n=2,5", "n_test=all", "rank=2", "--backend", "cpu")
+	if status != 0 || strings.Count(stderr, "mine.csv: ") != 1 || !strings.Contains(stderr, "header") {
+		t.Errorf("status %d\n%s\n%s", status, stdout, stderr)
+	}
+}

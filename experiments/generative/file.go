@@ -11,25 +11,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ridgeless/ridgeless/experiments/arrayfile"
 	"github.com/ridgeless/ridgeless/experiments/generative/internal/transport"
+	"github.com/ridgeless/ridgeless/experiments/internal/dataset"
 	"github.com/ridgeless/ridgeless/experiments/internal/spec"
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // A sampleFile holds a user's target samples.
-type sampleFile struct{ transport.Points }
+type sampleFile struct {
+	transport.Points
+	notes []string // on how the file was read
+}
 
 func readSamples(source string) (*sampleFile, error) {
-	array, err := arrayfile.Read(source, arrayfile.Options{})
+	var notes []string
+	array, err := dataset.ReadArray(source, func(note string) { notes = append(notes, source+": "+note) })
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("target: %q is neither a law nor a file; did you mean %q? The laws are %s",
 			source, spec.Nearest(source, familyNames), strings.Join(familyNames, ", "))
-	case err != nil && strings.Contains(err.Error(), "pass --"):
-		return nil, fmt.Errorf("target: %w (those are flags of the solver commands; for a target, save it as npy, or as CSV with a line of names, no index and decimal points)", err)
 	case err != nil:
-		return nil, fmt.Errorf("target: %w", err)
+		return nil, fmt.Errorf("target: %s: %w", source, err)
 	}
 	values := array.Float64
 	for _, value := range array.Float32 {
@@ -43,7 +45,7 @@ func readSamples(source string) (*sampleFile, error) {
 		return nil, fmt.Errorf("target: %s holds %g in sample %d, column %d (counting from 1); remove that sample, or rescale to within ±%g",
 			source, values[at], at/dim+1, at%dim+1, maxMagnitude)
 	}
-	return &sampleFile{transport.Points{Dim: dim, Values: values}}, nil
+	return &sampleFile{transport.Points{Dim: dim, Values: values}, notes}, nil
 }
 
 // Fingerprint hashes every sample, however few are asked for: each trial draws from
@@ -67,4 +69,12 @@ func (f *sampleFile) split(stream kernels.Stream, heldOutCount, trainCount int) 
 		chosen[i], moved[j] = j+moved[j], i+moved[i]-j
 	}
 	return f.Select(chosen[:heldOutCount]), f.Select(chosen[heldOutCount:])
+}
+
+// Notes implements model.Sweep.
+func (s *sweep) Notes() []string {
+	if s.file == nil {
+		return nil
+	}
+	return s.file.notes
 }

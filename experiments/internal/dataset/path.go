@@ -76,12 +76,29 @@ func openUserData(name string, samples int, options Options) (Source, error) {
 		return Source{}, errors.New("pickles and raw binary files are read only as named sets; " +
 			"use a name such as cifar10:train with --data-dir, or save the array with numpy.save")
 	}
-	csv.Notify = func(message string) { options.Notify(strings.TrimPrefix(message, name+": ")) }
-	array, err := arrayfile.Read(name, csv)
+	array, err := readArray(name, csv, options.Notify)
 	if err != nil {
-		return Source{}, errors.New(csvFlag.ReplaceAllString(strings.TrimPrefix(err.Error(), name+": "), "FILE:$1=$2"))
+		return Source{}, err
 	}
 	return openArray(array, samples, options)
+}
+
+// ReadArray reads an npy, npz or CSV file, whose name may end in CSV settings, as it stands.
+func ReadArray(source string, notify func(message string)) (arrayfile.Array, error) {
+	name, csv, err := cutCSVSettings(source)
+	if err != nil {
+		return arrayfile.Array{}, err
+	}
+	return readArray(name, csv, notify)
+}
+
+func readArray(name string, csv arrayfile.Options, notify func(message string)) (arrayfile.Array, error) {
+	csv.Notify = func(message string) { notify(strings.TrimPrefix(message, name+": ")) }
+	array, err := arrayfile.Read(name, csv)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = errors.New(csvFlag.ReplaceAllString(strings.TrimPrefix(err.Error(), name+": "), "FILE:$1=$2"))
+	}
+	return array, err
 }
 
 // cutCSVSettings takes the likes of ":header=yes:decimal=comma" off the end of a name.

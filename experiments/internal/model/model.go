@@ -50,6 +50,8 @@ type Sweep interface {
 	// Cells returns the labels of each cell.
 	Cells() [][]string
 	Cost() Cost
+	// Notes say what was decided in reading the data, such as a header skipped.
+	Notes() []string
 	// Load reads the data onto the host, and returns it by source name.
 	Load(ctx context.Context) (map[string]Data, error)
 	// Start does the work that all trials share on one backend. After Load it may
