@@ -128,6 +128,14 @@ func TestEveryRouteAgreesWithTheCPU(t *testing.T) {
 	}
 }
 
+func TestErfAgreesWithTheCPU(t *testing.T) {
+	workload(func(s *backend.Scope) []backend.Matrix {
+		a := normals(s, 2, 1, 300)
+		s.Erf(a, 3, a)
+		return []backend.Matrix{a}
+	}).expectCPUResults(t, openGPU(t, "cuda", backend.Options{}))
+}
+
 func TestLongLinesAreReducedInOrder(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{})
 	workload(func(s *backend.Scope) (results []backend.Matrix) {

@@ -35,9 +35,9 @@ cuda: $(CUDA_HEADERS)
 CUDA_TESTS ?= $(foreach folder,$(wildcard backend linalg experiments bench cmd),./$(folder)/...)
 CUDA_DOUBLE_ENVIRONMENT = LD_LIBRARY_PATH="$(CURDIR)/$(CUDA_DOUBLE)" RIDGELESS_CUDA_LIBS="$(CURDIR)/$(CUDA_DOUBLE)"
 
-# Go's test cache cannot see a change in the double, hence -count=1.
+# Go's test cache cannot see a change in the double, hence -count=1. -short leaves long statistical runs to the CPU.
 test-cuda: $(CUDA_DOUBLE)/double.so
-	$(CUDA_DOUBLE_ENVIRONMENT) RIDGELESS_TEST_BACKEND=cuda $(CUDA_GO) test -tags cuda -count=1 $(CUDA_TESTS)
+	$(CUDA_DOUBLE_ENVIRONMENT) RIDGELESS_TEST_BACKEND=cuda $(CUDA_GO) test -tags cuda -count=1 -short $(CUDA_TESTS)
 
 check-cuda: check-cuda-12.9 check-cuda-13.0 $(CUDA_BUILD)/kernels.ptx
 	@cmp $(CUDA_BUILD)/kernels.ptx kernels/cuda/kernels.ptx || { echo "the PTX is stale: run make cuda-ptx"; exit 1; }

@@ -92,7 +92,7 @@ func loadDriver() (version int, err error) {
 		return 0, errors.New("libcuda.so.1 is the toolkit's stub, not a driver; take the stubs folder out of LD_LIBRARY_PATH")
 	default:
 		var text *C.char
-		C.cuGetErrorString(status, &text)
+		C.cuGetErrorString(status, &text) //nolint:gocritic // it misreads cgo's pointer check
 		return 0, fmt.Errorf("the NVIDIA driver did not start (error %d: %s); check nvidia-smi", status, C.GoString(text))
 	}
 	if version = cu.Version(); version < oldestDriver {
