@@ -1,5 +1,6 @@
 //go:build cuda
 
+//nolint:gocritic // it misreads the pointer checks that cgo writes
 package nvidia
 
 // #include "bindings.h"
@@ -35,7 +36,7 @@ type BLAS struct{ handle C.cublasHandle_t }
 // NewBLAS makes a handle that never rounds float32 to TF32.
 func NewBLAS() (*BLAS, error) {
 	var handle C.cublasHandle_t
-	if err := blasError("Create", C.cublasCreate(&handle)); err != nil { //nolint:gocritic // it misreads cgo's pointer check
+	if err := blasError("Create", C.cublasCreate(&handle)); err != nil {
 		return nil, err
 	}
 	b := &BLAS{handle}

@@ -2,6 +2,8 @@
 
 // Package nvidia loads NVIDIA's driver, cuBLAS and cuSOLVER when they are first
 // wanted, and binds the routines that the backend calls. Matrices here are column-major.
+//
+//nolint:gocritic // it misreads the pointer checks that cgo writes
 package nvidia
 
 /*
@@ -92,7 +94,7 @@ func loadDriver() (version int, err error) {
 		return 0, errors.New("libcuda.so.1 is the toolkit's stub, not a driver; take the stubs folder out of LD_LIBRARY_PATH")
 	default:
 		var text *C.char
-		C.cuGetErrorString(status, &text) //nolint:gocritic // it misreads cgo's pointer check
+		C.cuGetErrorString(status, &text)
 		return 0, fmt.Errorf("the NVIDIA driver did not start (error %d: %s); check nvidia-smi", status, C.GoString(text))
 	}
 	if version = cu.Version(); version < oldestDriver {

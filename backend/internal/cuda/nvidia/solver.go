@@ -1,5 +1,6 @@
 //go:build cuda
 
+//nolint:gocritic // it misreads the pointer checks that cgo writes
 package nvidia
 
 // #include <stdlib.h>
@@ -22,7 +23,7 @@ type Solver struct{ c C.solver }
 // NewSolver makes a handle in the current context.
 func NewSolver(stream cu.Stream) (*Solver, error) {
 	var handle C.cusolverDnHandle_t
-	if err := solverError("Create", C.cusolverDnCreate(&handle)); err != nil { //nolint:gocritic // it misreads cgo's pointer check
+	if err := solverError("Create", C.cusolverDnCreate(&handle)); err != nil {
 		return nil, err
 	}
 	s := &Solver{C.solver{handle: handle}}
