@@ -107,6 +107,11 @@ func (s *Scope) Sine(dst Matrix, alpha float64, a, b Matrix) {
 	s.apply("Sine", driver.Sine, dst, a, b, alpha, 0)
 }
 
+// Erf sets dst = alpha·erf(a), entry by entry, which turns normal draws into uniform ones.
+func (s *Scope) Erf(dst Matrix, alpha float64, a Matrix) {
+	s.apply("Erf", driver.Erf, dst, a, a, alpha, 0)
+}
+
 // A Reduction turns many entries into one, working in float64.
 type Reduction int
 

@@ -122,6 +122,7 @@ func checkMap(c *checker) {
 		{"Divide", func(dst, a, b matrix) { c.Divide(dst, a, b) }, func(a, b float64) float64 { return a / b }},
 		{"FlipSign", func(dst, a, b matrix) { c.FlipSign(dst, a, b) }, func(a, b float64) float64 { return a * math.Copysign(1, b) }},
 		{"Sine", func(dst, a, b matrix) { c.Sine(dst, 2, a, b) }, func(a, b float64) float64 { return 2 * math.Sin(a+b) }},
+		{"Erf", func(dst, a, _ matrix) { c.Erf(dst, 2, a) }, func(a, _ float64) float64 { return 2 * math.Erf(a) }},
 	}
 	c.each(entryShapes, func(s shape, l layout) {
 		x := c.normal(s.batch, s.rows, s.cols)

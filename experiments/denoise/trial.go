@@ -1,7 +1,6 @@
 package denoise
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -175,7 +174,7 @@ func (t *trial) fillNoise(s *backend.Scope, dst backend.Matrix, first int, eta f
 		s.Free(size)
 	case "uniform":
 		s.FillNormal(dst, stream, first, 1/math.Sqrt2)
-		s.Fail(errors.New("noise=uniform is not built"))
+		s.Erf(dst, math.Sqrt(3)*deviation, dst)
 	default:
 		s.FillNormal(dst, stream, first, deviation)
 	}

@@ -83,12 +83,32 @@ func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b k
 					out[j*ds] = signs[negative] * x[j*xs]
 				}
 			case driver.Sine:
+				sineRow(out, x, y, n, [3]int{ds, xs, ys}, alpha)
+			case driver.Erf:
 				for j := range n {
-					out[j*ds] = T(alpha * math.Sin(float64(x[j*xs])+float64(y[j*ys])))
+					out[j*ds] = T(alpha * math.Erf(float64(x[j*xs])))
 				}
 			}
 		}
 	})
+}
+
+// sineRow gathers strided entries for the vector sine, so that a value does not depend on the layout.
+func sineRow[T kernels.Float](out, x, y []T, n int, strides [3]int, alpha float64) {
+	if strides == [3]int{1, 1, 1} {
+		kernels.Sine(out[:n], alpha, x, y)
+		return
+	}
+	scratch := kernels.NewScratch[T](2 * n)
+	defer scratch.Release()
+	a, b := scratch.Data[:n], scratch.Data[n:]
+	for j := range n {
+		a[j], b[j] = x[j*strides[1]], y[j*strides[2]]
+	}
+	kernels.Sine(a, alpha, a, b)
+	for j, value := range a {
+		out[j*strides[0]] = value
+	}
 }
 
 // ReduceRows implements driver.Driver.

@@ -84,6 +84,7 @@ const (
 	Divide                // alpha·a/b
 	FlipSign              // −a where b < 0, else a
 	Sine                  // alpha·sin(a + b)
+	Erf                   // alpha·erf(a); b is a
 )
 
 // ReduceOp is a reduction, accumulated in float64.
