@@ -76,8 +76,10 @@ func (s *Scope) FixSigns(u Matrix, partners ...Matrix) {
 	t := s.Nested()
 	defer t.Close()
 	largest := t.Clone(u.Precision(), t.ReduceRows(Largest, u.T()).T())
-	t.FlipSign(u, u, largest)
-	for _, partner := range partners {
-		t.FlipSign(partner, partner, largest)
+	signs := t.Like(largest)
+	t.Fill(signs, 1)
+	t.FlipSign(signs, signs, largest)
+	for _, m := range append([]Matrix{u}, partners...) {
+		t.Multiply(m, m, signs)
 	}
 }

@@ -7,6 +7,8 @@ const (
 	reflectorBlock = singleBlockCols
 	// qrLeaf is the widest panel that is factored a column at a time.
 	qrLeaf = 16
+	// smallForm is the most rows for which Q is formed a reflector at a time.
+	smallForm = 48
 )
 
 // makeReflector overwrites x with the v for which (I − τvvᵀ)·x = β·e₁. v starts
@@ -117,6 +119,10 @@ func (h Reflectors[T]) Expand(team *Team, c Matrix[T]) {
 
 // Form sets q to the first n columns of Q.
 func (h Reflectors[T]) Form(team *Team, q Matrix[T]) {
+	if small, ok := any(h).(Reflectors[float64]); ok && h.v.Rows <= smallForm {
+		formSmall(small, any(q).(Matrix[float64]))
+		return
+	}
 	SetIdentity(team, q)
 	// Narrower blocks waste less on the zeros of a small, square V.
 	width := min(max(roundUp(h.v.Rows/6, 24), 48), reflectorBlock)
@@ -130,6 +136,26 @@ func (h Reflectors[T]) Form(team *Team, q Matrix[T]) {
 		block.subtract(team, Upper, w, c)
 		scratch.Release()
 	}
+}
+
+// formSmall is Form with no blocking, whose packing would cost more than the products.
+func formSmall(h Reflectors[float64], q Matrix[float64]) {
+	m, n := h.v.Rows, h.v.Cols
+	work, scratch := ScratchMatrix[float64](n+1, m)
+	defer scratch.Release()
+	qt, products := work.Block(0, 0, n, m), work.Row(n)
+	SetIdentity(nil, qt)
+	for j := n - 1; j >= 0; j-- {
+		// V is zero above its diagonal, so starting early, at whole vectors, changes nothing.
+		first := max(m-roundUp(m-j, 4), 0)
+		v, rest := h.v.column(j)[first:], qt.from(j, first)
+		clear(products)
+		Gemv(nil, -h.tau[j], rest, v, products)
+		for i, product := range products[:rest.Rows] {
+			active.f64.axpy(product, v, rest.Data[i*rest.RowStride:])
+		}
+	}
+	Copy(nil, q, qt.T())
 }
 
 // formBordered sets the square q to diag(1, Q).

@@ -56,6 +56,9 @@ func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b k
 		n, ds, xs, ys := dst.Cols, dst.ColStride, a.ColStride, b.ColStride
 		for i := lo; i < hi; i++ {
 			out, x, y := dst.Data[i*dst.RowStride:], a.Data[i*a.RowStride:], b.Data[i*b.RowStride:]
+			if ds == 1 && xs == 1 && ys == 1 && mapContiguous(op, out[:n], x, y, alpha, beta) {
+				continue
+			}
 			switch op {
 			case driver.Affine:
 				for j := range n {
@@ -93,6 +96,24 @@ func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b k
 	})
 }
 
+// mapContiguous does the commonest operations with no index arithmetic, and reports whether op is one.
+func mapContiguous[T kernels.Float](op driver.MapOp, out, x, y []T, alpha, beta float64) bool {
+	x, y = x[:len(out)], y[:len(out)]
+	switch op {
+	case driver.Add:
+		for j := range out {
+			out[j] = T(alpha*float64(x[j]) + beta*float64(y[j]))
+		}
+	case driver.Multiply:
+		for j := range out {
+			out[j] = T(alpha * float64(x[j]) * float64(y[j]))
+		}
+	default:
+		return false
+	}
+	return true
+}
+
 // sineRow gathers strided entries for the vector sine, so that a value does not depend on the layout.
 func sineRow[T kernels.Float](out, x, y []T, n int, strides [3]int, alpha float64) {
 	if strides == [3]int{1, 1, 1} {
@@ -122,8 +143,8 @@ func (d *Device) ReduceRows(op driver.ReduceOp, dst, a driver.Matrix) error {
 func reduceRows[T kernels.Float](team *kernels.Team, op driver.ReduceOp, dst kernels.Matrix[float64], a kernels.Matrix[T]) {
 	// A transposed matrix is read a few columns at a time, which then stay in cache from row to row.
 	width, height := a.Cols, 1<<16/a.Cols+1
-	if a.ColStride != 1 {
-		width, height = 8, max(height, 512)
+	if a.ColStride > 1 {
+		width, height = min(max(4096/a.ColStride, 8), 64), max(height, 512)
 	}
 	team.Ranges(a.Rows, height, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
