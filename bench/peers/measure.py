@@ -35,8 +35,9 @@ CASES: dict[str, Callable[[Setup], Iterator[Row]]] = {
     "pinv-gaussian": solvers.pinv_gaussian,
     "pinv-cifar": solvers.pinv_cifar,
     "grid": sweeps.grid,
+    "reduced": sweeps.reduced,
 }
-NEED_CIFAR = {"trial", "top-triplets", "pinv-cifar", "grid"}
+NEED_CIFAR = {"trial", "top-triplets", "pinv-cifar", "grid", "reduced"}
 
 
 def parse_arguments() -> argparse.Namespace:

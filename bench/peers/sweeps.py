@@ -1,4 +1,4 @@
-"""The denoising cases. Both sides count noise generation, and leave out loading and PCA.
+"""The denoising cases. Both sides count noise generation and, but for `reduced`, leave out loading and PCA.
 
 A peer's time does not depend on the values of X = UΣVᵀ, so it is given a planted X of the same shape and scale.
 """
@@ -27,18 +27,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 
 
 class Sweep:
-    """A side that runs denoise/fig1, and returns the seconds of one trial."""
+    """A side that runs denoise/fig1, by default for one trial, and returns the seconds of its trials."""
 
     peak_bytes = 0
 
-    def __init__(self, setup: Setup, sizes: list[int], ranks: list[int]) -> None:
+    def __init__(self, setup: Setup, sizes: list[int], ranks: list[int], *keys: str) -> None:
         self.setup = setup
-        self.keys = [
-            "n=" + ",".join(map(str, sizes)),
-            "rank=" + ",".join(map(str, ranks)),
-            "test=cifar10:test",
-            "trials=1",
-        ]
+        self.keys = ["n=" + ",".join(map(str, sizes)), "rank=" + ",".join(map(str, ranks))]
+        self.keys += keys or ["test=cifar10:test", "trials=1"]
 
     def __call__(self) -> float:
         setup = self.setup
@@ -102,3 +98,14 @@ def grid(setup: Setup) -> Iterator[Row]:
         f"our peak RSS {us.peak_bytes / 1e9:.2f} GB; bound 2 GB",
     )
     yield Row(case, "SciPy `dsyrk`, `dpotrf`, cell by cell", our, their, 10, note, us.peak_bytes < 2e9)
+
+
+def reduced(setup: Setup) -> Iterator[Row]:
+    """Our time is the whole command's. The peer's is that of one pseudoinverse, times five."""
+    sizes, ranks = (sorted({setup.size(full) for full in values}) for values in (SIZES, RANKS))
+    trials, y = setup.size(200), normal(D, setup.size(3250))
+    us = Peer(Sweep(setup, sizes, ranks, "method=reduced", f"trials={trials}"))
+    our, their = setup.race(us, Peer(lambda: np.linalg.pinv(y)))
+    case = f"`denoise/fig1 method=reduced`, {len(sizes) * len(ranks) * trials} solves, with loading and PCA"
+    peer = f"5 × `numpy.linalg.pinv` of {D}×{y.shape[1]}"
+    yield Row(case, peer, our, [5 * seconds for seconds in their], 1, f"the trials took {us.result:.3g} s", True)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"runtime"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -27,6 +28,9 @@ func (f *backendFlags) register(command *cobra.Command) {
 // options turns the flags into backend options whose notices go to standard error.
 func (f *backendFlags) options(command *cobra.Command) (backend.Options, error) {
 	options := backend.Options{Threads: f.threads, Notify: func(message string) { command.PrintErrln(message) }}
+	if f.threads > 0 { // also bounds the work that is threaded outside the backend
+		runtime.GOMAXPROCS(f.threads)
+	}
 	if f.memory != "" {
 		bytes, err := humanize.ParseBytes(f.memory)
 		if err != nil || bytes < 1<<10 || bytes > math.MaxInt {
