@@ -133,7 +133,8 @@ func byDefinition(w *worker, c cell, trial uint32) (risk, outside, gain float64)
 		gain *= mat.Norm(target, 2)
 	}
 	squared := func(m mat.Matrix) float64 { return math.Pow(mat.Norm(m, 2), 2) }
-	risk = squared(times(target, &residual, test))/float64(count) + math.Pow(w.etaTests[c.etaTest], 2)/float64(d)*squared(times(target, denoiser))
+	etaTest := w.etaTests[c.etaTest]
+	risk = squared(times(target, &residual, test))/float64(count) + etaTest*etaTest/float64(d)*squared(times(target, denoiser))
 	return risk, squared(&away) / float64(count), gain
 }
 

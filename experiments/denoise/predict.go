@@ -99,7 +99,7 @@ func (w *worker) Tables() map[string]table.Table {
 	const mostCellsToRefine = 2000
 	curves := table.Table{Columns: slices.Concat(layout.Labels[:len(axes)], []string{"d"}, predictionColumns)}
 	add := func(c cell, n int, values []float64) {
-		row := append(w.labels(c)[:len(axes)], strconv.Itoa(w.dim))
+		row := slices.Concat(w.labels(c)[:len(axes)], []string{strconv.Itoa(w.dim)})
 		row[slices.Index(layout.Labels, "n")] = strconv.Itoa(n)
 		for _, value := range values {
 			row = append(row, table.Format(value))

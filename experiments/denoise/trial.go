@@ -72,7 +72,7 @@ func (t *trial) way(l *layer, member int) way {
 		return skipped
 	}
 	sub := l.members[member]
-	if l.inPixels && t.accumulates(sub.n, l.shift(), math.Pow(sub.sigma[0]/l.etas[member], 2)) {
+	if strength := sub.sigma[0] / l.etas[member]; l.inPixels && t.accumulates(sub.n, l.shift(), strength*strength) {
 		return byAccumulation
 	}
 	return t.wayFor(sub.n, l.rank, l.shift())

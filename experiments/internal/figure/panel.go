@@ -32,7 +32,7 @@ func (p Panel) draw(canvas draw.Canvas) {
 		}
 	}
 	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	if labelled {
 		width := min(legend.Rectangle(canvas).Size().X, canvas.Size().X/2)
 		legend.Draw(draw.Crop(canvas, canvas.Size().X-width, 0, 0, -18))
