@@ -19,12 +19,24 @@ func (d *device) Gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.
 
 // gemm computes Cᵀ = Bᵀ·Aᵀ, because the row-major C is cuBLAS's Cᵀ.
 func (j *job) gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.Matrix) {
+	a, b = j.unshared(a), j.unshared(b)
 	j.require32(a, b, c)
 	left, leftIsTransposed := stored(b)
 	right, rightIsTransposed := stored(a)
 	j.do(func() error {
 		return j.blas.Gemm(!leftIsTransposed, !rightIsTransposed, alpha, left, right, beta, columns(c.T()))
 	})
+}
+
+// unshared gives each member its own copy of a broadcast operand: cuBLAS's manual
+// forbids a stride of zero.
+func (j *job) unshared(m driver.Matrix) driver.Matrix {
+	if m.Batch == 1 || m.BatchStride != 0 {
+		return m
+	}
+	copies := j.rowMajor(m.Single, m.Batch, m.Rows, m.Cols)
+	j.copy(copies, kernels.Whole, m)
+	return copies
 }
 
 func (d *device) Syrk(alpha float64, a driver.Matrix, beta float64, c driver.Matrix) error {
@@ -46,7 +58,7 @@ func (d *device) Syrk(alpha float64, a driver.Matrix, beta float64, c driver.Mat
 // small triangle has too few tiles to fill a GPU.
 func (j *job) syrkByGemm(alpha float64, a driver.Matrix, beta float64, c driver.Matrix) {
 	product := j.columnMajor(c, c.Rows, c.Cols)
-	x, transposed := stored(a)
+	x, transposed := stored(j.unshared(a))
 	j.do(func() error { return j.blas.Gemm(transposed, !transposed, alpha, x, x, 0, columns(product)) })
 	product = product.T() // it is symmetric, and this way round it has the layout of C
 	if beta == 0 {

@@ -86,6 +86,7 @@ void trsm(cublasSideMode_t side, cublasFillMode_t part, cublasOperation_t op, cu
                                                int n, int k, const T *alpha, const T *a, int lda, long long strideA,   \
                                                const T *b, int ldb, long long strideB, const T *beta, T *c, int ldc,   \
                                                long long strideC, int count) {                                         \
+    if (strideA == 0 || strideB == 0) return CUBLAS_STATUS_INVALID_VALUE;                                              \
     return gemm(h, opA, opB, m, n, k, alpha, a, lda, strideA, b, ldb, strideB, beta, c, ldc, strideC, count);          \
   }                                                                                                                    \
   cublasStatus_t cublas##P##syrk_v2(cublasHandle_t h, cublasFillMode_t part, cublasOperation_t op, int n, int k,       \
