@@ -80,12 +80,12 @@ func Run(ctx context.Context, backends []*backend.Backend, o Options) (*Report, 
 	}
 	var results []*experiments.Result
 	for _, b := range backends {
-		session := &session{Options: o, ctx: ctx, backend: b, report: r}
+		runner := &runner{Options: o, ctx: ctx, backend: b, report: r}
 		if o.Budget > 0 {
-			session.deadline = time.Now().Add(time.Until(deadline) / time.Duration(shares) * time.Duration(sharesOf(b)))
+			runner.deadline = time.Now().Add(time.Until(deadline) / time.Duration(shares) * time.Duration(sharesOf(b)))
 		}
 		shares -= sharesOf(b)
-		if result := session.run(cases); result != nil {
+		if result := runner.run(cases); result != nil {
 			results = append(results, result)
 		}
 	}
@@ -110,7 +110,7 @@ func sharesOf(b *backend.Backend) int {
 }
 
 // sweep runs a few cells on each side of the peak.
-func (s *session) sweep() (*experiments.Result, error) {
+func (s *runner) sweep() (*experiments.Result, error) {
 	s.Progress(s.device.Name + " " + sweepName)
 	step := s.shrink(900)
 	spec, err := experiments.Load("denoise/quick", "trials=2", "precision=float64", fmt.Sprint("rank=", s.shrink(50)),

@@ -86,7 +86,7 @@ func TestSkippedCasesAreListed(t *testing.T) {
 
 func TestAWrongAnswerFails(t *testing.T) {
 	r := &Report{}
-	s := &session{Options: Options{Scale: tiny, Repeats: 1, Cases: regexp.MustCompile("float64/1x31x33"), Progress: func(string) {}},
+	s := &runner{Options: Options{Scale: tiny, Repeats: 1, Cases: regexp.MustCompile("float64/1x31x33"), Progress: func(string) {}},
 		ctx: t.Context(), backend: open(t, backend.Options{}), report: r}
 	cases := selectCases(s.Options)
 	for i, c := range cases {
@@ -123,7 +123,7 @@ func TestCancellationKeepsWhatWasMeasured(t *testing.T) {
 
 func TestPredictionFollowsTheLastMeasurement(t *testing.T) {
 	cases := selectCases(Options{Scale: 1, Cases: regexp.MustCompile("^svd/float64/1x3072x(256|1050)$")})
-	s := &session{latest: map[family]Measurement{cases[0].family: {Case: cases[0], Seconds: 2}}}
+	s := &runner{latest: map[family]Measurement{cases[0].family: {Case: cases[0], Seconds: 2}}}
 	if got, want := s.predict(cases[1]), 2*1050.0*1050*1050/(256*256*256); math.Abs(got-want) > 1e-9 {
 		t.Errorf("predicted %g s, want %g", got, want)
 	}

@@ -66,7 +66,7 @@ var solvers = []*solver{
 		name: "truncated-svd", truncates: true, residual: tripletResidual,
 		flops: func(m, n float64, c Case) float64 { return 4 * m * n * float64(c.Rank) },
 		solve: func(s *backend.Scope, p problem) ([]backend.Matrix, []resident.Report) {
-			u, sigma, vt, reports := resident.TruncatedSVD(s, p.a, p.rank)
+			u, sigma, vt, reports := resident.TruncatedSVD(s, p.a, p.rank, resident.Options{})
 			return []backend.Matrix{u, sigma, vt}, reports
 		},
 	},

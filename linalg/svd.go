@@ -57,7 +57,7 @@ func (s Solver) factor(ctx context.Context, a Batch, k int, wantVectors bool) (f
 		if chunk := a.members(lo, hi).onDevice(scope, j.precision); k == min(m, n) {
 			u, sigma, vt, reports = resident.ThinSVD(scope, chunk, wantVectors, s.options())
 		} else {
-			u, sigma, vt, reports = resident.LeadingSVD(scope, chunk, k, s.options())
+			u, sigma, vt, reports = resident.TruncatedSVD(scope, chunk, k, s.options())
 		}
 		if f.S.store(scope, lo, sigma); wantVectors {
 			f.U.store(scope, lo, u)

@@ -114,16 +114,19 @@ func (c chart) panels(yLabel string, simulated bool, lines ...line) (panels []fi
 }
 
 func (c chart) points(rows table.Table, column string) []figure.Point {
-	points := make([]figure.Point, len(rows.Rows))
-	for row := range points {
+	var points []figure.Point
+	for row := range rows.Rows {
 		point := figure.Point{X: rows.Number(row, c.x), Y: rows.Number(row, column)}
 		if c.x == "n" {
 			point.X /= rows.Number(row, "d")
+			if row > 0 && points[len(points)-1].X < 1 && point.X > 1 && rows.Number(row, "ridge") == 0 {
+				points = append(points, figure.Point{X: 1, Y: math.NaN()}) // no line crosses the pole
+			}
 		}
 		if column == "risk_mean" {
 			point.Low, point.High = point.Y-2*rows.Number(row, "risk_stderr"), point.Y+2*rows.Number(row, "risk_stderr")
 		}
-		points[row] = point
+		points = append(points, point)
 	}
 	return points
 }

@@ -53,7 +53,7 @@ func (p *pca) components(out *backend.Scope, n, rank int) (sigma []float64, u, v
 			return sigma, u, v
 		}
 	}
-	u, values, vt, reports := resident.TruncatedSVD(out, x.T(), rank)
+	u, values, vt, reports := resident.TruncatedSVD(out, x.T(), rank, resident.Options{})
 	if out.Err() == nil {
 		out.Fail(reports[0].Err)
 	}

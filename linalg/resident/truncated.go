@@ -11,13 +11,8 @@ import (
 // TruncatedSVD returns the k leading triplets of [ThinSVD]: U is m×k, sigma 1×k
 // and Vᵀ k×n. When k is small they come from an iteration, and each is checked:
 // |A·v − σ·u| and |Aᵀu − σ·v| are below ε^0.6·σ, or at rounding level beside σ₁.
-// The reports cover these k singular values only.
-func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int) (u, sigma, vt backend.Matrix, reports []Report) {
-	return LeadingSVD(s, a, k, Options{})
-}
-
-// LeadingSVD is [TruncatedSVD] with options. The route SVD truncates a full decomposition.
-func LeadingSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (u, sigma, vt backend.Matrix, reports []Report) {
+// The reports cover these k singular values only. The route SVD truncates a full decomposition.
+func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (u, sigma, vt backend.Matrix, reports []Report) {
 	s.Fail(o.Validate())
 	n := min(a.Rows(), a.Cols())
 	if k < 1 || k > n {

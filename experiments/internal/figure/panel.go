@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"fmt"
 	"image/color"
 	"math"
 	"strconv"
@@ -106,6 +107,9 @@ func logTicks(lo, hi float64) []plot.Tick {
 			tick := plot.Tick{Value: digit * math.Pow10(exponent)}
 			if decades < labelledBelow[digit] && exponent%every == 0 {
 				tick.Label = strconv.FormatFloat(tick.Value, 'g', 5, 64)
+				if lo < 1e-4 || hi > 1e5 {
+					tick.Label = fmt.Sprintf("%ge%d", digit, exponent)
+				}
 			}
 			if tick.Value >= lo && tick.Value <= hi && (tick.Label != "" || digit == 1 || digit != 1.5 && every == 1) {
 				ticks = append(ticks, tick)

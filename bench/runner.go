@@ -13,8 +13,8 @@ import (
 	"github.com/ridgeless/ridgeless/experiments"
 )
 
-// A session measures one backend.
-type session struct {
+// A runner measures one backend.
+type runner struct {
 	Options
 	ctx      context.Context
 	backend  *backend.Backend
@@ -26,7 +26,7 @@ type session struct {
 }
 
 // run measures the GEMM rates, the sweep, and then as many cases as fit, the cheapest first.
-func (s *session) run(cases []Case) (sweep *experiments.Result) {
+func (s *runner) run(cases []Case) (sweep *experiments.Result) {
 	info := s.backend.Info()
 	s.device = Device{Name: info.Name, Description: info.Description, Libraries: info.Libraries, Threads: info.Threads, GemmGflops: map[string]float64{}}
 	s.latest = map[family]Measurement{}
@@ -64,7 +64,7 @@ func (s *session) run(cases []Case) (sweep *experiments.Result) {
 }
 
 // omit records why a step has no result, and reports whether that is so.
-func (s *session) omit(name string, err error) bool {
+func (s *runner) omit(name string, err error) bool {
 	switch {
 	case errors.Is(err, backend.ErrOutOfMemory):
 		s.report.Skipped = append(s.report.Skipped, Omission{s.device.Name, name, overMemory})
@@ -74,7 +74,7 @@ func (s *session) omit(name string, err error) bool {
 	return err != nil
 }
 
-func (s *session) secondsLeft() float64 {
+func (s *runner) secondsLeft() float64 {
 	if s.deadline.IsZero() {
 		return math.Inf(1)
 	}
@@ -82,7 +82,7 @@ func (s *session) secondsLeft() float64 {
 }
 
 // predict returns the seconds that one run of c is likely to take.
-func (s *session) predict(c Case) float64 {
+func (s *runner) predict(c Case) float64 {
 	known, ok := s.latest[c.family]
 	if !ok {
 		const cautiousShare = 0.05
@@ -106,7 +106,7 @@ func timed(scope *backend.Scope, work func()) float64 {
 }
 
 // repeat times work that has been warmed up. It stops early rather than overrun the budget.
-func (s *session) repeat(scope *backend.Scope, work func(*backend.Scope)) []float64 {
+func (s *runner) repeat(scope *backend.Scope, work func(*backend.Scope)) []float64 {
 	once := func() float64 {
 		t := scope.Nested()
 		defer t.Close()
@@ -125,7 +125,7 @@ func median(samples []float64) float64 {
 }
 
 // gemmRate returns the best GFLOP/s of square products, which double in size until one takes 40 ms.
-func (s *session) gemmRate(precision backend.Precision) (float64, error) {
+func (s *runner) gemmRate(precision backend.Precision) (float64, error) {
 	s.Progress(fmt.Sprintf("%s gemm/%v", s.device.Name, precision))
 	best := 0.0
 	for n := s.shrink(256); n <= s.shrink(8192); n *= 2 {
@@ -148,7 +148,7 @@ func (s *session) gemmRate(precision backend.Precision) (float64, error) {
 }
 
 // measure checks one run of c, which is also the warm-up, and then times it.
-func (s *session) measure(c Case) (Measurement, error) {
+func (s *runner) measure(c Case) (Measurement, error) {
 	scope := s.backend.Scope(s.ctx)
 	defer scope.Close()
 	p := c.problem(scope)
@@ -165,7 +165,7 @@ func (s *session) measure(c Case) (Measurement, error) {
 }
 
 // check solves p once, and fills in the route, the residual and the transfer time.
-func (s *session) check(scope *backend.Scope, p problem, m *Measurement) error {
+func (s *runner) check(scope *backend.Scope, p problem, m *Measurement) error {
 	t := scope.Nested()
 	defer t.Close()
 	outputs, reports := m.solver.solve(t, p)
@@ -191,7 +191,7 @@ func (s *session) check(scope *backend.Scope, p problem, m *Measurement) error {
 }
 
 // transfer returns the median seconds to upload the inputs and download the outputs.
-func (s *session) transfer(scope *backend.Scope, inputs, outputs []backend.Matrix) float64 {
+func (s *runner) transfer(scope *backend.Scope, inputs, outputs []backend.Matrix) float64 {
 	all := slices.Concat(inputs, outputs)
 	hosts := make([]backend.Host, len(all))
 	for i, m := range all {
