@@ -28,7 +28,11 @@ func (d *Device) Eigen(a, w, v driver.Matrix) ([]bool, error) {
 
 // SVD implements driver.Driver.
 func (d *Device) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
-	system := d.systemFor(s.Cols)
+	var system *library
+	// Divide and conquer speeds up only the vectors, so for values alone the library wins much later.
+	if u.Block != nil || s.Cols >= 4*d.systemSize {
+		system = d.systemFor(s.Cols)
+	}
 	return d.factorEach(a, func(k int) (bool, error) {
 		if system != nil {
 			if ok, _ := d.attemptIn(a, k,
