@@ -48,7 +48,7 @@ func DryRun(ctx context.Context, b *backend.Backend, s *Spec, options Options) (
 	return estimate, err
 }
 
-// gemmRate returns float64 operations a second, from the first product that is long enough to time.
+// gemmRate returns float64 operations a second, the best of ever larger products up to one that is long enough to time.
 func gemmRate(ctx context.Context, b *backend.Backend) (rate float64, err error) {
 	usage := b.Usage()
 	for n := 8; n <= 4096 && 20*n*n <= usage.Limit-usage.InUse; n *= 2 {
@@ -62,7 +62,7 @@ func gemmRate(ctx context.Context, b *backend.Backend) (rate float64, err error)
 		err = s.Synchronize()
 		elapsed := time.Since(start).Seconds()
 		s.Close()
-		if rate = 2 * math.Pow(float64(n), 3) / elapsed; err != nil || n >= 512 && elapsed > 0.02 {
+		if rate = max(rate, 2*math.Pow(float64(n), 3)/max(elapsed, 1e-6)); err != nil || n >= 1024 && elapsed > 0.02 {
 			break
 		}
 	}
