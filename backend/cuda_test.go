@@ -144,7 +144,7 @@ func TestLongLinesAreReducedInOrder(t *testing.T) {
 			s.Fill(a.ColRange(4100, 4101), -1)
 			s.Fill(a.ColRange(4101, 4102), 1)
 			s.Fill(a.ColRange(5000, 5001), 1)
-			for _, op := range []backend.Reduction{backend.Sum, backend.SumAbs, backend.SumSquares, backend.Largest} {
+			for _, op := range []backend.Reduction{backend.Sum, backend.SumSquares, backend.Largest} {
 				results = append(results, s.ReduceRows(op, a))
 			}
 		}

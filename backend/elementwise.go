@@ -119,7 +119,6 @@ type Reduction int
 // sign, or NaN if any entry is NaN.
 const (
 	Sum        = Reduction(driver.Sum)
-	SumAbs     = Reduction(driver.SumAbs)
 	SumSquares = Reduction(driver.SumSquares)
 	Largest    = Reduction(driver.Largest)
 )

@@ -157,7 +157,6 @@ func checkReduce(c *checker) {
 		want func([]float64) float64
 	}{
 		{"Sum", backend.Sum, sumOf(func(v float64) float64 { return v })},
-		{"SumAbs", backend.SumAbs, sumOf(math.Abs)},
 		{"SumSquares", backend.SumSquares, sumOf(func(v float64) float64 { return v * v })},
 		{"Largest", backend.Largest, largest},
 	}

@@ -74,7 +74,7 @@ extern "C" __global__ void map_entries(Index batch, Index rows, Index cols, Inde
 }
 
 // driver.ReduceOp.
-enum ReduceOp { Sum, SumAbs, SumSquares, Largest };
+enum ReduceOp { Sum, SumSquares, Largest };
 
 // Sets each entry of dst to the reduction of a run of entries, step apart, that
 // starts at the same entry of starts. The runs split lines of total entries, and
@@ -92,7 +92,7 @@ extern "C" __global__ void reduce_runs(Index batch, Index rows, Index cols, Inde
       if (op == Largest)
         result = isnan(x) || fabs(x) > fabs(result) ? x : result;
       else
-        result += op == Sum ? x : op == SumAbs ? fabs(x) : x * x;
+        result += op == Sum ? x : x * x;
     }
     dst.set(k, i, j, result);
   }

@@ -164,10 +164,6 @@ func accumulate[T kernels.Float](op driver.ReduceOp, total float64, x []T, strid
 		for j := range n {
 			total += float64(x[j*stride])
 		}
-	case driver.SumAbs:
-		for j := range n {
-			total += math.Abs(float64(x[j*stride]))
-		}
 	case driver.SumSquares:
 		if doubles, ok := any(x).([]float64); ok && stride == 1 {
 			return total + kernels.Dot(doubles[:n], doubles)

@@ -93,7 +93,6 @@ type ReduceOp int
 // The reductions.
 const (
 	Sum ReduceOp = iota
-	SumAbs
 	SumSquares
 	// Largest is the first entry of the greatest magnitude, with its sign, or NaN if any entry is.
 	Largest
