@@ -18,6 +18,7 @@ type (
 // A fuser is a queue that can.
 type fuser interface {
 	FusedRidge(x, a, b driver.Matrix, single bool, plan RidgePlan) ([]RidgeEstimate, error)
+	TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error)
 }
 
 // FusesSVD reports whether [Scope.SVD] is the quickest way to any decomposition of a's
@@ -54,4 +55,17 @@ func (s *Scope) FusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan)
 		return nil
 	}
 	return estimates
+}
+
+// FusedTriangleNorms estimates |R|₂ and |R⁻¹|₂ from below for each upper triangular R, the second by
+// that many rounds of inverse iteration. It may clear entries below the diagonal. It does nothing, and
+// returns false, unless the device has a quicker way than its other primitives.
+func (s *Scope) FusedTriangleNorms(r Matrix, rounds int) (norms [][2]float64, fused bool) {
+	queue, fuses := s.queue.(fuser)
+	if !fuses || r.Rows() > kernels.MostTriangleNorms || !s.conform("FusedTriangleNorms", r.Rows() == r.Cols(), 1, r) {
+		return nil, false
+	}
+	norms, err := queue.TriangleNorms(operand(r, r.Batch()), rounds)
+	s.Fail(err)
+	return norms, true
 }

@@ -17,7 +17,7 @@ func TestCholeskyAndSolve(t *testing.T) {
 
 func testCholeskyAndSolve[T Float](t *testing.T) {
 	random := seeded()
-	for _, n := range []int{1, 2, 12, 13, 24, 25, 61, 270} {
+	for _, n := range []int{1, 2, 5, 12, 13, 24, 25, 61, 192, 193, 270} {
 		x := gaussian[T](random, n, 9)
 		gram := naiveProduct(x, x.T())
 		a := guarded[T](n, n, false, func(i, j int) float64 { return gram.get(i, j) + identity(i, j) })
@@ -75,11 +75,36 @@ func testQR[T Float](t *testing.T) {
 
 // The last pivot is exactly 0, with no later one to turn into NaN.
 func TestCholeskyRefusesASingularMatrix(t *testing.T) {
-	for _, n := range []int{1, 2, 24, 61} {
+	for _, n := range []int{1, 2, 24, 61, 200} {
 		a := guarded[float64](n, n, false, identity)
 		a.Row(n - 1)[n-1] = 0
 		if Cholesky(nil, a) {
 			t.Errorf("a singular %d×%d was factored", n, n)
+		}
+	}
+}
+
+// R is the triangle of a matrix with planted singular values, of which the ends stand apart.
+func TestTriangleNorms(t *testing.T) {
+	withEachSet(t, testTriangleNorms[float64], testTriangleNorms[float32])
+}
+
+func testTriangleNorms[T Float](t *testing.T) {
+	const largest, least = 30, 0.02
+	random := seeded()
+	for _, n := range []int{2, 3, 4, 7, 33, 130} {
+		q, r := gaussian[T](random, n, n), gaussian[T](random, n, n)
+		QR(nil, gaussian[T](random, n, n).oriented(true), r).Form(nil, q)
+		sigma := slices.Repeat([]float64{1}, n)
+		sigma[0], sigma[n-1] = largest, least
+		QR(nil, guarded[T](n, n, true, func(i, j int) float64 { return sigma[i] * q.get(i, j) }), r)
+		for _, columnMajor := range []bool{false, true} {
+			given := r.masked(Upper, math.NaN()).oriented(columnMajor)
+			norms := TriangleNorms(given, 3)
+			if !(math.Abs(norms[0]/largest-1) < 1e-3 && math.Abs(norms[1]*least-1) < 1e-3) {
+				t.Errorf("order %d: the norms are %v, not %v and %v", n, norms, largest, 1/least)
+			}
+			expectNear(t, "R afterwards", given.masked(Upper, 0), r.get, 0)
 		}
 	}
 }

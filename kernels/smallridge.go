@@ -181,7 +181,7 @@ func (g *group[T]) growth(x *laneVector[T], apply func()) (estimates [mostLanes]
 	for i := range x.length {
 		entries := x.entry(i)[:g.count]
 		for k := range entries {
-			entries[k] = T(smallProbe[i])
+			entries[k] = T(firstIterate[i])
 		}
 	}
 	before, after, factors := g.perLane(), g.perLane(), g.perLane()
@@ -202,15 +202,6 @@ func (g *group[T]) growth(x *laneVector[T], apply func()) (estimates [mostLanes]
 	}
 	return estimates
 }
-
-// smallProbe starts the power iterations. Its entries are unrelated, and none is small.
-var smallProbe = func() (probe [64]float64) {
-	for i := range probe {
-		u := Stream{Role: 1 << 31}.Uniforms(0, uint32(i))
-		probe[i] = math.Copysign(0.25+u[0], u[1]-0.5)
-	}
-	return probe
-}()
 
 // estimateOnUnitColumns repeats the inverse iteration on D⁻¹·(G + λI)·D⁻¹, where D² is the diagonal.
 func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined []T) {

@@ -1,7 +1,5 @@
 package kernels
 
-import "math"
-
 // triangleLeaf is the largest triangle that is packed whole: it fits in L2.
 const triangleLeaf = 192
 
@@ -29,11 +27,15 @@ func solveTriangular[T Float](team *Team, part Triangle, unit bool, a, b Matrix[
 		return
 	}
 	team = team.forWork(n * n * b.Cols / 2)
-	if n <= triangleLeaf && b.Cols <= fewColumns {
+	leaf := triangleLeaf
+	if b.Cols <= 2*tileCols[T]() { // the triangle is read once or twice, so it need not stay in cache
+		leaf *= 4
+	}
+	if n <= leaf && b.Cols <= fewColumns {
 		solveColumns(part, unit, a, b)
 		return
 	}
-	if n <= triangleLeaf {
+	if n <= leaf {
 		length := pieceLength(b.Cols, team.Size(), microFor[T]().panelCols())
 		team.Ranges(b.Cols, min(length, longestLeaf), func(lo, hi int) {
 			solveLeaf(part, unit, a, b.Block(0, lo, n, hi-lo))
@@ -149,24 +151,48 @@ func solveColumns[T Float](part Triangle, unit bool, a, b Matrix[T]) {
 	}
 }
 
+// vectorBlock is how many rows or columns of a triangle meet a vector in one micro-kernel.
+const vectorBlock = 4
+
 // solveVector substitutes by rows or by columns of A, whichever are contiguous.
 func solveVector[T Float](part Triangle, unit bool, a Matrix[T], x []T) {
-	micro, n := microFor[T](), a.Rows
-	for step := range n {
-		// The unknowns [doneLo, doneHi) have been found, and [restLo, restHi) come after i.
-		i, doneLo, doneHi, restLo, restHi := step, 0, step, step+1, n
+	micro, n, l := microFor[T](), a.Rows, asLower(part, a)
+	for step := 0; step < n; step += vectorBlock {
+		// The unknowns from i on are next. Those from done on have been found, and those from rest on come later.
+		count := min(vectorBlock, n-step)
+		i, done, rest, later := step, 0, step+count, n-step-count
 		if part == Upper {
-			i, doneLo, doneHi, restLo, restHi = n-1-step, n-step, n, 0, n-1-step
+			i, done, rest = later, n-step, 0
 		}
-		if a.ColStride == 1 {
-			x[i] -= micro.dot(a.Row(i)[doneLo:doneHi], x[doneLo:doneHi])
+		if a.ColStride == 1 && step > 0 {
+			micro.dots(count, step, a.At(i, done), a.RowStride, &x[done], -1, &x[i])
+		}
+		l.solveCorner(step, unit, x[i:i+count])
+		if a.ColStride != 1 && later > 0 {
+			micro.axpys(count, later, a.At(rest, i), a.ColStride, &x[i], -1, &x[rest])
+		}
+	}
+}
+
+// solveCorner solves with the block of the diagonal that starts at (first, first). x is in A's own order.
+func (l *lowerView[T]) solveCorner(first int, unit bool, x []T) {
+	var found [vectorBlock]T
+	place, direction := 0, 1
+	if l.down < 0 {
+		place, direction = len(x)-1, -1
+	}
+	row := l.origin + first*(l.down+l.across)
+	for i := range x {
+		value, at := x[place], row
+		for _, known := range found[:i] {
+			value -= l.data[at] * known
+			at += l.across
 		}
 		if !unit {
-			x[i] /= *a.At(i, i)
+			value *= 1 / l.data[at] // this division need not wait for the value
 		}
-		if a.ColStride != 1 {
-			micro.axpy(-x[i], a.column(i)[restLo:restHi], x[restLo:restHi])
-		}
+		found[i], x[place] = value, value
+		place, row = place+direction, row+l.down
 	}
 }
 
@@ -199,38 +225,4 @@ func MultiplyTriangular[T Float](team *Team, part Triangle, unit bool, alpha T, 
 		Gemm(team, alpha, corner, old, 0, out)
 		Gemm(team, alpha, a.Block(i, others, rows, n-done-rows), b.Block(others, 0, n-done-rows, b.Cols), 1, out)
 	}
-}
-
-// Cholesky overwrites the lower triangle of the row-major A with L, where
-// A = L·Lᵀ, and reports whether A is positive definite.
-func Cholesky[T Float](team *Team, a Matrix[T]) bool {
-	n := a.Rows
-	if n <= 24 {
-		return choleskyLeaf(a)
-	}
-	h := splitPoint(n)
-	l11, l21, a22 := a.Block(0, 0, h, h), a.Block(h, 0, n-h, h), a.Block(h, h, n-h, n-h)
-	if !Cholesky(team, l11) {
-		return false
-	}
-	SolveTriangular(team, Lower, l11, l21.T())
-	Syrk(team, Lower, -1, l21, 1, a22)
-	return Cholesky(team, a22)
-}
-
-func choleskyLeaf[T Float](a Matrix[T]) bool {
-	for j := range a.Rows {
-		pivotRow := a.Row(j)[:j+1]
-		pivot := pivotRow[j] - dotPortable(pivotRow[:j], pivotRow)
-		if pivot <= 0 || math.IsNaN(float64(pivot)) {
-			return false
-		}
-		pivotRow[j] = T(math.Sqrt(float64(pivot)))
-		inverse := 1 / pivotRow[j]
-		for i := j + 1; i < a.Rows; i++ {
-			row := a.Row(i)
-			row[j] = (row[j] - dotPortable(pivotRow[:j], row)) * inverse
-		}
-	}
-	return true
 }

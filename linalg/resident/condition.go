@@ -38,8 +38,16 @@ func factorGram(s *backend.Scope, gram backend.Matrix) (r backend.Matrix, estima
 }
 
 // estimateTriangle estimates the extreme singular values of each upper triangular R,
-// by block power and inverse iteration on RᵀR. Parts of R below the diagonal are cleared.
+// by power and inverse iteration on RᵀR. Parts of R below the diagonal are cleared.
 func estimateTriangle(s *backend.Scope, r backend.Matrix, rounds int) []estimate {
+	// A fused iteration has one vector, and takes a round more to be as sure as a block.
+	if norms, fused := s.FusedTriangleNorms(r, rounds+1); fused {
+		estimates := make([]estimate, len(norms))
+		for i, pair := range norms {
+			estimates[i] = estimateFrom(pair[0], pair[1])
+		}
+		return estimates
+	}
 	// Products go by panels of columns, so that most of the empty triangle is never touched.
 	n := r.Rows()
 	panel := max(256, (n+7)/8)
@@ -115,13 +123,19 @@ func estimateExtremes(parent *backend.Scope, like backend.Matrix, matrix, invers
 	for i := range estimates {
 		largest := growth(piece(values, 2*i, 2*width))
 		inverted := growth(piece(values, 2*i+1, 2*width))
-		estimates[i] = estimate{condition: max(1, largest*inverted), smallest: 1 / inverted}
-		if !finite(estimates[i].condition) || inverted == 0 {
-			estimates[i] = singular
-		}
-		estimates[i].factored = true
+		estimates[i] = estimateFrom(largest, inverted)
 	}
 	return estimates
+}
+
+// estimateFrom takes the norms of a factor and of its inverse.
+func estimateFrom(largest, inverted float64) estimate {
+	e := estimate{condition: max(1, largest*inverted), smallest: 1 / inverted}
+	if !finite(e.condition) || inverted == 0 {
+		e = singular
+	}
+	e.factored = true
+	return e
 }
 
 // growth returns the most that a vector grew, given the squared norms of all before and then of all after.

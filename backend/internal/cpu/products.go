@@ -41,3 +41,12 @@ func (d *Device) Cholesky(a driver.Matrix) ([]bool, error) {
 		func(k int) { failed[k] = !kernels.Cholesky(d.team, f32(a, k)) })
 	return failed, err
 }
+
+// TriangleNorms estimates the norms of upper triangular members and of their inverses.
+func (d *Device) TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error) {
+	norms := make([][2]float64, r.Batch)
+	err := d.each(r, 16,
+		func(k int) { norms[k] = kernels.TriangleNorms(f64(r, k), rounds) },
+		func(k int) { norms[k] = kernels.TriangleNorms(f32(r, k), rounds) })
+	return norms, err
+}
