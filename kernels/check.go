@@ -103,8 +103,8 @@ func rowProbes[T Float]() []probe[T] {
 		{"dot", func(k *microKernels[T], x []T) { x[0] = k.dot(x[:n], x[100:]) }},
 		{"axpy", func(k *microKernels[T], x []T) { k.axpy(2, x[:n], x[100:]) }},
 		{"scale", func(k *microKernels[T], x []T) { k.scale(2, x[:n]) }},
-		{"dotAxpy4", func(k *microKernels[T], x []T) {
-			x[0], x[1], x[2], x[3] = k.dotAxpy4(n, &x[0], stride, &x[500], &x[600], 1, 2, 3, 4)
+		{"dotsAndAxpys", func(k *microKernels[T], x []T) {
+			k.dotsAndAxpys(rows, n, &x[0], stride, &x[500], 2, &x[600], &x[700], &x[600])
 		}},
 		{"dots", func(k *microKernels[T], x []T) { k.dots(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"axpys", func(k *microKernels[T], x []T) { k.axpys(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},

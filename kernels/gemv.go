@@ -29,58 +29,47 @@ func Symv[T Float](team *Team, part Triangle, alpha T, a Matrix[T], x, y []T) {
 		symvRows(part, alpha, a, x, y, 0, n)
 		return
 	}
-	edge := func(band int) int { // equal areas
-		if part == Upper {
-			return n - int(float64(n)*math.Sqrt(float64(bands-band)/float64(bands)))
-		}
-		return int(float64(n) * math.Sqrt(float64(band)/float64(bands)))
-	}
 	sums, scratch := ScratchMatrix[T](bands, n)
 	defer scratch.Release()
 	team.For(bands, func(band int) {
 		clear(sums.Row(band))
-		symvRows(part, alpha, a, x, sums.Row(band), edge(band), edge(band+1))
+		symvRows(part, alpha, a, x, sums.Row(band), part.edge(n, band, bands), part.edge(n, band+1, bands))
 	})
 	for band := range bands {
 		Axpy(1, sums.Row(band), y)
 	}
 }
 
+// edge returns the first row of a band, when the triangle of order n is cut into bands of equal area.
+func (t Triangle) edge(n, band, bands int) int {
+	if t == Upper {
+		return n - Lower.edge(n, bands-band, bands)
+	}
+	return int(float64(n) * math.Sqrt(float64(band)/float64(bands)))
+}
+
 // symvRows adds to y what the stored rows [lo, hi) and their mirror images give.
 func symvRows[T Float](part Triangle, alpha T, a Matrix[T], x, y []T, lo, hi int) {
-	for i := lo; i < hi; {
-		rows := 4
-		if i+rows > hi {
-			rows = 1
-		}
+	const height = 4
+	for i := lo; i < hi; i += height {
+		rows := min(height, hi-i)
 		// Columns [first, last) lie beside the rows' block of the diagonal.
-		first, last, down, across := 0, i, a.RowStride, 1
+		first, last, corner := 0, i, a.Block(i, i, rows, rows)
 		if part == Upper {
-			first, last, down, across = i+rows, a.Rows, 1, a.RowStride
+			first, last, corner = i+rows, a.Rows, corner.T()
 		}
-		var sums [4]T
-		switch {
-		case first == last:
-		case rows == 4:
-			beside := &a.Data[i*a.RowStride+first]
-			sums[0], sums[1], sums[2], sums[3] = microFor[T]().dotAxpy4(last-first, beside, a.RowStride,
-				&x[first], &y[first], alpha*x[i], alpha*x[i+1], alpha*x[i+2], alpha*x[i+3])
-		default:
-			sums[0] = Dot(a.Row(i)[first:last], x[first:])
-			Axpy(alpha*x[i], a.Row(i)[first:last], y[first:])
+		if first < last {
+			microFor[T]().dotsAndAxpys(rows, last-first, a.At(i, first), a.RowStride,
+				&x[first], alpha, &y[i], &x[i], &y[first])
 		}
-		corner := a.Data[i*a.RowStride+i:]
 		for p := range rows {
-			sums[p] += corner[p*(down+across)] * x[i+p]
+			y[i+p] += alpha * *corner.At(p, p) * x[i+p]
 			for q := range p {
-				entry := corner[p*down+q*across]
-				sums[p], sums[q] = sums[p]+entry*x[i+q], sums[q]+entry*x[i+p]
+				entry := alpha * *corner.At(p, q)
+				y[i+p] += entry * x[i+q]
+				y[i+q] += entry * x[i+p]
 			}
 		}
-		for p := range rows {
-			y[i+p] += alpha * sums[p]
-		}
-		i += rows
 	}
 }
 

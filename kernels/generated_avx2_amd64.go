@@ -14,9 +14,9 @@ func (set *instructionSet) useAVX2() {
 	set.f64.dot = dotAVX2F64
 	set.f64.axpy = axpyAVX2F64
 	set.f64.scale = scaleAVX2F64
-	set.f64.dotAxpy4 = dotAxpy4AVX2F64
 	set.f64.dots = dotsAVX2F64
 	set.f64.axpys = axpysAVX2F64
+	set.f64.dotsAndAxpys = dotsAndAxpysAVX2F64
 	set.f64.ger = gerAVX2F64
 	set.f64.rotate = rotateAVX2F64
 	set.f64.block.copy = blockcopyAVX2F64
@@ -60,9 +60,9 @@ func (set *instructionSet) useAVX2() {
 	set.f32.dot = dotAVX2F32
 	set.f32.axpy = axpyAVX2F32
 	set.f32.scale = scaleAVX2F32
-	set.f32.dotAxpy4 = dotAxpy4AVX2F32
 	set.f32.dots = dotsAVX2F32
 	set.f32.axpys = axpysAVX2F32
+	set.f32.dotsAndAxpys = dotsAndAxpysAVX2F32
 	set.f32.ger = gerAVX2F32
 	set.f32.rotate = rotateAVX2F32
 	set.f32.block.copy = blockcopyAVX2F32
@@ -117,13 +117,13 @@ func axpyAVX2F64(alpha float64, x, y []float64)
 func scaleAVX2F64(alpha float64, x []float64)
 
 //go:noescape
-func dotAxpy4AVX2F64(n int, a *float64, stride int, x, y *float64, c0, c1, c2, c3 float64) (s0, s1, s2, s3 float64)
-
-//go:noescape
 func dotsAVX2F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
 
 //go:noescape
 func axpysAVX2F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
+
+//go:noescape
+func dotsAndAxpysAVX2F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64, u, v *float64)
 
 //go:noescape
 func gerAVX2F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
@@ -246,13 +246,13 @@ func axpyAVX2F32(alpha float32, x, y []float32)
 func scaleAVX2F32(alpha float32, x []float32)
 
 //go:noescape
-func dotAxpy4AVX2F32(n int, a *float32, stride int, x, y *float32, c0, c1, c2, c3 float32) (s0, s1, s2, s3 float32)
-
-//go:noescape
 func dotsAVX2F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)
 
 //go:noescape
 func axpysAVX2F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)
+
+//go:noescape
+func dotsAndAxpysAVX2F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32, u, v *float32)
 
 //go:noescape
 func gerAVX2F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)

@@ -20,9 +20,9 @@ func (set *instructionSet) useAVX512() {
 	set.f64.dot = dotAVX512F64
 	set.f64.axpy = axpyAVX512F64
 	set.f64.scale = scaleAVX512F64
-	set.f64.dotAxpy4 = dotAxpy4AVX512F64
 	set.f64.dots = dotsAVX512F64
 	set.f64.axpys = axpysAVX512F64
+	set.f64.dotsAndAxpys = dotsAndAxpysAVX512F64
 	set.f64.ger = gerAVX512F64
 	set.f64.rotate = rotateAVX512F64
 	set.f64.block.copy = blockcopyAVX512F64
@@ -63,9 +63,9 @@ func (set *instructionSet) useAVX512() {
 	set.f32.dot = dotAVX512F32
 	set.f32.axpy = axpyAVX512F32
 	set.f32.scale = scaleAVX512F32
-	set.f32.dotAxpy4 = dotAxpy4AVX512F32
 	set.f32.dots = dotsAVX512F32
 	set.f32.axpys = axpysAVX512F32
+	set.f32.dotsAndAxpys = dotsAndAxpysAVX512F32
 	set.f32.ger = gerAVX512F32
 	set.f32.rotate = rotateAVX512F32
 	set.f32.block.copy = blockcopyAVX512F32
@@ -129,13 +129,13 @@ func axpyAVX512F64(alpha float64, x, y []float64)
 func scaleAVX512F64(alpha float64, x []float64)
 
 //go:noescape
-func dotAxpy4AVX512F64(n int, a *float64, stride int, x, y *float64, c0, c1, c2, c3 float64) (s0, s1, s2, s3 float64)
-
-//go:noescape
 func dotsAVX512F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
 
 //go:noescape
 func axpysAVX512F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
+
+//go:noescape
+func dotsAndAxpysAVX512F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64, u, v *float64)
 
 //go:noescape
 func gerAVX512F64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
@@ -249,13 +249,13 @@ func axpyAVX512F32(alpha float32, x, y []float32)
 func scaleAVX512F32(alpha float32, x []float32)
 
 //go:noescape
-func dotAxpy4AVX512F32(n int, a *float32, stride int, x, y *float32, c0, c1, c2, c3 float32) (s0, s1, s2, s3 float32)
-
-//go:noescape
 func dotsAVX512F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)
 
 //go:noescape
 func axpysAVX512F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)
+
+//go:noescape
+func dotsAndAxpysAVX512F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32, u, v *float32)
 
 //go:noescape
 func gerAVX512F32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)

@@ -17,9 +17,9 @@ func (set *instructionSet) useNEON() {
 	set.f64.dot = dotNEONF64
 	set.f64.axpy = axpyNEONF64
 	set.f64.scale = scaleNEONF64
-	set.f64.dotAxpy4 = dotAxpy4NEONF64
 	set.f64.dots = dotsNEONF64
 	set.f64.axpys = axpysNEONF64
+	set.f64.dotsAndAxpys = dotsAndAxpysNEONF64
 	set.f64.ger = gerNEONF64
 	set.f64.rotate = rotateNEONF64
 	set.f64.block.copy = blockcopyNEONF64
@@ -66,9 +66,9 @@ func (set *instructionSet) useNEON() {
 	set.f32.dot = dotNEONF32
 	set.f32.axpy = axpyNEONF32
 	set.f32.scale = scaleNEONF32
-	set.f32.dotAxpy4 = dotAxpy4NEONF32
 	set.f32.dots = dotsNEONF32
 	set.f32.axpys = axpysNEONF32
+	set.f32.dotsAndAxpys = dotsAndAxpysNEONF32
 	set.f32.ger = gerNEONF32
 	set.f32.rotate = rotateNEONF32
 	set.f32.block.copy = blockcopyNEONF32
@@ -132,13 +132,13 @@ func axpyNEONF64(alpha float64, x, y []float64)
 func scaleNEONF64(alpha float64, x []float64)
 
 //go:noescape
-func dotAxpy4NEONF64(n int, a *float64, stride int, x, y *float64, c0, c1, c2, c3 float64) (s0, s1, s2, s3 float64)
-
-//go:noescape
 func dotsNEONF64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
 
 //go:noescape
 func axpysNEONF64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
+
+//go:noescape
+func dotsAndAxpysNEONF64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64, u, v *float64)
 
 //go:noescape
 func gerNEONF64(rows, cols int, a *float64, stride int, x *float64, alpha float64, y *float64)
@@ -270,13 +270,13 @@ func axpyNEONF32(alpha float32, x, y []float32)
 func scaleNEONF32(alpha float32, x []float32)
 
 //go:noescape
-func dotAxpy4NEONF32(n int, a *float32, stride int, x, y *float32, c0, c1, c2, c3 float32) (s0, s1, s2, s3 float32)
-
-//go:noescape
 func dotsNEONF32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)
 
 //go:noescape
 func axpysNEONF32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)
+
+//go:noescape
+func dotsAndAxpysNEONF32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32, u, v *float32)
 
 //go:noescape
 func gerNEONF32(rows, cols int, a *float32, stride int, x *float32, alpha float32, y *float32)

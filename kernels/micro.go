@@ -56,13 +56,12 @@ type microKernels[T Float] struct {
 	axpy func(alpha T, x, y []T)
 	// scale multiplies x by alpha.
 	scale func(alpha T, x []T)
-	// dotAxpy4 adds c0 … c3 times four rows of n > 0 entries, stride apart, to y, and
-	// returns their products with x.
-	dotAxpy4 func(n int, a *T, stride int, x, y *T, c0, c1, c2, c3 T) (s0, s1, s2, s3 T)
 	// dots adds alpha·A·x to y. Here and below A is rows×cols, row-major and not empty.
 	dots func(rows, cols int, a *T, stride int, x *T, alpha T, y *T)
 	// axpys adds alpha·Aᵀx to y.
 	axpys func(rows, cols int, a *T, stride int, x *T, alpha T, y *T)
+	// dotsAndAxpys adds alpha·A·x to y and alpha·Aᵀu to v, in one reading of A. y and v may overlap.
+	dotsAndAxpys func(rows, cols int, a *T, stride int, x *T, alpha T, y, u, v *T)
 	// ger adds alpha·x·yᵀ to A.
 	ger func(rows, cols int, a *T, stride int, x *T, alpha T, y *T)
 	// rotate applies n rotations (c, s) to rows (0, 1), (1, 2), … of a packed strip

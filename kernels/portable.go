@@ -6,24 +6,24 @@ import "unsafe"
 
 func portableKernels[T Float]() microKernels[T] {
 	return microKernels[T]{
-		tileLines:  1,
-		tile:       [mostTileLines]tileKernel[T]{tilePortable[T]},
-		dotCols:    1,
-		dotTile:    [mostDotCols]dotKernel[T]{dotTilePortable[T]},
-		substitute: substitutePortable[T],
-		transpose4: transpose4Portable[T],
-		dot:        dotPortable[T],
-		axpy:       axpyPortable[T],
-		scale:      scalePortable[T],
-		dotAxpy4:   dotAxpy4Portable[T],
-		dots:       dotsPortable[T],
-		axpys:      axpysPortable[T],
-		ger:        gerPortable[T],
-		rotate:     rotatePortable[T],
-		block:      portableBlocks[T](),
-		lanes:      portableLanes[T](),
-		oneLane:    portableLanes[T](),
-		secular:    portableSecular[T](),
+		tileLines:    1,
+		tile:         [mostTileLines]tileKernel[T]{tilePortable[T]},
+		dotCols:      1,
+		dotTile:      [mostDotCols]dotKernel[T]{dotTilePortable[T]},
+		substitute:   substitutePortable[T],
+		transpose4:   transpose4Portable[T],
+		dot:          dotPortable[T],
+		axpy:         axpyPortable[T],
+		scale:        scalePortable[T],
+		dotsAndAxpys: dotsAndAxpysPortable[T],
+		dots:         dotsPortable[T],
+		axpys:        axpysPortable[T],
+		ger:          gerPortable[T],
+		rotate:       rotatePortable[T],
+		block:        portableBlocks[T](),
+		lanes:        portableLanes[T](),
+		oneLane:      portableLanes[T](),
+		secular:      portableSecular[T](),
 	}
 }
 
@@ -113,14 +113,9 @@ func rotatePortable[T Float](n int, cs, strip *T) {
 	}
 }
 
-func dotAxpy4Portable[T Float](n int, a *T, stride int, x, y *T, c0, c1, c2, c3 T) (s0, s1, s2, s3 T) {
-	rows, out := blockAt(4, n, a, stride), unsafe.Slice(y, n)
-	r0, r1, r2, r3 := rows.Row(0), rows.Row(1), rows.Row(2), rows.Row(3)
-	for j, v := range unsafe.Slice(x, n) {
-		out[j] += c0*r0[j] + c1*r1[j] + c2*r2[j] + c3*r3[j]
-		s0, s1, s2, s3 = s0+r0[j]*v, s1+r1[j]*v, s2+r2[j]*v, s3+r3[j]*v
-	}
-	return s0, s1, s2, s3
+func dotsAndAxpysPortable[T Float](rows, cols int, a *T, stride int, x *T, alpha T, y, u, v *T) {
+	dotsPortable(rows, cols, a, stride, x, alpha, y)
+	axpysPortable(rows, cols, a, stride, u, alpha, v)
 }
 
 func scalePortable[T Float](alpha T, x []T) {

@@ -34,36 +34,46 @@ func (w Workspace[T]) borrow(sizes ...int) [][]T {
 // It reports whether it had the memory, which is once or twice the size of A, and converged. A is
 // column-major, zero above its diagonal and normalized; it is overwritten.
 func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Workspace[T]) bool {
-	n, k, spareSize := a.Rows, v.Cols, 0
+	n := a.Rows
+	diagonals, tau := NewScratch[float64](2*n), NewScratch[T](n)
+	defer diagonals.Release()
+	defer tau.Release()
+	d, e := diagonals.Data[:n], diagonals.Data[n:2*n-1]
+
+	q := tridiagonalize(team, a.T(), d, e, tau.Data)
+
+	solved := v.Cols*tuning.fewPairs <= n && eigenByBisection(team, d, e, w, v)
+	if !solved && !eigenByDivision(team, d, e, w, v, workspace) {
+		return false
+	}
+	q.Expand(team, v.from(1, 0))
+	return true
+}
+
+// eigenByDivision is Eigen for the tridiagonal matrix with the diagonal d and e beside it, which it overwrites.
+func eigenByDivision[T Float](team *Team, d, e []float64, w []T, v Matrix[T], workspace Workspace[T]) bool {
+	n, k, spareSize := v.Rows, v.Cols, 0
 	if k < n {
 		spareSize = n * PaddedStride[T](n)
 	}
-	parts := workspace.borrow(n, vectorRoom[T](n, 1), spareSize)
+	parts := workspace.borrow(vectorRoom[T](n, 1), spareSize)
 	if parts == nil {
 		return false
 	}
-	tau, work, vectors := parts[0], parts[1], byRows(v)
+	work, vectors := parts[0], byRows(v)
 	if k < n {
-		vectors = RowMajor(parts[2], n, n, PaddedStride[T](n))
+		vectors = RowMajor(parts[1], n, n, PaddedStride[T](n))
 	}
-	diagonals := NewScratch[float64](2 * n)
-	defer diagonals.Release()
-	d, e := diagonals.Data[:n], diagonals.Data[n:2*n-1]
-
-	q := tridiagonalize(team, a.T(), d, e, tau)
-
 	problem := division[T]{team: team, d: d, e: e, right: vectors, unwanted: n - k, work: work}
 	if !problem.run() {
 		return false
 	}
 	storeValues(w, d[:k])
-
 	if k < n {
 		Copy(team, v, vectors.Block(0, 0, k, n).T())
 	} else {
 		arrange(team, v, sweepLog[T]{}, work)
 	}
-	q.Expand(team, v.from(1, 0))
 	return true
 }
 

@@ -19,7 +19,7 @@ var tinyTuning = spectralTuning{
 	panelSteps: ladder{{0, 3}}, fusedBytes: 1, parallelPassBytes: 512, passPieceBytes: 1024,
 	twoStageValues: 8, twoStageVectors: 18, bandValues: ladder{{0, 3}, {30, 7}}, bandVectors: ladder{{0, 4}, {40, 9}},
 	chaseSweeps: 2, chaseSteps: 3, parallelChase: 2, diamondSweeps: 5, diamondGroups: 2, diamondCols: 8,
-	parallelDivision: 20, secularTask: 64, mergePanel: 11,
+	fewPairs: 3, parallelDivision: 20, secularTask: 64, mergePanel: 11,
 }
 
 func withTuning(t testing.TB, changed spectralTuning) {
@@ -182,6 +182,26 @@ func checkEigen[T Float](t *testing.T, what string, a Matrix[T], columnMajor boo
 		return v
 	})
 	expectFactors(t, what, a, v, values, v)
+	checkFewPairs(t, what, a, values)
+}
+
+// checkFewPairs sets as many pairs as bisection is asked for against all the values.
+func checkFewPairs[T Float](t *testing.T, what string, a Matrix[T], all []T) {
+	t.Helper()
+	n, k := a.Rows, max(a.Rows/tuning.fewPairs, 1)
+	values := make([]T, k)
+	v := withEachTeam(t, func(team *Team) Matrix[T] {
+		v := guarded[T](n, k, false, identity)
+		if !Eigen(team, a.masked(Lower, 0), values, v, dirty) {
+			t.Fatal(what, "did not converge on a few pairs")
+		}
+		return v
+	})
+	tolerance := 10 * eps[T]() * math.Sqrt(float64(n)) * largestMagnitude(all)
+	expectNear(t, what+", a few values", RowMajor(values, 1, k, k), RowMajor(all, 1, n, n).get, tolerance)
+	expectOrthonormal(t, what+", a few vectors", v)
+	scaled := func(i, j int) float64 { return v.get(i, j) * float64(values[j]) }
+	expectNear(t, what+", a few pairs", naiveProduct(a, v), scaled, tolerance)
 }
 
 // The bidiagonal matrix of ones has the singular values 2·cos(kπ/(2n+1)).
@@ -294,10 +314,24 @@ func TestLeadingEigenpairsAreThoseOfTheWhole(t *testing.T) {
 		}
 		all, _ := solve(n)
 		w, v := solve(k)
-		if !slices.Equal(w, all[:k]) {
+		if k*tuning.fewPairs > n && !slices.Equal(w, all[:k]) { // the same method
 			t.Fatalf("%d of %d values are %v, not %v", k, n, w, all[:k])
 		}
+		expectNear(t, "values", RowMajor(w, 1, k, k), RowMajor(all, 1, n, n).get, 10*epsilon*all[0])
 		expectEntries(t, "A·V", naiveProduct(a, v), func(i, j int) float64 { return v.get(i, j) * w[j] }, 1e-14*all[0])
 		expectEntries(t, "VᵀV", naiveProduct(v.T(), v), identity, 1e-14)
 	}
+}
+
+// The second difference matrix has the eigenvalues 2 + 2·cos(kπ/(n+1)), which crowd together at the top.
+func TestBisectionOnAKnownMatrix(t *testing.T) {
+	const n, k = 700, 41
+	d, e := slices.Repeat([]float64{2}, n), slices.Repeat([]float64{-1}, n-1)
+	values, v := make([]float64, k), guarded[float64](n, k, false, identity)
+	if !eigenByBisection(NewTeam(2), d, e, values, v) {
+		t.Fatal("no convergence")
+	}
+	exact := func(_, j int) float64 { return 2 + 2*math.Cos(float64(j+1)*math.Pi/(n+1)) }
+	expectNear(t, "values", RowMajor(values, 1, k, k), exact, 8*epsilon)
+	expectOrthonormal(t, "vectors", v)
 }

@@ -1,7 +1,5 @@
 package main
 
-import "fmt"
-
 const blockParameters = "rows, cols int, a *T, stride int, x *T, alpha T, y *T"
 
 // vectorKernels run along the rows of one matrix.
@@ -9,9 +7,9 @@ var vectorKernels = []kernel{
 	{"dot", "x, y []T", "sum T", dot},
 	{"axpy", "alpha T, x, y []T", "", axpy},
 	{"scale", "alpha T, x []T", "", scale},
-	{"dotAxpy4", "n int, a *T, stride int, x, y *T, c0, c1, c2, c3 T", "s0, s1, s2, s3 T", dotAxpy4},
 	{"dots", blockParameters, "", dots},
 	{"axpys", blockParameters, "", axpys},
+	{"dotsAndAxpys", blockParameters + ", u, v *T", "", dotsAndAxpys},
 	{"ger", blockParameters, "", ger},
 	{"rotate", "n int, cs, strip *T", "", rotate},
 }
@@ -40,20 +38,6 @@ func scale(k *builder) {
 	k.along(k.integer("x_len"), 2, []integer{x}, func(c cursor) {
 		c.write(at(x), k.mul(alpha, c.read(at(x))))
 	})
-}
-
-func dotAxpy4(k *builder) {
-	a, x, y := k.integer("a"), k.integer("x"), k.integer("y")
-	rows, sums := k.rows(a, k.stride("stride"), 4), k.zeros(4)
-	weights := []vector{k.scalar("c0"), k.scalar("c1"), k.scalar("c2"), k.scalar("c3")}
-	k.along(k.integer("n"), 2, []integer{a, x, y}, func(c cursor) {
-		entries := c.readEach(rows)
-		c.addProducts(sums, entries, x)
-		c.addCombination(y, weights, entries)
-	})
-	for i, sum := range sums {
-		k.result(k.slot(fmt.Sprint("s", i)), k.total(sum))
-	}
 }
 
 func (c cursor) readEach(rows []address) []vector {
@@ -110,10 +94,32 @@ func dots(k *builder) {
 			c.addProducts(sums[c.copy], c.readEach(rows), x)
 		})
 		for i := range rows {
-			entry := k.load(at(y), firstLane)
-			k.addProduct(entry, alpha, k.total(k.add(sums[0][i], sums[1][i])))
-			k.store(at(y), entry, firstLane)
-			k.skip(y, k.elementBytes)
+			addTotal(k, alpha, k.add(sums[0][i], sums[1][i]), y)
+		}
+	})
+}
+
+// addTotal adds alpha times the sum of the lanes to the next entry of y, and moves y past it.
+func addTotal(k *builder, alpha, sum vector, y integer) {
+	entry := k.load(at(y), firstLane)
+	k.addProduct(entry, alpha, k.total(sum))
+	k.store(at(y), entry, firstLane)
+	k.skip(y, k.elementBytes)
+}
+
+func dotsAndAxpys(k *builder) {
+	y, u := k.integer("y"), k.integer("u")
+	eachGroupOfRows(k, func(a integer, rows []address) {
+		weights, sums := takeWeights(k, k.scalar("alpha"), u, len(rows)), k.zeros(len(rows))
+		x, v := k.integer("x"), k.integer("v")
+		k.along(k.integer("cols"), 2, []integer{a, x, v}, func(c cursor) {
+			entries := c.readEach(rows)
+			c.addProducts(sums, entries, x)
+			c.addCombination(v, weights, entries)
+		})
+		alpha := k.scalar("alpha")
+		for _, sum := range sums {
+			addTotal(k, alpha, sum, y)
 		}
 	})
 }
