@@ -6,7 +6,8 @@ func GramProduct[T Float](team *Team, alpha T, a, x, y Matrix[T]) {
 	const mostPieces, pieceBytes = 16, 4 * cachedBytes
 	n, k := x.Rows, x.Cols
 	rowBytes := n * sizeOf[T]()
-	band := roundUp(ceilDiv(cachedBytes/4, rowBytes), 12)
+	// X and Y are read once for each band, so it has many more rows than they have columns.
+	band := roundUp(max(ceilDiv(cachedBytes/4, rowBytes), 24), 12)
 	// The pieces depend on the size alone, so the threads do not change the result.
 	pieces := min(max((a.Rows*rowBytes/pieceBytes)&^1, 2), mostPieces)
 

@@ -60,9 +60,15 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 	return values
 }
 
+// svdBeatsFewPairs reports whether a whole fused SVD of a costs less than a few eigenpairs of that order.
+func svdBeatsFewPairs(s *backend.Scope, a backend.Matrix) bool {
+	const mostValues = 20
+	return s.FusesSVD(a) && min(a.Rows(), a.Cols()) <= mostValues
+}
+
 // denseEigen returns the k leading eigenpairs of Gram matrices, given their lower triangles.
 func denseEigen(s *backend.Scope, gram backend.Matrix, k int) (w, v backend.Matrix, failed []bool) {
-	if !s.FusesSVD(gram) {
+	if !svdBeatsFewPairs(s, gram) {
 		return s.LeadingEigen(gram, k)
 	}
 	s.MirrorLower(gram)

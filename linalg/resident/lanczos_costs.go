@@ -25,11 +25,11 @@ func newKrylovCosts(m, n, k int) krylovCosts {
 func (c krylovCosts) gramCost() float64 { return float64(c.m) * square(float64(c.n)) / 2 }
 
 // denseCost is that of the leading eigenvectors of a matrix of the given order, with no iteration.
-func denseCost(order int) float64 { return square(float64(order)) * (1.5*float64(order) + 1000) }
+func denseCost(order int) float64 { return square(float64(order)) * (float64(order) + 500) }
 
 // stepCost is that of one more block, for a basis of the given size.
 func (c krylovCosts) stepCost(size int, onGram bool) float64 {
-	perColumn := c.m * (streamCost + 2*c.width)
+	perColumn := c.m * (streamCost + 3*c.width) // two thin products
 	if onGram {
 		perColumn = c.n * (streamCost + c.width)
 	}
