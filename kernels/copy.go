@@ -36,9 +36,11 @@ func copyRows[D, S Float](dst Matrix[D], src Matrix[S]) {
 		copyBlock(micro, dst, src)
 		return
 	}
-	for i := 0; i < dst.Rows; i += copyBlockSide {
-		for j := 0; j < dst.Cols; j += copyBlockSide {
-			rows, cols := min(copyBlockSide, dst.Rows-i), min(copyBlockSide, dst.Cols-j)
+	// The blocks of a thin matrix are longer, and of the same area.
+	side := max(copyBlockSide, (copyBlockSide*copyBlockSide/min(dst.Rows, dst.Cols))&^3)
+	for i := 0; i < dst.Rows; i += side {
+		for j := 0; j < dst.Cols; j += side {
+			rows, cols := min(side, dst.Rows-i), min(side, dst.Cols-j)
 			copyBlock(micro, dst.Block(i, j, rows, cols), src.Block(i, j, rows, cols))
 		}
 	}
@@ -114,10 +116,8 @@ func copyEntries[D, S Float](dst Matrix[D], src Matrix[S]) {
 // transposeInto sets dst = srcᵀ. Both are row-major.
 func (k *microKernels[T]) transposeInto(dst, src Matrix[T]) {
 	rows, cols := src.Rows&^3, src.Cols&^3
-	if cols > 0 {
-		for i := 0; i < rows; i += 4 {
-			k.transpose4(cols, src.At(i, 0), src.RowStride, dst.At(0, i), dst.RowStride)
-		}
+	for i := 0; i < rows && cols > 0; i += 4 {
+		k.transpose4(cols, &src.Data[i*src.RowStride], src.RowStride, &dst.Data[i], dst.RowStride)
 	}
 	if cols < src.Cols {
 		copyEntries(dst.Block(cols, 0, src.Cols-cols, rows), src.T().Block(cols, 0, src.Cols-cols, rows))
@@ -136,6 +136,10 @@ func Fill[T Float](team *Team, m Matrix[T], part Triangle, value T) {
 		m, part = m.T(), part.T()
 	}
 	team.RowRanges(m.Rows, m.Cols, func(first, last int) {
+		if value == 0 && part == Whole && m.ColStride == 1 && m.RowStride == m.Cols {
+			clear(m.Data[first*m.Cols : last*m.Cols])
+			return
+		}
 		for i := first; i < last; i++ {
 			lo, hi := part.span(i, m.Cols)
 			if value == 0 && m.ColStride == 1 {

@@ -6,7 +6,9 @@ import "math"
 // length plays no part, so a member gives the same bits alone as in company.
 func FitsSmallSVD(rows, cols int) bool {
 	const mostEntries, mostWork = 4096, mostSmallValues * mostSmallValues * mostSmallValues
-	return rows*cols <= mostEntries && rows*cols*min(rows, cols) <= mostWork
+	const mostThinEntries, mostThinValues = 1 << 15, 15
+	m, n := max(rows, cols), min(rows, cols)
+	return m*n <= mostEntries && m*n*n <= mostWork || isThin(m, n) && m*n <= mostThinEntries && n <= mostThinValues
 }
 
 // SmallSVD finds the thin A = U·diag(s)·Vᵀ of each member, with s a descending row
@@ -14,6 +16,10 @@ func FitsSmallSVD(rows, cols int) bool {
 // A member fails if it is not finite, does not converge or overflows.
 func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 	m, n := max(a.Rows, a.Cols), min(a.Rows, a.Cols)
+	if isThin(m, n) {
+		thinSVD(team, a, u, s, vt, failed)
+		return
+	}
 	entries := 2*laneEntries(m, n) + laneEntries(n, n) + m + 12*(n+2)
 	eachGroup(team, a.Count, entries, 8*m*n*n+256*n, func(g *group[T], lo, hi int) {
 		svd := laneSVD[T]{group: g, failed: failed[lo:hi]}
