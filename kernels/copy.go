@@ -105,11 +105,21 @@ func copyEntries[D, S Float](dst Matrix[D], src Matrix[S]) {
 		dst, src = dst.T(), src.T()
 	}
 	for i := range dst.Rows {
-		to, from := i*dst.RowStride, i*src.RowStride
-		for range dst.Cols {
-			dst.Data[to] = D(src.Data[from])
-			to, from = to+dst.ColStride, from+src.ColStride
-		}
+		copyStrided(dst.Cols, dst.Data[i*dst.RowStride:], dst.ColStride, src.Data[i*src.RowStride:], src.ColStride)
+	}
+}
+
+// copyStrided is a function of its own so that its loop stays in registers.
+//
+//go:noinline
+func copyStrided[D, S Float](n int, dst []D, dstStride int, src []S, srcStride int) {
+	to, from := 0, 0
+	for ; n >= 2; n -= 2 {
+		dst[to], dst[to+dstStride] = D(src[from]), D(src[from+srcStride])
+		to, from = to+2*dstStride, from+2*srcStride
+	}
+	if n == 1 {
+		dst[to] = D(src[from])
 	}
 }
 

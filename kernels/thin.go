@@ -13,6 +13,8 @@ const (
 	byTilesOfTranspose
 	// byDots has them along the inner dimension, so that an operand that lies that way is not transposed.
 	byDots
+	// byCombinations forms each of a few long rows of C from those of B, in too few terms to pay for a tile.
+	byCombinations
 	byVector
 )
 
@@ -22,11 +24,17 @@ const shallowDepth = 20
 // plan chooses the method and the depth of the blocks, by the shapes alone.
 func (p *product[T]) plan() {
 	const mostTransposed = 1 << 20 // entries of C
+	const mostCombined = 25        // entries of the small operand
 	rows, cols, inner, line := p.c.Rows, p.c.Cols, p.a.Cols, tileCols[T]()
 	p.method = byTiles
 	switch {
 	case p.part == Whole && min(rows, cols) == 1:
 		p.method = byVector
+	case p.part == Whole && min(rows, cols)*inner <= mostCombined && max(rows, cols) >= 128:
+		p.method = byCombinations
+		if rows > cols {
+			p.transpose()
+		}
 	case p.suitsDots():
 		p.method = byDots
 		if rows < cols && p.b.RowStride == 1 {
@@ -170,6 +178,40 @@ func (p product[T]) addBands(team *Team, bandRows int) {
 					p.micro.dotTile[cols-1](bottom-top, a.Cols, a.At(top, 0), a.RowStride, b.At(0, j), b.ColStride,
 						p.alpha, c.At(top, j), c.RowStride, c.ColStride)
 				}
+			}
+		}
+	})
+}
+
+// combineRows is the product for a small A. Blocks of B and C that lie by columns are transposed in cache.
+func (p product[T]) combineRows(team *Team) {
+	const blockCols, taskCols = 256, 32 * 256
+	rows, inner := p.a.Rows, p.a.Cols
+	team.Ranges(p.c.Cols, taskCols, func(lo, hi int) {
+		room, scratch := ScratchMatrix[T](2*rows+inner, blockCols)
+		defer scratch.Release()
+		weights := room.Block(rows+inner, 0, rows, inner)
+		copyEntries(weights, p.a)
+		for j := lo; j < hi; j += blockCols {
+			cols := min(blockCols, hi-j)
+			b, c := p.b.Block(0, j, inner, cols), p.c.Block(0, j, rows, cols)
+			terms, sums := b, c
+			if b.ColStride != 1 {
+				terms = room.Block(rows, 0, inner, cols)
+				copyBlock(p.micro, terms, b)
+			}
+			if c.ColStride != 1 {
+				sums = room.Block(0, 0, rows, cols)
+			}
+			if c.ColStride != 1 && p.beta != 0 {
+				copyBlock(p.micro, sums, c)
+			}
+			Scale(sums, Whole, p.beta)
+			for i := range rows {
+				p.micro.axpys(inner, cols, &terms.Data[0], terms.RowStride, weights.At(i, 0), p.alpha, sums.At(i, 0))
+			}
+			if c.ColStride != 1 {
+				copyBlock(p.micro, c.T(), sums.T())
 			}
 		}
 	})
