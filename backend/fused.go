@@ -13,11 +13,16 @@ type (
 	RidgePlan = kernels.RidgePlan
 	// A RidgeEstimate holds the norms and extreme singular values by which a fused solve is judged.
 	RidgeEstimate = kernels.RidgeEstimate
+	// A RankPlan tells a fused least-squares solve what counts as noise.
+	RankPlan = kernels.RankPlan
+	// A RankEstimate holds the sizes of what such a solve kept and dropped.
+	RankEstimate = kernels.RankEstimate
 )
 
 // A fuser is a queue that can.
 type fuser interface {
 	FusedRidge(x, a, b driver.Matrix, single bool, plan RidgePlan) ([]RidgeEstimate, error)
+	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
 	TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error)
 }
 
@@ -50,6 +55,27 @@ func (s *Scope) FusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan)
 		return nil
 	}
 	estimates, err := s.queue.(fuser).FusedRidge(x.view, operand(a, x.Batch()), b.view, arithmetic == Float32, plan)
+	s.Fail(err)
+	if err != nil {
+		return nil
+	}
+	return estimates
+}
+
+// FusesLeastSquares reports whether [Scope.FusedLeastSquares] takes a's members, with that many targets.
+func (s *Scope) FusesLeastSquares(a Matrix, targets int) bool {
+	_, fuses := s.queue.(fuser)
+	return fuses && kernels.FitsSmallLeastSquares(a.Rows(), a.Cols(), targets)
+}
+
+// FusedLeastSquares sets X to the least-squares solution of minimum norm, in float64 arithmetic, by a
+// pivoted QR that stops at the rank. As for [Scope.FusedRidge], the estimates say which members to trust.
+func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate {
+	fits := a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols()) && s.FusesLeastSquares(a, b.Cols())
+	if !s.conform("FusedLeastSquares", fits, 1, x, a, b) {
+		return nil
+	}
+	estimates, err := s.queue.(fuser).FusedLeastSquares(x.view, operand(a, x.Batch()), operand(b, x.Batch()), plan)
 	s.Fail(err)
 	if err != nil {
 		return nil

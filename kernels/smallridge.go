@@ -13,7 +13,7 @@ func FitsSmallRidge(rows, cols, targets int) bool {
 }
 
 // SmallRidgeRefinements is the most steps of refinement that [SmallRidge] takes.
-const SmallRidgeRefinements = 2
+const SmallRidgeRefinements = 6
 
 // A RidgePlan gives the penalty, and says by their condition numbers which members to
 // refine, and which are not worth solving.
@@ -21,8 +21,8 @@ type RidgePlan struct {
 	Lambda, RefineAbove, GiveUpAbove float64
 	// UnitFree sets GiveUpAbove against the condition number of columns scaled to one size.
 	UnitFree bool
-	// OneStepUpTo is the condition number up to which one step of refinement is enough.
-	OneStepUpTo float64
+	// Contraction times κ² is the factor by which a step of refinement shrinks the error.
+	Contraction float64
 }
 
 // A RidgeEstimate is what the caller needs to judge a solution. M is [A; √λ·I], or
@@ -221,9 +221,15 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 	}
 }
 
-// refine corrects, by residuals taken on A, the lanes whose mask is 1.
+// refine corrects, by residuals taken on A, the lanes whose mask is 1, until each errs by about ε·κ.
 func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 	change := r.zeros(r.y.rows, r.y.cols)
+	var contractions, excesses [mostLanes]float64 // of the error over ε·κ
+	for k, e := range r.estimates {
+		condition := min(e.Largest/e.Smallest, math.Sqrt(float64(r.y.rows))/e.UnitSmallest)
+		contractions[k] = plan.Contraction * condition * condition
+		excesses[k] = contractions[k] / (machineEpsilon[T]() * condition)
+	}
 	for step := 0; step < SmallRidgeRefinements && slices.Contains(mask, 1); step++ {
 		clear(change.data)
 		design.Residual(change)
@@ -234,8 +240,9 @@ func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 		}
 		r.micro.axpy(1, change.data, r.y.data)
 		design.Advance(change)
-		for k, e := range r.estimates {
-			if e.Largest <= plan.OneStepUpTo*e.Smallest {
+		for k := range r.estimates {
+			excesses[k] *= contractions[k]
+			if excesses[k] <= 1 || !(contractions[k] < 1) {
 				mask[k] = 0
 			}
 		}

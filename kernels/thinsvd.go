@@ -67,41 +67,6 @@ func thinGroup[T Float](a, u, s, vt Batch[T], failed []bool) {
 	}
 }
 
-// factorSingly is QR by one reflector at a time, which has less to set up than a block. work holds a row of R.
-func (h Reflectors[T]) factorSingly(r Matrix[T], work []T) {
-	micro := microFor[T]()
-	for j := range h.v.Cols {
-		row := r.Row(j)
-		clear(row[:j])
-		row[j], h.tau[j] = micro.reflector(h.v.column(j)[j:])
-		h.reflectBy(j, h.v.from(0, j+1), work)
-		for i := j + 1; i < len(row); i++ {
-			row[i] = h.v.Data[i*h.v.ColStride+j]
-		}
-	}
-}
-
-// expandSingly is Expand for what factorSingly leaves, and a column-major C.
-func (h Reflectors[T]) expandSingly(c Matrix[T], work []T) {
-	for j := range c.Cols {
-		clear(c.column(j)[h.v.Cols:])
-	}
-	for j := h.v.Cols - 1; j >= 0; j-- {
-		h.reflectBy(j, c, work)
-	}
-}
-
-// reflectBy overwrites the column-major C with Hⱼ·C.
-func (h Reflectors[T]) reflectBy(j int, c Matrix[T], work []T) {
-	if c.Cols == 0 {
-		return
-	}
-	micro, v := microFor[T](), h.v.column(j)[j:]
-	clear(work)
-	micro.dots(c.Cols, len(v), &c.Data[j], c.ColStride, &v[0], 1, &work[0])
-	micro.ger(c.Cols, len(v), &c.Data[j], c.ColStride, &work[0], -h.tau[j], &v[0])
-}
-
 // fixColumnSigns is [FixSigns] for a column-major U, and V.
 func fixColumnSigns[T Float](u, v Matrix[T], work []T) {
 	for j := range u.Cols {

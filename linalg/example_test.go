@@ -35,7 +35,7 @@ func ExampleSolver_Ridge() {
 		return
 	}
 	fmt.Printf("%.3f by %v, rank %d\n", fit.X.Float64s(), fit.Reports[0].Route, fit.Reports[0].Rank)
-	// Output: [1.000 2.000 3.000] by svd, rank 1
+	// Output: [1.000 2.000 3.000] by qr, rank 1
 }
 
 func ExampleSolver_RidgePath() {

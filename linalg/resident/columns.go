@@ -106,9 +106,11 @@ func rangeOf(sizes []float64) [2]float64 {
 	return [2]float64{min(least, most), most}
 }
 
-// measureRows marks the members whose rows differ greatly in size.
+// evenRowSpread is the ratio of norms up to which no row of float32 data hides below the rounding of another.
+const evenRowSpread = 1e3
+
+// measureRows marks the members whose rows differ by more.
 func (p problem) measureRows(s *backend.Scope) {
-	const evenRowSpread = 1e3
 	given := p.task.given(s, p.members)
 	squares := rowValues(s, backend.SumSquares, given)
 	norms := make([]float64, given.Rows())

@@ -70,7 +70,10 @@ func (p problem) finish(s *backend.Scope, q backend.Matrix, factors ...factor) {
 		}
 		s.Gemm(1, q, y, 0, p.x)
 	default:
-		y := s.Product(q.T(), p.b)
+		y := p.projected
+		if !present(y) {
+			y = s.Product(q.T(), p.b)
+		}
 		for _, f := range factors {
 			y = f.apply(s, y)
 		}

@@ -51,12 +51,12 @@ func (r fusedRidge) harmlessWide() float64 {
 }
 
 func (r fusedRidge) plan() backend.RidgePlan {
-	plan := backend.RidgePlan{Lambda: r.lambda, OneStepUpTo: r.arithmetic.mendedInOneStep()}
+	plan := backend.RidgePlan{Lambda: r.lambda, Contraction: r.arithmetic.contraction(1)}
 	if r.narrow() {
 		plan.RefineAbove, plan.GiveUpAbove = harmlessNarrow, narrowLimit
 		return plan
 	}
-	const beyondRefinement = 1e6 // a κ that the kernel's few steps cannot mend
+	const beyondRefinement = 6e6 // a κ for which no Gram matrix suffices
 	plan.RefineAbove, plan.GiveUpAbove, plan.UnitFree = r.harmlessWide(), beyondRefinement, true
 	return plan
 }
@@ -65,7 +65,8 @@ func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
-	var widened, filtered, others selection
+	var widened, pivoted, filtered, others selection
+	pivots := r.lambda == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
@@ -73,6 +74,8 @@ func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
+		case pivots && dataInRange(e, r.a.Precision()):
+			pivoted.runs = extend(pivoted.runs, i)
 		case s.FusesSVD(r.a) && r.suitsSVD(e):
 			filtered.runs = extend(filtered.runs, i)
 		default:
@@ -83,6 +86,9 @@ func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
 		part := r.gather(s, widened)
 		part.arithmetic.precision = backend.Float64
 		return part.solve(s)
+	})
+	pivoted.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		return r.gather(s, pivoted).byPivotedQR(s)
 	})
 	// For these a fused SVD costs less than Householder QR, and settles the rank as well.
 	filtered.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
@@ -142,14 +148,17 @@ func (r fusedRidge) refinedEnough(e estimate) bool {
 	return r.arithmetic.trusts(e, Auto) && r.arithmetic.refinements(e.condition) <= kernels.SmallRidgeRefinements
 }
 
+// dataInRange reports whether a member's A and B are finite, and need no scaling.
+func dataInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
+	return inRange(precision, math.Sqrt(e.Squares)) && inRange(precision, e.LeastTarget) &&
+		inRange(precision, e.LargestTarget)
+}
+
 // fusedInRange reports whether a member was finite and positive definite, needed no
 // scaling, and has a solution that its data's precision holds.
 func fusedInRange(e *backend.RidgeEstimate, arithmetic, data backend.Precision) bool {
-	sizes := [...]float64{math.Sqrt(e.Squares), math.Sqrt(e.LeastSquare), e.Largest, e.LeastTarget, e.LargestTarget}
-	for _, size := range sizes {
-		if !inRange(arithmetic, size) {
-			return false
-		}
+	if !dataInRange(e, arithmetic) || !inRange(arithmetic, math.Sqrt(e.LeastSquare)) || !inRange(arithmetic, e.Largest) {
+		return false
 	}
 	const roomInFloat32 = 0x1p100
 	return e.Smallest > 0 && (data == backend.Float64 || e.LargestTarget < roomInFloat32*e.Smallest)

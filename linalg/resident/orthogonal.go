@@ -27,7 +27,7 @@ func (p problem) withoutGram(s *backend.Scope) {
 
 // byHouseholder factors T = Q·R. Members whose rank is in doubt go on to the SVD of R.
 func (p problem) byHouseholder(s *backend.Scope) {
-	p.q, p.r = s.QR(p.tall, true)
+	p.factorByHouseholder(s)
 	pivots := s.Values(p.r.Diagonal())
 	for i, m := range p.members {
 		m.trusted = !p.plainlyDeficient(m, piece(pivots, i, p.r.Rows()))
@@ -39,6 +39,24 @@ func (p problem) byHouseholder(s *backend.Scope) {
 		p.stopAtRank(s, backend.Matrix{}, true)
 		p.attempt(s, everyMember, problem.bySingularValues)
 	}
+}
+
+// factorByHouseholder sets R, and Q or QᵀB. Forming Q would double the work, and QᵀB is part of the R of [T B].
+func (p *problem) factorByHouseholder(s *backend.Scope) {
+	if p.wide || !p.task.hasFewTargets() {
+		p.q, p.r = s.QR(p.tall, true)
+		return
+	}
+	m, n, k := p.tall.Rows(), p.tall.Cols(), p.b.Cols()
+	joined := s.New(p.tall.Precision(), p.tall.Batch(), max(m, n+k), n+k)
+	defer s.Free(joined)
+	s.Copy(joined.Block(0, 0, m, n), p.tall)
+	s.Copy(joined.Block(0, n, m, k), p.b)
+	if m < n+k {
+		s.Fill(joined.RowRange(m, n+k), 0)
+	}
+	_, r := s.QR(joined, false)
+	p.r, p.projected = r.Block(0, 0, n, n), r.Block(0, n, n, k)
 }
 
 // plainlyDeficient reports whether R's diagonal shows that the member's rank is in doubt. The
@@ -121,7 +139,8 @@ func (p problem) byTriangle(s *backend.Scope) {
 func (p problem) bySingularValues(s *backend.Scope) {
 	// The core stands for A, which is Q·R if tall and Rᵀ·Qᵀ if wide.
 	core := p.orient(p.tall)
-	if present(p.q) {
+	factored := present(p.q) || present(p.projected)
+	if factored {
 		core = p.orient(p.r)
 	}
 	u, vt := p.singularSystem(s, core)
@@ -135,7 +154,7 @@ func (p problem) bySingularValues(s *backend.Scope) {
 	if p.wide {
 		left, right = right, left
 	}
-	if present(p.q) {
+	if factored {
 		p.finish(s, p.q, factor{times, left.T()}, factor{rowScale, filter}, factor{times, right})
 		return
 	}

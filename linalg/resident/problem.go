@@ -16,6 +16,8 @@ type problem struct {
 	frame   frame
 	b, x    backend.Matrix // without b, X is the pseudoinverse
 	q, r, h backend.Matrix // the factors so far; H is QᵀQ − I
+	// projected is QᵀB, where that was found in place of Q.
+	projected backend.Matrix
 }
 
 // gather returns the problem of the chosen members.
@@ -27,6 +29,7 @@ func (p problem) gather(s *backend.Scope, chosen selection) problem {
 	part.q = chosen.gather(s, p.q)
 	part.r = chosen.gather(s, p.r)
 	part.h = chosen.gather(s, p.h)
+	part.projected = chosen.gather(s, p.projected)
 	part.x = chosen.room(s, p.x)
 	return part
 }
@@ -70,6 +73,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		if !p.wide && p.tall.Rows() == p.tall.Cols() {
 			gram = backend.Matrix{} // it is of the other side
 		}
+		p.offerPivotedQR(s)
 		p.stopAtRank(s, gram, false)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)

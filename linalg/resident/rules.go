@@ -177,11 +177,6 @@ func (g gramArithmetic) refinements(condition float64) int {
 	return max(1, int(steps))
 }
 
-// mendedInOneStep returns the κ up to which refinements is 1: there contraction² ≤ ε·κ.
-func (g gramArithmetic) mendedInOneStep() float64 {
-	return math.Cbrt(g.precision.Epsilon() / square(g.contraction(1)))
-}
-
 // evenSpread is the ratio of norms up to which columns count as being of one size.
 const evenSpread = 16
 

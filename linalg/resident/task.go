@@ -18,7 +18,9 @@ type task struct {
 	lambdas []float64
 	// spectral says that the members will be diagonalised, to serve many penalties.
 	spectral bool
-	members  []*member
+	// pivoted says that the fused pivoted QR has refused them.
+	pivoted bool
+	members []*member
 }
 
 // newRegression checks the shapes and options of a ridge problem, and reads its weights.

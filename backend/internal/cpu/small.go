@@ -35,6 +35,22 @@ func smallRidge[T, S kernels.Float](
 	kernels.SmallRidge[T](team, batchOf[S](a), batchOf[S](b), batchOf[S](x), plan, estimates)
 }
 
+// FusedLeastSquares solves small least-squares problems of any rank.
+func (d *Device) FusedLeastSquares(x, a, b driver.Matrix, plan kernels.RankPlan) ([]kernels.RankEstimate, error) {
+	solve := smallLeastSquares[float64]
+	if a.Single {
+		solve = smallLeastSquares[float32]
+	}
+	estimates := make([]kernels.RankEstimate, x.Batch)
+	return estimates, kernels.Guard(func() { solve(d.team, x, a, b, plan, estimates) })
+}
+
+func smallLeastSquares[S kernels.Float](
+	team *kernels.Team, x, a, b driver.Matrix, plan kernels.RankPlan, estimates []kernels.RankEstimate,
+) {
+	kernels.SmallLeastSquares(team, batchOf[S](a), batchOf[S](b), batchOf[S](x), plan, estimates)
+}
+
 // smallSVD is SVD for the shapes that fit the lane kernels.
 func (d *Device) smallSVD(a, u, s, vt driver.Matrix) ([]bool, error) {
 	failed := make([]bool, a.Batch)

@@ -1,0 +1,223 @@
+package kernels
+
+import "math"
+
+// A complete orthogonal decomposition gives the least-squares solution of minimum norm:
+//
+//	A·P = Q·(R + E), by Householder QR that stops at the rank r, where R is r×n and E is dropped
+//	Rᵀ = Z·S, where S is an r×r triangle with the singular values that are kept
+//	X = P·Z·S⁻ᵀ·(the first r rows of QᵀB)
+//
+// The longest column goes first, and a column drops out once the rest of it is noise beside its own
+// length. So the rounding of a long column never outweighs a short one (Hough and Vavasis, 1997).
+
+// FitsSmallLeastSquares reports whether problems of a shape go to [SmallLeastSquares], which works in cache.
+func FitsSmallLeastSquares(rows, cols, targets int) bool {
+	const mostEntries, mostWork = 1 << 17, 1 << 23
+	entries := max(rows, cols) * (min(rows, cols) + targets)
+	return entries <= mostEntries && entries*min(rows, cols) <= mostWork && targets <= max(min(rows, cols), 32)
+}
+
+// A RankPlan says what counts as noise.
+type RankPlan struct {
+	// Negligible is the share of its length at which a column drops out.
+	Negligible float64
+	// TightenAbove is the share of |A|_F from which RankEstimate.Dropped is worth a closer bound.
+	TightenAbove float64
+	// ScaleAbove is the ratio of the columns' lengths from which RankEstimate.UnitSmallest is.
+	ScaleAbove float64
+	// MeasureRows asks for RankEstimate.RowSpread.
+	MeasureRows bool
+}
+
+// A RankEstimate is what the caller needs to judge a solution. D holds the lengths of A's columns.
+type RankEstimate struct {
+	// Rank is 0 if nothing was solved.
+	Rank int
+	// Largest and Smallest are the extreme singular values that were kept, from inside.
+	Largest, Smallest float64
+	// UnitSmallest is about Smallest for A·D⁻¹, or less.
+	UnitSmallest float64
+	// Dropped bounds the first singular value that was dropped, and UnitDropped that of A·D⁻¹.
+	Dropped, UnitDropped float64
+	// Frobenius is |A|_F. The others are the extremes of D that are not zero, and the ratio of those for the rows.
+	Frobenius, Shortest, Longest, RowSpread float64
+}
+
+// SmallLeastSquares solves each member's problem in float64. A and B are finite and in
+// range. Nothing is checked: the estimates say which X to trust.
+func SmallLeastSquares[S Float](team *Team, a, b, x Batch[S], plan RankPlan, estimates []RankEstimate) {
+	const workPerTask = 1 << 17
+	m, n, k := a.Rows, a.Cols, b.Cols
+	team.Ranges(a.Count, ceilDiv(workPerTask, m*(n+k)*min(m, n)+4096), func(lo, hi int) {
+		c := newComplete(team, m, n, k, plan)
+		defer c.scratch.Release()
+		for member := lo; member < hi; member++ {
+			Copy(nil, c.a, a.member(member))
+			Copy(nil, c.b, b.member(member))
+			if c.solve() {
+				scatterRows(x.member(member), c.x, c.order)
+			}
+			estimates[member] = c.RankEstimate
+		}
+	})
+}
+
+// A complete is the working memory for one decomposition at a time. Its matrices are column-major.
+type complete struct {
+	RankEstimate
+	pivotedQR
+	plan    RankPlan
+	b, x    Matrix[float64]
+	z       Reflectors[float64] // Rᵀ, and then its reflectors
+	corner  []float64           // room for S
+	scratch Scratch[float64]
+}
+
+func newComplete(team *Team, m, n, k int, plan RankPlan) *complete {
+	short, down, across := min(m, n), PaddedStride[float64](m), PaddedStride[float64](n)
+	c := &complete{plan: plan}
+	parts := Workspace[float64](func(size int) []float64 {
+		c.scratch = NewScratch[float64](size)
+		return c.scratch.Data
+	}).borrow((n+k)*down, k*across, short*across, short*short, short, short, n+k, n, n, n)
+	both := RowMajor(parts[0], n+k, m, down).T()
+	c.b, c.x = both.from(0, n), RowMajor(parts[1], k, n, across).T()
+	c.z, c.corner = Reflectors[float64]{v: RowMajor(parts[2], short, n, across).T(), tau: parts[4]}, parts[3]
+	indices := make([]int, 2*n)
+	c.pivotedQR = pivotedQR{
+		team: team, a: both.Block(0, 0, m, n), both: Reflectors[float64]{v: both, tau: parts[5]},
+		order: indices[:n], heights: indices[n:], work: parts[6], squares: parts[7], rests: parts[8], checked: parts[9],
+	}
+	return c
+}
+
+// solve fills the estimate, and X in the order of the pivots unless it returns false.
+func (c *complete) solve() bool {
+	c.RankEstimate = RankEstimate{}
+	if !c.measureColumns() {
+		return false
+	}
+	if c.plan.MeasureRows {
+		c.measureRows()
+	}
+	c.Rank = c.factor(c.plan.Negligible)
+	r, n := c.Rank, c.a.Cols
+	c.z.v.Cols = r
+	c.extractRows(c.z.v.T())
+
+	s, y := RowMajor(c.corner, r, r, r), c.x.Block(0, 0, r, c.x.Cols)
+	graded := c.Longest > c.plan.ScaleAbove*c.Shortest
+	if graded {
+		c.estimateOnUnitColumns(s)
+	}
+	Copy(nil, y, c.b.Block(0, 0, r, c.b.Cols))
+	if r == n { // R is a triangle already
+		s = c.z.v.T()
+		SolveTriangular(nil, Upper, s, y)
+	} else {
+		c.z.factorSingly(s, c.work)
+		SolveTriangular(nil, Lower, s.T(), y)
+		c.z.expandSingly(c.x, c.work)
+		c.measureDropped()
+	}
+	norms := TriangleNorms(s, estimateRounds)
+	c.Largest, c.Smallest = norms[0], 1/norms[1]
+	c.UnitSmallest = max(c.UnitSmallest, c.Smallest/c.Longest)
+	return true
+}
+
+// estimateRounds is the length of an inverse iteration.
+const estimateRounds = 4
+
+// measureColumns reports whether there is a column that is not zero, and none whose squares could underflow.
+func (c *complete) measureColumns() bool {
+	const leastSafe = 0x1p-600
+	least, most, sum := math.Inf(1), 0.0, 0.0
+	for j := range c.squares {
+		column := c.a.column(j)
+		square := Dot(column, column)
+		c.squares[j] = square
+		if square >= leastSafe {
+			least, most, sum = min(least, square), max(most, square), sum+square
+		} else if largestMagnitude(column) != 0 {
+			return false
+		}
+	}
+	c.Shortest, c.Longest, c.Frobenius = math.Sqrt(least), math.Sqrt(most), math.Sqrt(sum)
+	return most > 0
+}
+
+func (c *complete) measureRows() {
+	sums := NewScratch[float64](c.a.Rows)
+	defer sums.Release()
+	clear(sums.Data)
+	addSquares(sums.Data, c.a.T())
+	least, most := math.Inf(1), 0.0
+	for _, square := range sums.Data {
+		if square > 0 && square < least {
+			least = square
+		}
+		if square > most {
+			most = square
+		}
+	}
+	c.RowSpread = math.Sqrt(most / least)
+}
+
+// estimateOnUnitColumns takes the leading triangle of R·D⁻¹, whose least singular value is at most that of the whole.
+func (c *complete) estimateOnUnitColumns(room Matrix[float64]) {
+	lengths := c.work[:c.Rank]
+	for j := range lengths {
+		lengths[j] = math.Sqrt(c.squares[j])
+	}
+	DivideEntries(room, c.z.v.Block(0, 0, c.Rank, c.Rank).T(), RowMajor(lengths, c.Rank, c.Rank, 0))
+	c.UnitSmallest = 1 / TriangleNorms(room, estimateRounds)[1]
+}
+
+// measureDropped takes the Frobenius norm of E. Its part along the rows of R is the noise of the
+// pivot columns, magnified. That moves only the singular values that are kept, and may be left out.
+func (c *complete) measureDropped() {
+	m, n, r := c.a.Rows, c.a.Cols, c.Rank
+	var squares, unitSquares float64
+	for j := r; j < n; j++ {
+		if rest := c.a.column(j)[c.heights[j]:]; c.squares[j] > 0 {
+			square := Dot(rest, rest)
+			squares, unitSquares = squares+square, unitSquares+square/c.squares[j]
+		}
+	}
+	c.Dropped, c.UnitDropped = math.Sqrt(squares), math.Sqrt(unitSquares)
+	if c.Dropped <= c.plan.TightenAbove*c.Frobenius {
+		return
+	}
+	for j := range n {
+		clear(c.a.column(j)[:c.heights[j]])
+		if j < r {
+			clear(c.a.column(j))
+		}
+	}
+	products := NewScratch[float64](m)
+	defer products.Release()
+	micro := microFor[float64]()
+	for j := range r { // E·Z, a reflector at a time
+		v, columns := c.z.v.column(j)[j:], c.a.from(0, j).T()
+		clear(products.Data)
+		micro.addRows(1, columns, v, products.Data)
+		micro.addOuter(-c.z.tau[j], v, products.Data, columns)
+	}
+	squares = 0
+	for j := r; j < n; j++ {
+		squares += Dot(c.a.column(j), c.a.column(j))
+	}
+	c.Dropped = math.Sqrt(squares)
+}
+
+// scatterRows sets row order[i] of dst to row i of the column-major src.
+func scatterRows[S Float](dst Matrix[S], src Matrix[float64], order []int) {
+	for j := range src.Cols {
+		column, stride := dst.Data[j*dst.ColStride:], dst.RowStride
+		for i, entry := range src.column(j) {
+			column[order[i]*stride] = S(entry)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package kernels
+
+// A pivotedQR is Householder QR of A that takes the longest remaining column next, and stops at the rank.
+// The slices with an entry for each column follow it to its place.
+type pivotedQR struct {
+	team *Team
+	a    Matrix[float64]     // column-major
+	both Reflectors[float64] // over A and the columns of B beside it, which become QᵀB
+	// order is where each column came from, and heights how many of its entries belong to R.
+	order, heights []int
+	// squares are the columns' squared lengths. rests are those of what is not yet in R, or 0 once
+	// a column has dropped out, and checked what they were when last summed.
+	squares, rests, checked []float64
+	work                    []float64
+}
+
+// factor returns the rank, given squares. A column drops out when its rest is that share of its length.
+func (p *pivotedQR) factor(negligible float64) (rank int) {
+	m, n := p.a.Rows, p.a.Cols
+	pivot := 0
+	for j, square := range p.squares {
+		p.order[j], p.heights[j] = j, 0
+		p.rests[j], p.checked[j] = square, square
+		if square > p.squares[pivot] {
+			pivot = j
+		}
+	}
+	micro := microFor[float64]()
+	for ; rank < min(m, n) && p.rests[pivot] > 0; rank++ {
+		p.team.Check()
+		p.swap(rank, pivot)
+		v := p.a.column(rank)[rank:]
+		var beta float64
+		beta, p.both.tau[rank] = micro.reflector(v)
+		p.both.reflectBy(rank, p.both.v.from(0, rank+1), p.work)
+		v[0], p.heights[rank] = beta, rank+1 // the reflector has served
+		pivot = p.downdate(rank, negligible*negligible)
+	}
+	return rank
+}
+
+// downdate takes a finished row from the rests, and returns the next pivot.
+func (p *pivotedQR) downdate(row int, negligibleSquare float64) (pivot int) {
+	const halfTheDigits = 0x1p-26
+	data, stride, largest := p.a.Data[row:], p.a.ColStride, 0.0
+	p.rests[row], pivot = 0, row
+	for j := row + 1; j < len(p.rests); j++ {
+		rest := p.rests[j]
+		if rest == 0 {
+			continue
+		}
+		rest -= data[j*stride] * data[j*stride]
+		if rest <= halfTheDigits*p.checked[j] {
+			below := p.a.column(j)[row+1:]
+			rest = Dot(below, below)
+			p.checked[j] = rest
+		}
+		if rest <= negligibleSquare*p.squares[j] {
+			rest = 0
+		}
+		p.rests[j], p.heights[j] = rest, row+1
+		if rest > largest {
+			pivot, largest = j, rest
+		}
+	}
+	return pivot
+}
+
+func (p *pivotedQR) swap(i, j int) {
+	if i == j {
+		return
+	}
+	left, right := p.a.column(i), p.a.column(j)
+	var spare [256]float64
+	for len(left) > 0 {
+		count := copy(spare[:], left)
+		copy(left[:count], right)
+		copy(right, spare[:count])
+		left, right = left[count:], right[count:]
+	}
+	p.order[i], p.order[j] = p.order[j], p.order[i]
+	p.heights[i], p.heights[j] = p.heights[j], p.heights[i]
+	p.squares[i], p.squares[j] = p.squares[j], p.squares[i]
+	p.rests[i], p.rests[j] = p.rests[j], p.rests[i]
+	p.checked[i], p.checked[j] = p.checked[j], p.checked[i]
+}
+
+// extractRows sets the row-major r, which has a row for each pivot, to R.
+func (p *pivotedQR) extractRows(r Matrix[float64]) {
+	Copy(nil, r, p.a.Block(0, 0, r.Rows, r.Cols))
+	for j, height := range p.heights {
+		for i := height; i < r.Rows; i++ {
+			r.Data[i*r.RowStride+j] = 0
+		}
+	}
+}

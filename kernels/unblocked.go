@@ -1,0 +1,37 @@
+package kernels
+
+// factorSingly is QR by one reflector at a time, which has less to set up than a block. work holds a row of R.
+func (h Reflectors[T]) factorSingly(r Matrix[T], work []T) {
+	micro := microFor[T]()
+	for j := range h.v.Cols {
+		row := r.Row(j)
+		clear(row[:j])
+		row[j], h.tau[j] = micro.reflector(h.v.column(j)[j:])
+		h.reflectBy(j, h.v.from(0, j+1), work)
+		for i := j + 1; i < len(row); i++ {
+			row[i] = h.v.Data[i*h.v.ColStride+j]
+		}
+	}
+}
+
+// expandSingly is Expand for what factorSingly leaves, and a column-major C.
+func (h Reflectors[T]) expandSingly(c Matrix[T], work []T) {
+	for j := range c.Cols {
+		clear(c.column(j)[h.v.Cols:])
+	}
+	for j := h.v.Cols - 1; j >= 0; j-- {
+		h.reflectBy(j, c, work)
+	}
+}
+
+// reflectBy overwrites the column-major C with Hⱼ·C, in groups of columns that are read twice while in L1.
+func (h Reflectors[T]) reflectBy(j int, c Matrix[T], work []T) {
+	micro, v := microFor[T](), h.v.column(j)[j:]
+	width := max(tuning.fusedBytes/(len(v)*sizeOf[T]())&^3, 4)
+	clear(work[:c.Cols])
+	for lo := 0; lo < c.Cols; lo += width {
+		count, group := min(width, c.Cols-lo), &c.Data[lo*c.ColStride+j]
+		micro.dots(count, len(v), group, c.ColStride, &v[0], 1, &work[lo])
+		micro.ger(count, len(v), group, c.ColStride, &work[lo], -h.tau[j], &v[0])
+	}
+}

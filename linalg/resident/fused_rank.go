@@ -1,0 +1,134 @@
+package resident
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// A device may solve small least-squares problems of any rank in one primitive, by a pivoted QR that
+// stops at the rank. Its answer stands where the singular values have a gap at the level of the noise.
+
+// A rankJudge holds what that level depends on, besides the matrix.
+type rankJudge struct {
+	data       backend.Precision
+	rows, cols int
+}
+
+func (j rankJudge) arithmeticNoise() float64 { return regressionNoise(max(j.rows, j.cols)) }
+
+// unitNoise is the level for columns of length 1, given their σ₁.
+func (j rankJudge) unitNoise(largest float64) float64 {
+	return max(j.arithmeticNoise()*largest, unitRoundingNoise(j.data, j.cols))
+}
+
+func (j rankJudge) plan() backend.RankPlan {
+	return backend.RankPlan{
+		// Among columns that count as even, the noise of the longest may fall on the shortest.
+		Negligible:   evenSpread * j.unitNoise(1),
+		TightenAbove: max(j.data.Epsilon()/2, j.arithmeticNoise()/math.Sqrt(float64(min(j.rows, j.cols)))),
+		ScaleAbove:   evenSpread,
+		MeasureRows:  j.data == backend.Float32,
+	}
+}
+
+// A centring says how much longer the columns were before they were centred. The data were rounded then.
+type centring struct {
+	offsets float64 // the norm of all that was taken
+	stretch float64 // the greatest ratio of a column's lengths before and after
+	graded  bool    // the lengths before differ greatly
+}
+
+var uncentred = centring{stretch: 1}
+
+// accepts reports whether all that was dropped is noise, and all that was kept is safely more.
+func (j rankJudge) accepts(e *backend.RankEstimate, c centring) bool {
+	if e.Rank == 0 || !finite(e.Largest/e.Smallest) {
+		return false
+	}
+	if e.RowSpread > evenRowSpread && e.Rank < min(j.rows, j.cols) { // a long row may hide a short one
+		return e.UnitDropped <= j.arithmeticNoise() && j.clearsUnitNoise(e, c)
+	}
+	if e.Longest > evenSpread*e.Shortest || c.graded {
+		leastLargest := math.Sqrt(float64(j.cols) / float64(e.Rank))
+		return e.UnitDropped <= j.unitNoise(leastLargest) && j.clearsUnitNoise(e, c)
+	}
+	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, c.offsets))
+	noise := max(j.arithmeticNoise()*e.Largest, rounding)
+	return e.Dropped <= noise && e.Smallest > estimateSlack*noise
+}
+
+func (j rankJudge) clearsUnitNoise(e *backend.RankEstimate, c centring) bool {
+	mostLargest := math.Sqrt(float64(j.cols))
+	return e.UnitSmallest > estimateSlack*c.stretch*j.unitNoise(mostLargest)
+}
+
+func (j rankJudge) report(e *backend.RankEstimate) Report {
+	return Report{Route: QR, Rank: e.Rank, Dropped: min(j.rows, j.cols) - e.Rank, Condition: max(1, e.Largest/e.Smallest)}
+}
+
+// byPivotedQR solves members that are in range, and leaves those in doubt to the routes.
+func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
+	judge := rankJudge{data: r.a.Precision(), rows: r.a.Rows(), cols: r.a.Cols()}
+	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
+	reports := make([]Report, max(r.a.Batch(), 0))
+	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.plan())
+	var others selection
+	for i := range estimates {
+		e := &estimates[i]
+		if judge.accepts(e, uncentred) && inRange(judge.data, e.Smallest) { // so X cannot overflow
+			reports[i] = judge.report(e)
+		} else {
+			others.runs = extend(others.runs, i)
+		}
+	}
+	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		part := r.gather(s, others)
+		t := newRegression(s, part.a, part.b, []float64{0}, Options{})
+		t.pivoted = true
+		x, reports := t.solveEach(s)
+		return x[0], reports[0]
+	})
+	return x, unlessFailed(s, reports)
+}
+
+// offerPivotedQR gives the pending members of a plain least-squares problem to the fused primitive.
+func (p problem) offerPivotedQR(s *backend.Scope) {
+	plain := p.Route == Auto && p.Cutoff == 0 && present(p.b) && !p.task.spectral && !p.task.pivoted
+	if plain && s.FusesLeastSquares(p.orient(p.tall), p.b.Cols()) {
+		p.attempt(s, func(m *member) bool { return m.lambda == 0 }, problem.byPivotedQR)
+	}
+}
+
+func (p problem) byPivotedQR(s *backend.Scope) {
+	a := p.orient(p.tall)
+	judge := rankJudge{data: p.task.data, rows: a.Rows(), cols: a.Cols()}
+	if p.task.framed() {
+		p.measureColumns(s)
+	}
+	estimates := s.FusedLeastSquares(p.x, a, p.b, judge.plan())
+	for i := range estimates {
+		e, m, c := &estimates[i], p.members[i], uncentred
+		if p.task.framed() {
+			c = m.centring()
+			if m.columns.unevenRows { // before they were centred
+				e.RowSpread = math.Inf(1)
+			}
+		}
+		if e.Rank <= p.task.freedom(m) && judge.accepts(e, c) {
+			m.Report, m.solved = judge.report(e), true
+		}
+	}
+}
+
+func (m *member) centring() centring {
+	c := centring{offsets: floats.Norm(m.offsets, 2), stretch: 1, graded: m.spread() > evenSpread}
+	for j, norm := range m.columns.norms {
+		if norm > 0 {
+			c.stretch = max(c.stretch, m.columns.scales[j]/norm)
+		}
+	}
+	return c
+}
