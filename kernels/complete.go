@@ -24,10 +24,8 @@ type RankPlan struct {
 	Negligible float64
 	// TightenAbove is the share of |A|_F from which RankEstimate.Dropped is worth a closer bound.
 	TightenAbove float64
-	// ScaleAbove is the ratio of the columns' lengths from which RankEstimate.UnitSmallest is.
-	ScaleAbove float64
-	// MeasureRows asks for RankEstimate.RowSpread.
-	MeasureRows bool
+	// EvenSpread is the ratio of lengths up to which rows, or columns, count as being of one size.
+	EvenSpread float64
 }
 
 // A RankEstimate is what the caller needs to judge a solution. D holds the lengths of A's columns.
@@ -98,16 +96,14 @@ func (c *complete) solve() bool {
 	if !c.measureColumns() {
 		return false
 	}
-	if c.plan.MeasureRows {
-		c.measureRows()
-	}
-	c.Rank = c.factor(c.plan.Negligible)
+	c.measureRows()
+	c.Rank = c.factor(c.plan.Negligible, c.RowSpread > c.plan.EvenSpread)
 	r, n := c.Rank, c.a.Cols
 	c.z.v.Cols = r
 	c.extractRows(c.z.v.T())
 
 	s, y := RowMajor(c.corner, r, r, r), c.x.Block(0, 0, r, c.x.Cols)
-	graded := c.Longest > c.plan.ScaleAbove*c.Shortest
+	graded := c.Longest > c.plan.EvenSpread*c.Shortest
 	if graded {
 		c.estimateOnUnitColumns(s)
 	}

@@ -1,5 +1,7 @@
 package kernels
 
+import "math"
+
 // A pivotedQR is Householder QR of A that takes the longest remaining column next, and stops at the rank.
 // The slices with an entry for each column follow it to its place.
 type pivotedQR struct {
@@ -15,7 +17,8 @@ type pivotedQR struct {
 }
 
 // factor returns the rank, given squares. A column drops out when its rest is that share of its length.
-func (p *pivotedQR) factor(negligible float64) (rank int) {
+// Pivoting on the rows as well keeps the errors in each relative to its own length (Powell and Reid, 1969).
+func (p *pivotedQR) factor(negligible float64, pivotRows bool) (rank int) {
 	m, n := p.a.Rows, p.a.Cols
 	pivot := 0
 	for j, square := range p.squares {
@@ -28,7 +31,10 @@ func (p *pivotedQR) factor(negligible float64) (rank int) {
 	micro := microFor[float64]()
 	for ; rank < min(m, n) && p.rests[pivot] > 0; rank++ {
 		p.team.Check()
-		p.swap(rank, pivot)
+		p.swapColumns(rank, pivot)
+		if pivotRows {
+			p.raiseLargest(rank)
+		}
 		v := p.a.column(rank)[rank:]
 		var beta float64
 		beta, p.both.tau[rank] = micro.reflector(v)
@@ -66,7 +72,21 @@ func (p *pivotedQR) downdate(row int, negligibleSquare float64) (pivot int) {
 	return pivot
 }
 
-func (p *pivotedQR) swap(i, j int) {
+// raiseLargest swaps into row j the one below it that has the largest entry of column j.
+func (p *pivotedQR) raiseLargest(j int) {
+	best, largest := 0, 0.0
+	for i, entry := range p.a.column(j)[j:] {
+		if size := math.Abs(entry); size > largest {
+			best, largest = i, size
+		}
+	}
+	rest := p.both.v.from(j, j)
+	for at := 0; at < rest.Cols*rest.ColStride; at += rest.ColStride {
+		rest.Data[at], rest.Data[at+best] = rest.Data[at+best], rest.Data[at]
+	}
+}
+
+func (p *pivotedQR) swapColumns(i, j int) {
 	if i == j {
 		return
 	}

@@ -29,40 +29,38 @@ func (j rankJudge) plan() backend.RankPlan {
 		// Among columns that count as even, the noise of the longest may fall on the shortest.
 		Negligible:   evenSpread * j.unitNoise(1),
 		TightenAbove: max(j.data.Epsilon()/2, j.arithmeticNoise()/math.Sqrt(float64(min(j.rows, j.cols)))),
-		ScaleAbove:   evenSpread,
-		MeasureRows:  j.data == backend.Float32,
+		EvenSpread:   evenSpread,
 	}
 }
 
-// A centring says how much longer the columns were before they were centred. The data were rounded then.
-type centring struct {
-	offsets float64 // the norm of all that was taken
-	stretch float64 // the greatest ratio of a column's lengths before and after
-	graded  bool    // the lengths before differ greatly
+// A framing says what weights and centring did to a member. Its data were rounded before that.
+type framing struct {
+	equations int     // that are independent
+	offsets   float64 // the norm of all that centring took
+	stretch   float64 // the greatest ratio of a column's lengths before and after
+	graded    bool    // the lengths before differ greatly
 }
 
-var uncentred = centring{stretch: 1}
+func (j rankJudge) unframed() framing { return framing{equations: j.rows, stretch: 1} }
 
 // accepts reports whether all that was dropped is noise, and all that was kept is safely more.
-func (j rankJudge) accepts(e *backend.RankEstimate, c centring) bool {
-	if e.Rank == 0 || !finite(e.Largest/e.Smallest) {
+func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
+	if e.Rank == 0 || e.Rank > f.equations || !finite(e.Largest/e.Smallest) {
 		return false
 	}
-	if e.RowSpread > evenRowSpread && e.Rank < min(j.rows, j.cols) { // a long row may hide a short one
-		return e.UnitDropped <= j.arithmeticNoise() && j.clearsUnitNoise(e, c)
+	// The σ₁ of columns of length 1 lies between these.
+	least, most := math.Sqrt(float64(j.cols)/float64(e.Rank)), math.Sqrt(float64(j.cols))
+	keepsSignal := e.UnitSmallest > estimateSlack*f.stretch*j.unitNoise(most)
+	switch {
+	// Data of full rank count as exact, and so do those in which a long row may hide a short one.
+	case j.data == backend.Float32 && (e.RowSpread > evenRowSpread || e.Rank == min(f.equations, j.cols)):
+		return keepsSignal && e.UnitDropped <= j.arithmeticNoise()*least
+	case f.graded || e.Longest > evenSpread*e.Shortest:
+		return keepsSignal && e.UnitDropped <= j.unitNoise(least)
 	}
-	if e.Longest > evenSpread*e.Shortest || c.graded {
-		leastLargest := math.Sqrt(float64(j.cols) / float64(e.Rank))
-		return e.UnitDropped <= j.unitNoise(leastLargest) && j.clearsUnitNoise(e, c)
-	}
-	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, c.offsets))
+	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, f.offsets))
 	noise := max(j.arithmeticNoise()*e.Largest, rounding)
-	return e.Dropped <= noise && e.Smallest > estimateSlack*noise
-}
-
-func (j rankJudge) clearsUnitNoise(e *backend.RankEstimate, c centring) bool {
-	mostLargest := math.Sqrt(float64(j.cols))
-	return e.UnitSmallest > estimateSlack*c.stretch*j.unitNoise(mostLargest)
+	return e.Smallest > estimateSlack*noise && e.Dropped <= noise
 }
 
 func (j rankJudge) report(e *backend.RankEstimate) Report {
@@ -78,7 +76,7 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
 	var others selection
 	for i := range estimates {
 		e := &estimates[i]
-		if judge.accepts(e, uncentred) && inRange(judge.data, e.Smallest) { // so X cannot overflow
+		if judge.accepts(e, judge.unframed()) && inRange(judge.data, e.Smallest) { // so X cannot overflow
 			reports[i] = judge.report(e)
 		} else {
 			others.runs = extend(others.runs, i)
@@ -110,25 +108,25 @@ func (p problem) byPivotedQR(s *backend.Scope) {
 	}
 	estimates := s.FusedLeastSquares(p.x, a, p.b, judge.plan())
 	for i := range estimates {
-		e, m, c := &estimates[i], p.members[i], uncentred
+		e, m, f := &estimates[i], p.members[i], judge.unframed()
 		if p.task.framed() {
-			c = m.centring()
+			f = p.task.framingOf(m)
 			if m.columns.unevenRows { // before they were centred
 				e.RowSpread = math.Inf(1)
 			}
 		}
-		if e.Rank <= p.task.freedom(m) && judge.accepts(e, c) {
+		if judge.accepts(e, f) {
 			m.Report, m.solved = judge.report(e), true
 		}
 	}
 }
 
-func (m *member) centring() centring {
-	c := centring{offsets: floats.Norm(m.offsets, 2), stretch: 1, graded: m.spread() > evenSpread}
+func (t *task) framingOf(m *member) framing {
+	f := framing{equations: t.freedom(m), offsets: floats.Norm(m.offsets, 2), stretch: 1, graded: m.graded()}
 	for j, norm := range m.columns.norms {
 		if norm > 0 {
-			c.stretch = max(c.stretch, m.columns.scales[j]/norm)
+			f.stretch = max(f.stretch, m.columns.scales[j]/norm)
 		}
 	}
-	return c
+	return f
 }

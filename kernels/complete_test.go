@@ -1,0 +1,64 @@
+package kernels
+
+import (
+	"fmt"
+	"math"
+	"testing"
+)
+
+func TestSmallLeastSquares(t *testing.T) {
+	withEachSet(t, testSmallLeastSquares[float64], testSmallLeastSquares[float32])
+}
+
+// For A = L·R, the X of minimum norm lies in the span of R's rows. So X = RᵀY is the solution for B = A·X.
+func testSmallLeastSquares[S Float](t *testing.T) {
+	const count = 3
+	random := seeded()
+	integers := func(rows, cols int) Matrix[float64] {
+		return guarded[float64](rows, cols, false, func(_, _ int) float64 { return float64(random.IntN(7) - 3) })
+	}
+	for trial := range 60 {
+		m, n, targets := 4+random.IntN(60), 4+random.IntN(60), 1+random.IntN(4)
+		if trial%10 == 0 {
+			m *= 20
+		}
+		rank := 1 + random.IntN(min(m, n)/2)
+		a, b := newBatch[S](random, count, m, n), newBatch[S](random, count, m, targets)
+		var want [count]Matrix[float64]
+		for k := range count {
+			rows := integers(rank, n)
+			SetIdentity(nil, rows.Block(0, 0, rank, rank))
+			left := integers(m, rank)
+			SetIdentity(nil, left.Block(0, 0, rank, rank))
+			matrix := naiveProduct(left, rows)
+			want[k] = naiveProduct(rows.T(), integers(rank, targets))
+			Copy(nil, a.member(k), matrix)
+			Copy(nil, b.member(k), naiveProduct(matrix, want[k]))
+		}
+		x, estimates := newBatch[S](random, count, n, targets), make([]RankEstimate, count)
+		plan := RankPlan{Negligible: 1e-12, TightenAbove: float64(trial % 2), EvenSpread: 2}
+		SmallLeastSquares(NewTeam(2), a, b, x, plan, estimates)
+		for k, e := range estimates {
+			what := fmt.Sprintf("trial %d, %d×%d of rank %d: %+v", trial, m, n, rank, e)
+			ordered := e.Smallest <= 1.01*e.Largest && e.Largest <= 1.01*e.Frobenius && e.UnitSmallest <= math.Sqrt(float64(n))
+			if e.Rank != rank || !ordered || e.Dropped > 20*epsilon*e.Frobenius {
+				t.Fatal(what)
+			}
+			tolerance := max(20*epsilon*e.Largest/e.Smallest, eps[S]()) * largestEntry(want[k])
+			expectEntries(t, what, x.member(k), want[k].get, tolerance)
+		}
+	}
+}
+
+func TestSmallLeastSquaresRefusesColumnsThatUnderflow(t *testing.T) {
+	one := func(entries ...float64) Batch[float64] {
+		return Batch[float64]{RowMajor(entries, 2, len(entries)/2, len(entries)/2), 1, len(entries)}
+	}
+	for entry, rank := range map[float64]int{0: 1, 1e-50: 2, 1e-200: 0} {
+		estimates := make([]RankEstimate, 1)
+		SmallLeastSquares(nil, one(1, 0, 0, entry), one(1, 1), one(0, 0), RankPlan{Negligible: 1e-12}, estimates)
+		if estimates[0].Rank != rank {
+			t.Errorf("diag(1, %g) has the rank %d, not %d", entry, estimates[0].Rank, rank)
+		}
+	}
+}
