@@ -13,7 +13,7 @@ import "math"
 
 // FitsSmallLeastSquares reports whether problems of a shape go to [SmallLeastSquares], which works in cache.
 func FitsSmallLeastSquares(rows, cols, targets int) bool {
-	const mostEntries, mostWork = 1 << 17, 1 << 23
+	const mostEntries, mostWork = 1 << 17, 1 << 22
 	entries := max(rows, cols) * (min(rows, cols) + targets)
 	return entries <= mostEntries && entries*min(rows, cols) <= mostWork && targets <= max(min(rows, cols), 32)
 }

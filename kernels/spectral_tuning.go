@@ -46,7 +46,7 @@ type spectralTuning struct {
 var tuning = spectralTuning{
 	qrLeaf:         16,
 	reflectorBlock: ladder{{0, 16}, {96, 32}, {480, 64}, {1000, 96}, {4000, 192}},
-	slabBytes:      384 << 10,
+	slabBytes:      128 << 10,
 	slabAspect:     16,
 
 	panelSteps:        ladder{{0, 8}, {400, 16}, {2000, 32}},

@@ -53,7 +53,10 @@ func (p *product[T]) transpose() { p.part, p.a, p.b, p.c = p.part.T(), p.b.T(), 
 
 // suitsDots weighs adding up each sum's lanes against a transposing copy, or vectors that are partly empty.
 func (p *product[T]) suitsDots() bool {
-	const widest = 128 // beyond which a copy is read often enough to pay
+	widest := 128 // beyond which a copy is read often enough to pay
+	if p.micro.dotsOutrunL2() && p.part == Whole {
+		widest = 28
+	}
 	long, short, inner, line := max(p.c.Rows, p.c.Cols), min(p.c.Rows, p.c.Cols), p.a.Cols, tileCols[T]()
 	aLies, bLies := p.a.ColStride == 1, p.b.RowStride == 1
 	if aLies && bLies {
@@ -64,12 +67,17 @@ func (p *product[T]) suitsDots() bool {
 		short*(inner+5*line) <= 9*roundUp(short, line)*inner/10
 }
 
+// dotsOutrunL2 reports whether a tile of dot products is so small that one operand must stay in L1.
+func (k *microKernels[T]) dotsOutrunL2() bool { return k.dotCols < mostDotCols }
+
 // blockDepth returns the most terms of each sum that one pass over C adds.
 func (p *product[T]) blockDepth() int {
 	const longRow = 1 << 10 // bytes
 	depth := blockDepthBytes / sizeOf[T]()
 	narrow := p.c.Cols*sizeOf[T]() <= 2*lineBytes
 	switch {
+	case p.method == byDots && p.micro.dotsOutrunL2() && min(p.c.Rows, p.c.Cols) >= 8:
+		return depth
 	case p.method == byDots:
 		return min(max(dotBlockBytes/p.c.Cols, blockDepthBytes), 16*blockDepthBytes) / sizeOf[T]()
 	case narrow && p.a.ColStride == 1:
