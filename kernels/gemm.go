@@ -160,7 +160,12 @@ func (p *product[T]) run(team *Team) {
 func (p *product[T]) update(team *Team) {
 	blocks := ceilDiv(p.c.Cols, p.micro.blockCols())
 	a := panelsOfA(p.a)
-	if p.paysToPackA(blocks) {
+	packs := p.paysToPackA(blocks)
+	if packs && p.a.ColStride != 1 && p.c.Cols <= 4*tileCols[T]() {
+		p.multiplyInBands()
+		return
+	}
+	if packs {
 		packed := NewScratch[T](packedASize(p.a.Rows, p.a.Cols))
 		defer packed.Release()
 		a = packA(team, packed.Data, p.a)

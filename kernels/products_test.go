@@ -14,7 +14,7 @@ func testGemm[T Float](t *testing.T) {
 	// Rows, columns and depth that cross each block size and each way of sharing the work.
 	shapes := [][3]int{{3100, 131, 3}, {3100, 20, 19}, {7, 1300, 120}, {601, 590, 5}, {131, 129, 530}, {200, 200, 30}, {5, 5, 0}}
 	// Thin products, and long sums.
-	shapes = append(shapes, [][3]int{{20, 21, 9000}, {300, 7, 4200}, {1, 30, 9000}, {700, 1, 600}, {9, 5, 1100}}...)
+	shapes = append(shapes, [][3]int{{20, 21, 9000}, {300, 7, 4200}, {1, 30, 9000}, {700, 1, 600}, {9, 5, 1100}, {4000, 13, 70}}...)
 	// Sums of a few terms.
 	shapes = append(shapes, [][3]int{{2, 300, 2}, {9000, 3, 3}, {5, 128, 5}, {700, 2, 12}, {12, 513, 1}}...)
 	for range 30 {

@@ -23,14 +23,13 @@ const shallowDepth = 20
 
 // plan chooses the method and the depth of the blocks, by the shapes alone.
 func (p *product[T]) plan() {
-	const mostTransposed = 1 << 20 // entries of C
 	const mostCombined = 25        // entries of the small operand
-	rows, cols, inner, line := p.c.Rows, p.c.Cols, p.a.Cols, tileCols[T]()
+	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	p.method = byTiles
 	switch {
 	case p.part == Whole && min(rows, cols) == 1:
 		p.method = byVector
-	case p.part == Whole && min(rows, cols)*inner <= mostCombined && max(rows, cols) >= 128:
+	case p.part == Whole && min(rows, cols)*inner <= mostCombined && max(rows, cols) >= 128 && inner <= 8:
 		p.method = byCombinations
 		if rows > cols {
 			p.transpose()
@@ -40,8 +39,7 @@ func (p *product[T]) plan() {
 		if rows < cols && p.b.RowStride == 1 {
 			p.transpose()
 		}
-	case p.part == Whole && p.a.ColStride != 1 && cols <= 2*line && rows >= 4*line && inner >= min(8*cols, 64) &&
-		rows*cols <= mostTransposed:
+	case p.suitsTranspose():
 		p.method = byTilesOfTranspose
 		p.transpose()
 	}
@@ -50,6 +48,19 @@ func (p *product[T]) plan() {
 }
 
 func (p *product[T]) transpose() { p.part, p.a, p.b, p.c = p.part.T(), p.b.T(), p.a.T(), p.c.T() }
+
+// suitsTranspose weighs fuller tiles against transposing C.
+func (p *product[T]) suitsTranspose() bool {
+	const mostTransposed = 1 << 20 // entries of C
+	rows, cols, inner, line := p.c.Rows, p.c.Cols, p.a.Cols, tileCols[T]()
+	if p.part != Whole || p.a.ColStride == 1 || cols > 2*line || inner < min(8*cols, 64) || rows*cols > mostTransposed {
+		return false
+	}
+	if p.micro.tileLines > 1 { // wide tiles are quicker than narrow ones
+		return rows >= 4*line
+	}
+	return ceilDiv(cols, tileRows)*ceilDiv(rows, line) < ceilDiv(rows, tileRows)*ceilDiv(cols, line)
+}
 
 // suitsDots weighs adding up each sum's lanes against a transposing copy, or vectors that are partly empty.
 func (p *product[T]) suitsDots() bool {
@@ -63,8 +74,13 @@ func (p *product[T]) suitsDots() bool {
 		return short <= widest && inner >= max(short, 6)*line/2 && (p.part == Whole || long <= widest)
 	}
 	largerLies := aLies && p.c.Rows == long || bLies && p.c.Cols == long
-	return largerLies && p.part == Whole && long >= 4*line && short <= 2*line &&
-		short*(inner+5*line) <= 9*roundUp(short, line)*inner/10
+	if !largerLies || p.part != Whole || long < 4*line || short > 2*line {
+		return false
+	}
+	if p.micro.dotsOutrunL2() {
+		return short*(inner+5*line/2) <= 6*roundUp(short, line)*(inner+3*line)/10 && inner >= 8
+	}
+	return short*(inner+5*line) <= 9*roundUp(short, line)*inner/10
 }
 
 // dotsOutrunL2 reports whether a tile of dot products is so small that one operand must stay in L1.
@@ -145,6 +161,21 @@ func (p product[T]) sumOfPieces(team *Team, pieces int) {
 		total = transposed
 	}
 	p.merge(total, p.alpha, 0, 0)
+}
+
+// multiplyInBands is multiply for a column-major A that is used too little to repay packing. Its
+// columns are too far apart to read in place, so long runs of them are copied side by side.
+func (p *product[T]) multiplyInBands() {
+	const bandBytes = 128 << 10
+	height := roundUp(ceilDiv(bandBytes, p.a.Cols*sizeOf[T]()), 8*tileRows)
+	room, scratch := scratchColumns[T](min(height, p.c.Rows), p.a.Cols)
+	defer scratch.Release()
+	for i := 0; i < p.c.Rows; i += height {
+		band := p.block(i, 0, min(height, p.c.Rows-i), p.c.Cols)
+		nearby := room.Block(0, 0, band.a.Rows, band.a.Cols)
+		p.micro.copyInto(nearby.T(), band.a.T())
+		band.multiply(panelsOfA(nearby))
+	}
 }
 
 // dotBlockBytes is the size of a block of B, which stays in L2 while dot products run down A.
