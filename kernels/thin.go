@@ -23,7 +23,7 @@ const shallowDepth = 20
 
 // plan chooses the method and the depth of the blocks, by the shapes alone.
 func (p *product[T]) plan() {
-	const mostCombined = 25        // entries of the small operand
+	const mostCombined = 25 // entries of the small operand
 	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	p.method = byTiles
 	switch {

@@ -21,7 +21,7 @@ func TopEigen(s *backend.Scope, gram backend.Matrix, k int) (values []float64, v
 	}
 	vectors = s.New(gram.Precision(), 1, n, k)
 	diagonal := s.Values(gram.Diagonal())
-	l := lanczos{krylovCosts: newKrylovCosts(n, n, k), gram: gram}
+	l := lanczos{krylovCosts: newKrylovCosts(n, n, k).on(s), gram: gram}
 	l.scale, l.trace = slices.Max(diagonal), floats.Sum(diagonal)
 	if !finite(l.scale) {
 		s.Fail(locate(s, "the Gram matrix", gram))

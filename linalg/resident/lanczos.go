@@ -108,11 +108,18 @@ func (l *lanczos) formGram(s *backend.Scope) {
 
 // apply sets dst = G·X/scale.
 func (l *lanczos) apply(s *backend.Scope, dst, x backend.Matrix) {
-	if present(l.gram) {
+	const beyondCache = 2000 // the order from which G comes from memory
+	switch {
+	case !present(l.gram):
+		s.GramProduct(1/l.scale, l.tall, x, dst)
+	case l.n < beyondCache || !s.Backend().SharesHostMemory():
 		s.Gemm(1/l.scale, l.gram.T(), x, 0, dst)
-		return
+	default: // with X and the product stored by rows, G is read a few long rows at a time
+		byRows, image := s.Clone(x.Precision(), x), s.Like(dst)
+		s.Gemm(1/l.scale, l.gram, byRows, 0, image)
+		s.Copy(dst, image)
+		s.Free(byRows, image)
 	}
-	s.GramProduct(1/l.scale, l.tall, x, dst)
 }
 
 // extend grows the basis to the given size.

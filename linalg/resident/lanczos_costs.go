@@ -1,5 +1,7 @@
 package resident
 
+import "github.com/ridgeless/ridgeless/backend"
+
 // krylovCosts is a rough model of the ways to k eigenvectors of G = TᵀT, for an m×n T.
 // Costs are multiply-adds at the speed of a large product.
 type krylovCosts struct {
@@ -12,12 +14,27 @@ const (
 	streamCost = 6
 	// stepOverhead is the cost of the small primitives in one step.
 	stepOverhead = 5e6
+	// usualWidth is the rows of a CPU's tile.
+	usualWidth = 6
 )
 
 func newKrylovCosts(m, n, k int) krylovCosts {
-	c := krylovCosts{m: m, n: n, k: k, width: 6} // the rows of a CPU's tile
+	c := krylovCosts{m: m, n: n, k: k, width: usualWidth}
 	if k > 4*c.width {
 		c.width *= 2
+	}
+	return c
+}
+
+// on narrows the blocks for a CPU, which gains more from a small basis than from few steps.
+func (c krylovCosts) on(s *backend.Scope) krylovCosts {
+	const narrowest = 3
+	switch {
+	case !s.Backend().SharesHostMemory():
+	case c.k <= narrowest:
+		c.width = narrowest
+	default:
+		c.width = usualWidth
 	}
 	return c
 }
