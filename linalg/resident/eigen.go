@@ -40,7 +40,7 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 	s := parent.Nested()
 	defer s.Close()
 	if l.pays() && l.scale > 0 {
-		l.budget = denseCost(l.n)
+		l.budget = l.budgetOn(s, vectors.Precision())
 		values = l.run(s, vectors)
 	}
 	if values == nil {

@@ -84,3 +84,12 @@ func (c krylovCosts) nextCheck(size int, onGram bool) int {
 	steps := int(3*denseCost(size)/c.stepCost(size, onGram)) + 1
 	return size + min(steps, max(size/c.width/2, 1))*c.width
 }
+
+// budgetOn returns the predicted cost of further steps beyond which a dense factorisation is the better way.
+// On a CPU, the checks on the way add about two thirds, and only the dense one gains fully from float32.
+func (c krylovCosts) budgetOn(s *backend.Scope, precision backend.Precision) float64 {
+	if !s.Backend().SharesHostMemory() {
+		return denseCost(c.n)
+	}
+	return 0.6 * denseCost(c.n) * float64(precision.Size()) / float64(backend.Float64.Size())
+}
