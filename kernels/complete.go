@@ -13,16 +13,18 @@ import "math"
 
 // FitsSmallLeastSquares reports whether problems of a shape go to [SmallLeastSquares], which works in cache.
 func FitsSmallLeastSquares(rows, cols, targets int) bool {
-	const mostEntries, mostWork = 1 << 17, 1 << 22
-	entries := max(rows, cols) * (min(rows, cols) + targets)
-	return entries <= mostEntries && entries*min(rows, cols) <= mostWork && targets <= max(min(rows, cols), 32)
+	const mostEntries = 1 << 19
+	short := min(rows, cols)
+	return max(rows, cols)*(short+targets) <= mostEntries && targets <= max(short, 32)
 }
 
-// A RankPlan says what counts as noise.
+// A RankPlan says what counts as noise, and how far to go.
 type RankPlan struct {
+	// MostRank is the rank beyond which to give up.
+	MostRank int
 	// Negligible is the share of its length at which a column drops out.
 	Negligible float64
-	// TightenAbove is the share of |A|_F from which RankEstimate.Dropped is worth a closer bound.
+	// TightenAbove is the share of the Frobenius norm from which what was dropped is worth a closer bound.
 	TightenAbove float64
 	// EvenSpread is the ratio of lengths up to which rows, or columns, count as being of one size.
 	EvenSpread float64
@@ -97,7 +99,10 @@ func (c *complete) solve() bool {
 		return false
 	}
 	c.measureRows()
-	c.Rank = c.factor(c.plan.Negligible, c.RowSpread > c.plan.EvenSpread)
+	c.Rank = c.factor(c.plan, c.RowSpread > c.plan.EvenSpread)
+	if c.Rank == 0 {
+		return false
+	}
 	r, n := c.Rank, c.a.Cols
 	c.z.v.Cols = r
 	c.extractRows(c.z.v.T())
@@ -115,7 +120,7 @@ func (c *complete) solve() bool {
 		c.z.factorSingly(s, c.work)
 		SolveTriangular(nil, Lower, s.T(), y)
 		c.z.expandSingly(c.x, c.work)
-		c.measureDropped()
+		c.measureDropped(graded)
 	}
 	norms := TriangleNorms(s, estimateRounds)
 	c.Largest, c.Smallest = norms[0], 1/norms[1]
@@ -173,39 +178,47 @@ func (c *complete) estimateOnUnitColumns(room Matrix[float64]) {
 
 // measureDropped takes the Frobenius norm of E. Its part along the rows of R is the noise of the
 // pivot columns, magnified. That moves only the singular values that are kept, and may be left out.
-func (c *complete) measureDropped() {
-	m, n, r := c.a.Rows, c.a.Cols, c.Rank
+func (c *complete) measureDropped(graded bool) {
+	e, r := c.a, c.Rank
+	c.sumDropped(r)
+	loose := c.Dropped > c.plan.TightenAbove*c.Frobenius
+	if graded {
+		loose = c.UnitDropped > c.plan.TightenAbove*math.Sqrt(float64(e.Cols))
+	}
+	if !loose {
+		return
+	}
+	Fill(nil, e.Block(0, 0, e.Rows, r), Whole, 0)
+	for j, height := range c.heights {
+		clear(e.column(j)[:height])
+	}
+	clear(c.heights)
+	products := NewScratch[float64](e.Rows)
+	defer products.Release()
+	for j := range r {
+		c.z.reflectRowsBy(j, e, products.Data)
+	}
+	Fill(nil, e.Block(0, 0, e.Rows, r), Whole, 0)
+	for j := r - 1; j >= 0 && graded; j-- { // back to A's columns; no other norm needs that
+		c.z.reflectRowsBy(j, e, products.Data)
+	}
+	unitDropped := c.UnitDropped
+	c.sumDropped(0)
+	if !graded {
+		c.UnitDropped = unitDropped
+	}
+}
+
+// sumDropped takes the norms of what lies below R, from the given column on.
+func (c *complete) sumDropped(first int) {
 	var squares, unitSquares float64
-	for j := r; j < n; j++ {
-		if rest := c.a.column(j)[c.heights[j]:]; c.squares[j] > 0 {
+	for j := first; j < c.a.Cols; j++ {
+		if rest := c.a.column(j)[c.heights[j]:]; c.squares[j] > 0 && len(rest) > 0 {
 			square := Dot(rest, rest)
 			squares, unitSquares = squares+square, unitSquares+square/c.squares[j]
 		}
 	}
 	c.Dropped, c.UnitDropped = math.Sqrt(squares), math.Sqrt(unitSquares)
-	if c.Dropped <= c.plan.TightenAbove*c.Frobenius {
-		return
-	}
-	for j := range n {
-		clear(c.a.column(j)[:c.heights[j]])
-		if j < r {
-			clear(c.a.column(j))
-		}
-	}
-	products := NewScratch[float64](m)
-	defer products.Release()
-	micro := microFor[float64]()
-	for j := range r { // E·Z, a reflector at a time
-		v, columns := c.z.v.column(j)[j:], c.a.from(0, j).T()
-		clear(products.Data)
-		micro.addRows(1, columns, v, products.Data)
-		micro.addOuter(-c.z.tau[j], v, products.Data, columns)
-	}
-	squares = 0
-	for j := r; j < n; j++ {
-		squares += Dot(c.a.column(j), c.a.column(j))
-	}
-	c.Dropped = math.Sqrt(squares)
 }
 
 // scatterRows sets row order[i] of dst to row i of the column-major src.

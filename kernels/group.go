@@ -29,6 +29,18 @@ func (b Batch[T]) members(lo, hi int) Batch[T] {
 	return b
 }
 
+func (b Batch[T]) liesByColumns() bool {
+	return b.Rows > 1 && (b.Cols == 1 || b.RowStride == 1 && b.ColStride > 1)
+}
+
+// runs returns the number and the length of the runs in which both b's members and the lanes lie evenly.
+func runs[T, S Float](b Batch[S], lanes laneMatrix[T]) (count, length int) {
+	if b.RowStride == b.Cols*b.ColStride && lanes.rowStride == lanes.cols*lanes.colStride {
+		return 1, b.Rows * b.Cols
+	}
+	return b.Rows, b.Cols
+}
+
 // across views the first n entries of row i as a matrix with a row for each member.
 func (b Batch[T]) across(i, n int) Matrix[T] {
 	return Matrix[T]{b.Data[i*b.RowStride:], b.Count, n, b.Stride, b.ColStride}
@@ -126,31 +138,37 @@ func (g *group[T]) identity(rows, cols int) laneMatrix[T] {
 
 // interleave returns the members of src, one in each lane.
 func interleave[T, S Float](g *group[T], src Batch[S]) laneMatrix[T] {
-	if src.Rows > 1 && (src.Cols == 1 || src.RowStride == 1 && src.ColStride > 1) {
+	if src.liesByColumns() {
 		return interleave(g, src.Transposed()).t()
 	}
 	dst := g.matrix(src.Rows, src.Cols)
 	if g.count < g.width {
 		clear(dst.data)
 	}
-	runs, length := src.Rows, src.Cols
-	if src.RowStride == src.Cols*src.ColStride && dst.rowStride == dst.cols*g.width {
-		runs, length = 1, src.Rows*src.Cols
-	}
-	for i := range runs {
+	count, length := runs(src, dst)
+	for i := range count {
 		copyBlock(g.micro, RowMajor(dst.entry(i, 0), length, g.count, g.width), src.across(i, length).T())
 	}
 	return dst
 }
 
+// zerosLike returns zeros that lie as the members of b do.
+func zerosLike[T, S Float](g *group[T], b Batch[S]) laneMatrix[T] {
+	if b.liesByColumns() {
+		return g.zeros(b.Rows, b.Cols)
+	}
+	return g.zeros(b.Cols, b.Rows).t()
+}
+
 // deinterleave sets each member of dst to its lane of src.
 func deinterleave[T, S Float](dst Batch[S], src laneMatrix[T]) {
-	if dst.Rows > 1 && (dst.Cols == 1 || dst.RowStride == 1 && dst.ColStride > 1) {
+	if dst.liesByColumns() {
 		dst, src = dst.Transposed(), src.t()
 	}
-	for i := range dst.Rows {
-		row := Matrix[T]{src.entry(i, 0), dst.Count, dst.Cols, 1, src.colStride}
-		copyBlock(microFor[S](), dst.across(i, dst.Cols), row)
+	count, length := runs(dst, src)
+	for i := range count {
+		run := Matrix[T]{src.entry(i, 0), dst.Count, length, 1, src.colStride}
+		copyBlock(microFor[S](), dst.across(i, length), run)
 	}
 }
 

@@ -16,9 +16,9 @@ type pivotedQR struct {
 	work                    []float64
 }
 
-// factor returns the rank, given squares. A column drops out when its rest is that share of its length.
+// factor returns the rank, given squares, or 0 if it is more than the plan allows.
 // Pivoting on the rows as well keeps the errors in each relative to its own length (Powell and Reid, 1969).
-func (p *pivotedQR) factor(negligible float64, pivotRows bool) (rank int) {
+func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
 	m, n := p.a.Rows, p.a.Cols
 	pivot := 0
 	for j, square := range p.squares {
@@ -30,6 +30,9 @@ func (p *pivotedQR) factor(negligible float64, pivotRows bool) (rank int) {
 	}
 	micro := microFor[float64]()
 	for ; rank < min(m, n) && p.rests[pivot] > 0; rank++ {
+		if rank == plan.MostRank {
+			return 0
+		}
 		p.team.Check()
 		p.swapColumns(rank, pivot)
 		if pivotRows {
@@ -40,7 +43,7 @@ func (p *pivotedQR) factor(negligible float64, pivotRows bool) (rank int) {
 		beta, p.both.tau[rank] = micro.reflector(v)
 		p.both.reflectBy(rank, p.both.v.from(0, rank+1), p.work)
 		v[0], p.heights[rank] = beta, rank+1 // the reflector has served
-		pivot = p.downdate(rank, negligible*negligible)
+		pivot = p.downdate(rank, plan.Negligible*plan.Negligible)
 	}
 	return rank
 }

@@ -40,7 +40,7 @@ type laneDesign[T Float] struct {
 }
 
 func newLaneDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T]) laneDesign[T] {
-	d := laneDesign[T]{group: g, tall: p.tall(), a: interleave(g, p.a), x: g.zeros(p.x.Rows, p.x.Cols)}
+	d := laneDesign[T]{group: g, tall: p.tall(), a: interleave(g, p.a), x: zerosLike(g, p.x)}
 	d.one = g.identity(1, 1).column(0, 0)
 	if p.b.present() {
 		d.b = interleave(g, p.b)
@@ -138,9 +138,9 @@ func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right lan
 	grams := Batch[T]{RowMajor(g.plain(g.count*n, n).Data, n, n, n), g.count, n * n}
 	for k := range g.count {
 		d.a[k] = inPrecision(g, p.a.member(k))
-		if d.tall {
+		if d.tall || p.x.ColStride == 1 && 2*p.x.Cols > tileCols[T]() {
 			d.x[k] = g.plain(p.x.Rows, p.x.Cols)
-		} else { // its columns are long enough to fill vectors
+		} else { // only its columns are long enough to fill vectors
 			d.x[k] = g.plain(p.x.Cols, p.x.Rows).T()
 		}
 		clear(d.x[k].Data)

@@ -6,7 +6,7 @@ import "math"
 // length plays no part, so a member gives the same bits alone as in company.
 func FitsSmallSVD(rows, cols int) bool {
 	const mostEntries, mostWork = 4096, mostSmallValues * mostSmallValues * mostSmallValues
-	const mostThinEntries, mostThinValues = 1 << 15, 15
+	const mostThinEntries, mostThinValues = 1 << 16, 15
 	m, n := max(rows, cols), min(rows, cols)
 	return m*n <= mostEntries && m*n*n <= mostWork || isThin(m, n) && m*n <= mostThinEntries && n <= mostThinValues
 }

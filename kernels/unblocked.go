@@ -35,3 +35,11 @@ func (h Reflectors[T]) reflectBy(j int, c Matrix[T], work []T) {
 		micro.ger(count, len(v), group, c.ColStride, &work[lo], -h.tau[j], &v[0])
 	}
 }
+
+// reflectRowsBy overwrites the column-major C with C·Hⱼ. work holds a column of C.
+func (h Reflectors[T]) reflectRowsBy(j int, c Matrix[T], work []T) {
+	micro, v, columns := microFor[T](), h.v.column(j)[j:], c.from(0, j).T()
+	clear(work)
+	micro.addRows(1, columns, v, work)
+	micro.addOuter(-h.tau[j], v, work, columns)
+}

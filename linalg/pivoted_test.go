@@ -21,6 +21,9 @@ func TestEveryRouteFindsTheSameRank(t *testing.T) {
 			rng := seeded(seed)
 			m, n := 3+rng.IntN(70), 3+rng.IntN(70)
 			sigma := geometric(2+rng.IntN(min(m, n)-1), 10)
+			if seed%25 == 0 { // so large that only a low rank goes to the pivoted QR
+				m, n = m+170, n+170
+			}
 			sigma[len(sigma)-1] = p.Epsilon() * decades(rng, -2, 5)
 			a, b := batchOf(p, plant(rng, m, n, sigma)), batchOf(p, gaussian(rng, m, 2))
 			got, want := must(s.Ridge(t.Context(), a, b, 0)), must(bySVD.Ridge(t.Context(), a, b, 0))

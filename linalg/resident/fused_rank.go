@@ -24,10 +24,21 @@ func (j rankJudge) unitNoise(largest float64) float64 {
 	return max(j.arithmeticNoise()*largest, unitRoundingNoise(j.data, j.cols))
 }
 
+// mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.
+func (j rankJudge) mostRank() int {
+	const mostWork, mostEntries = 1 << 22, 1 << 17
+	short, entries := min(j.rows, j.cols), j.rows*j.cols
+	if entries*short <= mostWork && entries <= mostEntries {
+		return short
+	}
+	return min(short, max(short/10, mostWork/4/entries, 1))
+}
+
 func (j rankJudge) plan() backend.RankPlan {
 	return backend.RankPlan{
+		MostRank: j.mostRank(),
 		// Among columns that count as even, the noise of the longest may fall on the shortest.
-		Negligible:   evenSpread * j.unitNoise(1),
+		Negligible:   evenSpread * max(j.arithmeticNoise(), j.data.Epsilon()),
 		TightenAbove: max(j.data.Epsilon()/2, j.arithmeticNoise()/math.Sqrt(float64(min(j.rows, j.cols)))),
 		EvenSpread:   evenSpread,
 	}
@@ -51,11 +62,13 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 	// The σ₁ of columns of length 1 lies between these.
 	least, most := math.Sqrt(float64(j.cols)/float64(e.Rank)), math.Sqrt(float64(j.cols))
 	keepsSignal := e.UnitSmallest > estimateSlack*f.stretch*j.unitNoise(most)
+	graded := f.graded || e.Longest > evenSpread*e.Shortest
+	// Below the rounding of a long row or a large entry, others may hide. The routes can look for them.
+	mayHide := e.RowSpread > evenRowSpread || graded && (e.Largest > mildCondition*e.Smallest || f.offsets > 0)
 	switch {
-	// Data of full rank count as exact, and so do those in which a long row may hide a short one.
-	case j.data == backend.Float32 && (e.RowSpread > evenRowSpread || e.Rank == min(f.equations, j.cols)):
+	case j.data == backend.Float32 && (mayHide || e.Rank == min(f.equations, j.cols)): // the data count as exact
 		return keepsSignal && e.UnitDropped <= j.arithmeticNoise()*least
-	case f.graded || e.Longest > evenSpread*e.Shortest:
+	case graded:
 		return keepsSignal && e.UnitDropped <= j.unitNoise(least)
 	}
 	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, f.offsets))
@@ -93,16 +106,42 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
 }
 
 // offerPivotedQR gives the pending members of a plain least-squares problem to the fused primitive.
-func (p problem) offerPivotedQR(s *backend.Scope) {
+// gram holds their Gram matrices, or is absent.
+func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
 	plain := p.Route == Auto && p.Cutoff == 0 && present(p.b) && !p.task.spectral && !p.task.pivoted
-	if plain && s.FusesLeastSquares(p.orient(p.tall), p.b.Cols()) {
-		p.attempt(s, func(m *member) bool { return m.lambda == 0 }, problem.byPivotedQR)
+	if !plain || !s.FusesLeastSquares(p.orient(p.tall), p.b.Cols()) {
+		return
 	}
+	most := p.rankJudge().mostRank()
+	for i, m := range p.members {
+		m.trusted = m.pending() && m.lambda == 0
+		if m.trusted && most < p.tall.Cols() && present(gram) {
+			m.trusted = !plainlyExceedsRank(s, memberOf(gram, i), most)
+		}
+	}
+	p.attempt(s, isTrusted, problem.byPivotedQR)
+}
+
+// plainlyExceedsRank reports whether the first columns of one Gram matrix show a greater rank.
+func plainlyExceedsRank(parent *backend.Scope, gram backend.Matrix, rank int) bool {
+	s := parent.Nested()
+	defer s.Close()
+	corner := gram.Block(0, 0, rank+1, rank+1)
+	floors := s.Values(corner.Diagonal())
+	for j, entry := range floors {
+		floors[j] = max(gramResolution(gram.Precision())*entry, math.SmallestNonzeroFloat64)
+	}
+	_, triangle := s.PivotedCholesky(corner, floors)
+	return triangle.Rows() > rank
+}
+
+func (p problem) rankJudge() rankJudge {
+	a := p.orient(p.tall)
+	return rankJudge{data: p.task.data, rows: a.Rows(), cols: a.Cols()}
 }
 
 func (p problem) byPivotedQR(s *backend.Scope) {
-	a := p.orient(p.tall)
-	judge := rankJudge{data: p.task.data, rows: a.Rows(), cols: a.Cols()}
+	a, judge := p.orient(p.tall), p.rankJudge()
 	if p.task.framed() {
 		p.measureColumns(s)
 	}

@@ -70,10 +70,10 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		if p.narrow() {
 			return
 		}
+		p.offerPivotedQR(s, gram)
 		if !p.wide && p.tall.Rows() == p.tall.Cols() {
 			gram = backend.Matrix{} // it is of the other side
 		}
-		p.offerPivotedQR(s)
 		p.stopAtRank(s, gram, false)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)
