@@ -17,7 +17,7 @@ func lowRankPays(m, n int) bool {
 }
 
 // A lowRankProblem is a ridge problem or a pseudoinverse of one matrix whose rank may be
-// deficient. Below, T is the m×n Aᵀ if A is wide or square, and otherwise A.
+// deficient. Below, T is the m×n Aᵀ if A is wide, or square and to be inverted, and otherwise A.
 type lowRankProblem struct {
 	a      backend.Matrix // finite, and in range
 	gram   backend.Matrix // the lower triangle of TᵀT; formed here if absent
@@ -51,7 +51,9 @@ func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) (report R
 	return Report{Route: QR, Rank: k.rank, Condition: max(1, condition)}, s.Err() == nil
 }
 
-func (p lowRankProblem) wide() bool { return p.a.Rows() <= p.a.Cols() }
+func (p lowRankProblem) wide() bool {
+	return p.a.Rows() < p.a.Cols() || p.a.Rows() == p.a.Cols() && !present(p.b)
+}
 
 func (p lowRankProblem) tall() backend.Matrix {
 	if p.wide() {

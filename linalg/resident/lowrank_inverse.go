@@ -130,31 +130,9 @@ func choleskyTriangle(s *backend.Scope, gram backend.Matrix) backend.Matrix {
 func unitColumnCondition(parent *backend.Scope, r backend.Matrix) float64 {
 	s := parent.Nested()
 	defer s.Close()
-	lengths := s.FromValues(r.Precision(), 1, r.Cols(), 1, rowLengths(s, r.T()))
-	largest := normEstimate(s, r, operator{
-		times: func(x backend.Matrix) backend.Matrix {
-			s.Divide(x, x, lengths)
-			return s.Product(r, x)
-		},
-		transposeTimes: func(y backend.Matrix) backend.Matrix {
-			x := s.Product(r.T(), y)
-			s.Divide(x, x, lengths)
-			return x
-		},
-	})
-	inverseNorm := normEstimate(s, r, operator{
-		times: func(x backend.Matrix) backend.Matrix {
-			s.SolveUpper(r, x)
-			s.Multiply(x, x, lengths)
-			return x
-		},
-		transposeTimes: func(y backend.Matrix) backend.Matrix {
-			s.Multiply(y, y, lengths)
-			s.SolveLower(r.T(), y)
-			return y
-		},
-	})
-	return largest * inverseNorm
+	scaled := s.Like(r)
+	s.Divide(scaled, r, s.FromValues(r.Precision(), 1, 1, r.Cols(), rowLengths(s, r.T())))
+	return estimateTriangle(s, scaled, 2)[0].condition
 }
 
 // An operator is a matrix that is known by its products. They may overwrite their argument.

@@ -71,9 +71,6 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 			return
 		}
 		p.offerPivotedQR(s, gram)
-		if !p.wide && p.tall.Rows() == p.tall.Cols() {
-			gram = backend.Matrix{} // it is of the other side
-		}
 		p.stopAtRank(s, gram, false)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)
