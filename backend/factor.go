@@ -77,7 +77,7 @@ func (s *Scope) Eigen(a Matrix) (w, v Matrix, failed []bool) {
 	return w, v, s.flags(a.Batch(), failed, err)
 }
 
-// A leadingSolver is a queue that saves work when only some eigenvectors are wanted.
+// A leadingSolver is a queue that saves work when only some eigenvectors are wanted, or none.
 type leadingSolver interface {
 	LeadingEigen(a, w, v driver.Matrix) ([]bool, error)
 }
@@ -95,6 +95,22 @@ func (s *Scope) LeadingEigen(a Matrix, k int) (w, v Matrix, failed []bool) {
 		failed, err = solver.LeadingEigen(a.view, w.view, v.view)
 	}
 	return w, v, s.flags(a.Batch(), failed, err)
+}
+
+// Eigenvalues is [Scope.Eigen] without the vectors.
+func (s *Scope) Eigenvalues(a Matrix) (w Matrix, failed []bool) {
+	solver, saves := s.queue.(leadingSolver)
+	if !saves {
+		w, v, failed := s.Eigen(a)
+		s.Free(v)
+		return w, failed
+	}
+	var err error
+	w = s.New(a.Precision(), a.Batch(), 1, a.Cols())
+	if s.conform("Eigenvalues", a.Rows() == a.Cols(), 0, a) {
+		failed, err = solver.LeadingEigen(a.view, w.view, driver.Matrix{})
+	}
+	return w, s.flags(a.Batch(), failed, err)
 }
 
 // SVD returns the new factors of the thin A = U·diag(sigma)·Vᵀ; sigma is

@@ -31,8 +31,8 @@ func (w Workspace[T]) borrow(sizes ...int) [][]T {
 }
 
 // Eigen finds A = V·diag(w)·Vᵀ with w descending, or as many of its first terms as V has columns.
-// It reports whether it had the memory, which is once or twice the size of A, and converged. A is
-// column-major, zero above its diagonal and normalized; it is overwritten.
+// If V is empty it finds all of w. It reports whether it had the memory, which is once or twice the size
+// of A, and converged. A is column-major, zero above its diagonal and normalized; it is overwritten.
 func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Workspace[T]) bool {
 	n := a.Rows
 	diagonals, tau := NewScratch[float64](2*n), NewScratch[T](n)
@@ -42,6 +42,12 @@ func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Works
 
 	q := tridiagonalize(team, a.T(), d, e, tau.Data)
 
+	if v.Rows == 0 {
+		problem := division[T]{team: team, d: d, e: e}
+		converged := problem.run()
+		storeValues(w, d)
+		return converged
+	}
 	solved := v.Cols*tuning.fewPairs <= n && eigenByBisection(team, d, e, w, v)
 	if !solved && !eigenByDivision(team, d, e, w, v, workspace) {
 		return false

@@ -183,6 +183,10 @@ func checkEigen[T Float](t *testing.T, what string, a Matrix[T], columnMajor boo
 	})
 	expectFactors(t, what, a, v, values, v)
 	checkFewPairs(t, what, a, values)
+	alone := make([]T, a.Rows)
+	if !Eigen(NewTeam(2), a.masked(Lower, 0), alone, Matrix[T]{}, dirty) || !slices.Equal(alone, values) {
+		t.Fatalf("%s: the values alone are %v, not %v", what, alone, values)
+	}
 }
 
 // checkFewPairs sets as many pairs as bisection is asked for against all the values.

@@ -60,18 +60,31 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 	return values
 }
 
-// svdBeatsFewPairs reports whether a whole fused SVD of a costs less than a few eigenpairs of that order.
-func svdBeatsFewPairs(s *backend.Scope, a backend.Matrix) bool {
+// svdBeatsEigen reports whether a fused SVD of a costs less than an eigendecomposition of that order.
+func svdBeatsEigen(s *backend.Scope, a backend.Matrix) bool {
 	const mostValues = 20
 	return s.FusesSVD(a) && min(a.Rows(), a.Cols()) <= mostValues
 }
 
 // denseEigen returns the k leading eigenpairs of Gram matrices, given their lower triangles.
 func denseEigen(s *backend.Scope, gram backend.Matrix, k int) (w, v backend.Matrix, failed []bool) {
-	if !svdBeatsFewPairs(s, gram) {
+	if !svdBeatsEigen(s, gram) {
 		return s.LeadingEigen(gram, k)
 	}
-	s.MirrorLower(gram)
-	v, w, _, failed = s.SVD(gram, true)
+	w, v, failed = wholeEigen(s, gram, true)
 	return w.ColRange(0, k), v.ColRange(0, k), failed
+}
+
+// wholeEigen returns all eigenvalues of Gram matrices, given their lower triangles, and the vectors if wanted.
+func wholeEigen(s *backend.Scope, gram backend.Matrix, wantVectors bool) (w, v backend.Matrix, failed []bool) {
+	switch {
+	case svdBeatsEigen(s, gram):
+		s.MirrorLower(gram)
+		v, w, _, failed = s.SVD(gram, wantVectors)
+	case wantVectors:
+		w, v, failed = s.Eigen(gram)
+	default:
+		w, failed = s.Eigenvalues(gram)
+	}
+	return w, v, failed
 }

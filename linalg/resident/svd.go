@@ -209,7 +209,7 @@ func (d decomposition) directly(s *backend.Scope) {
 
 // byEigen takes TᵀT = V·Σ²·Vᵀ and U = T·V·Σ⁻¹, which is stable when κ is near 1.
 func (d decomposition) byEigen(s *backend.Scope) {
-	w, v, failed := s.Eigen(d.gram)
+	w, v, failed := wholeEigen(s, d.gram, present(d.left))
 	n, values := w.Cols(), s.Values(w)
 	for i, value := range values {
 		values[i] = math.Sqrt(value)

@@ -16,7 +16,7 @@ func (d *Device) Eigen(a, w, v driver.Matrix) ([]bool, error) {
 	return d.eigenBy(d.systemFor(a.Rows), a, w, v)
 }
 
-// LeadingEigen is Eigen for as many pairs as w and v have columns.
+// LeadingEigen is Eigen for as many pairs as w has columns. v may be absent.
 func (d *Device) LeadingEigen(a, w, v driver.Matrix) ([]bool, error) { return d.eigenBy(nil, a, w, v) }
 
 func (d *Device) eigenBy(system *library, a, w, v driver.Matrix) ([]bool, error) {
