@@ -30,8 +30,10 @@ func drawScale(rng *rand.Rand, p backend.Precision) float64 {
 	return math.Pow(10, []float64{-1, 1, 2*rng.Float64() - 1, 2*rng.Float64() - 1}[rng.IntN(4)]*map[backend.Precision]float64{backend.Float64: 250, backend.Float32: 30}[p])
 }
 
-func drawMatrix(rng *rand.Rand, p backend.Precision) draw {
-	d := draw{rows: 1 + rng.IntN(24), cols: 1 + rng.IntN(80), scale: drawScale(rng, p)}
+func drawMatrix(rng *rand.Rand, p backend.Precision) draw { return drawMatrixUpTo(rng, p, 24, 80) }
+
+func drawMatrixUpTo(rng *rand.Rand, p backend.Precision, short, long int) draw {
+	d := draw{rows: 1 + rng.IntN(short), cols: 1 + rng.IntN(long), scale: drawScale(rng, p)}
 	if rng.IntN(2) == 0 {
 		d.rows, d.cols = d.cols, d.rows
 	}
@@ -162,9 +164,12 @@ func TestUnrelatedScales(t *testing.T) {
 func TestSVD(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
 		routes := map[linalg.Route]int{}
-		for seed := range 300 {
-			rng := seeded(seed)
-			d := drawMatrix(rng, p)
+		for seed := range 450 {
+			rng, short, long := seeded(seed), 24, 80
+			if seed >= 300 { // most of the smaller ones are fused, and take no route
+				short, long = 50, 300
+			}
+			d := drawMatrixUpTo(rng, p, short, long)
 			a, n := inAnyLayout(rng, p, scaled(d.scale, d)), min(d.rows, d.cols)
 			f := must(s.SVD(t.Context(), a))
 			want := scaled(d.scale, rowsOf(n, slices.Concat(d.sigma, make([]float64, n-len(d.sigma)))...))

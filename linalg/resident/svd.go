@@ -26,7 +26,9 @@ func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options
 	defer t.Close()
 	n := min(a.Rows(), a.Cols())
 	const longColumn = 2048 // from which even a few columns repay the Gram matrix's extra steps
-	throughGram := o.Route != SVD && oblong(a) && (n >= 16 || max(a.Rows(), a.Cols()) >= longColumn)
+	m := max(a.Rows(), a.Cols())
+	// Beside the work on the vectors, a Gram matrix that turns out useless is a small loss.
+	throughGram := o.Route != SVD && (oblong(a) || wantVectors && m >= 2*n) && (n >= 16 || m >= longColumn)
 	var d decomposition
 	var dominated selection
 	if throughGram {
@@ -62,7 +64,8 @@ func (d decomposition) throughGram(s *backend.Scope) {
 	for i, m := range d.members {
 		m.Condition = estimates[i].condition
 	}
-	d.attempt(s, func(m *member) bool { return m.Condition <= 2 }, decomposition.byEigen)
+	const estimateRoom = 1.2 // the estimates are from below
+	d.attempt(s, func(m *member) bool { return estimateRoom*m.Condition <= eigenCondition }, decomposition.byEigen)
 	d.attempt(s, func(m *member) bool { return d.arithmetic().suffices(m.Condition) }, decomposition.byCholeskyQR)
 }
 
@@ -207,7 +210,10 @@ func (d decomposition) directly(s *backend.Scope) {
 	d.record(SVD, failed)
 }
 
-// byEigen takes TᵀT = V·Σ²·Vᵀ and U = T·V·Σ⁻¹, which is stable when κ is near 1.
+// eigenCondition is the κ up to which byEigen is as good as a stable method, to within a digit.
+const eigenCondition = 8
+
+// byEigen takes TᵀT = V·Σ²·Vᵀ and U = T·V·Σ⁻¹, which errs by ε·κ².
 func (d decomposition) byEigen(s *backend.Scope) {
 	w, v, failed := wholeEigen(s, d.gram, present(d.left))
 	n, values := w.Cols(), s.Values(w)
@@ -216,7 +222,7 @@ func (d decomposition) byEigen(s *backend.Scope) {
 	}
 	for i := range failed { // the estimate of κ may have been low
 		sigma := piece(values, i, n)
-		failed[i] = failed[i] || !(sigma[0] <= 3*sigma[n-1])
+		failed[i] = failed[i] || !(sigma[0] <= eigenCondition*sigma[n-1])
 	}
 	s.Upload(d.sigma, backend.HostOf(values, w.Batch(), 1, n))
 	if present(d.left) {
