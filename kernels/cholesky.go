@@ -63,7 +63,7 @@ func (c *choleskyCorner[T]) factor(block Matrix[T]) bool {
 	}
 	for j := range n {
 		column := &c.columns[j]
-		if !(column[j] > 0) {
+		if !(float64(column[j]) > 0) {
 			return false
 		}
 		c.diagonal[j] = T(math.Sqrt(float64(column[j])))
