@@ -180,7 +180,10 @@ func (c *complete) estimateOnUnitColumns(room Matrix[float64]) {
 // pivot columns, magnified. That moves only the singular values that are kept, and may be left out.
 func (c *complete) measureDropped(graded bool) {
 	e, r := c.a, c.Rank
-	c.sumDropped(r)
+	for j := range r { // the reflectors have served
+		c.heights[j] = e.Rows
+	}
+	c.Dropped, c.UnitDropped = c.normsBelow()
 	loose := c.Dropped > c.plan.TightenAbove*c.Frobenius
 	if graded {
 		loose = c.UnitDropped > c.plan.TightenAbove*math.Sqrt(float64(e.Cols))
@@ -188,7 +191,6 @@ func (c *complete) measureDropped(graded bool) {
 	if !loose {
 		return
 	}
-	Fill(nil, e.Block(0, 0, e.Rows, r), Whole, 0)
 	for j, height := range c.heights {
 		clear(e.column(j)[:height])
 	}
@@ -199,26 +201,24 @@ func (c *complete) measureDropped(graded bool) {
 		c.z.reflectRowsBy(j, e, products.Data)
 	}
 	Fill(nil, e.Block(0, 0, e.Rows, r), Whole, 0)
-	for j := r - 1; j >= 0 && graded; j-- { // back to A's columns; no other norm needs that
-		c.z.reflectRowsBy(j, e, products.Data)
-	}
-	unitDropped := c.UnitDropped
-	c.sumDropped(0)
-	if !graded {
-		c.UnitDropped = unitDropped
+	c.Dropped, _ = c.normsBelow()
+	if graded { // each column has its own unit, so Z must be undone
+		for j := r - 1; j >= 0; j-- {
+			c.z.reflectRowsBy(j, e, products.Data)
+		}
+		_, c.UnitDropped = c.normsBelow()
 	}
 }
 
-// sumDropped takes the norms of what lies below R, from the given column on.
-func (c *complete) sumDropped(first int) {
-	var squares, unitSquares float64
-	for j := first; j < c.a.Cols; j++ {
-		if rest := c.a.column(j)[c.heights[j]:]; c.squares[j] > 0 && len(rest) > 0 {
+// normsBelow returns |E|_F and |E·D⁻¹|_F, where E is what lies below each column's height.
+func (c *complete) normsBelow() (plain, unit float64) {
+	for j, height := range c.heights {
+		if rest := c.a.column(j)[height:]; c.squares[j] > 0 && len(rest) > 0 {
 			square := Dot(rest, rest)
-			squares, unitSquares = squares+square, unitSquares+square/c.squares[j]
+			plain, unit = plain+square, unit+square/c.squares[j]
 		}
 	}
-	c.Dropped, c.UnitDropped = math.Sqrt(squares), math.Sqrt(unitSquares)
+	return math.Sqrt(plain), math.Sqrt(unit)
 }
 
 // scatterRows sets row order[i] of dst to row i of the column-major src.
