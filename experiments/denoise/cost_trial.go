@@ -162,5 +162,6 @@ func (s *sweep) trialMemory() float64 {
 	size, d, r := float64(s.precision.Size()), float64(s.dim), float64(load.updateRank)
 	small := min(d, float64(slices.Max(s.ns)))
 	solves := float64(min(len(load.updates), shiftsAtOnce)*len(s.ns)) * (32*r*r + 2*size*r*d)
-	return ledger + solves + max(load.largestFit, size*(2*small*small+small*d)+32*r*d)
+	stacked := size * r * float64(s.membersStacked(load.updateRank)*min(panelRows, slices.Max(s.ns)))
+	return ledger + solves + max(load.largestFit, size*(2*small*small+small*d)+stacked+48*r*d)
 }

@@ -37,17 +37,14 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 	panel := s.New(t.sweep.precision, 1, min(panelRows, slices.Max(t.sweep.ns)), t.sweep.dim)
 	// (AV)ᵀ accumulates where the last shift's Qᵀ will stand.
 	last := solves[len(solves)-1]
-	products := last.qt.RowRange(rank, 2*rank)
+	products := last.qt[1]
 	for first := 0; len(pending) > 0 && s.Err() == nil; {
 		end := t.sweep.panelEnd(first)
 		keep := min(float64(first), 1) // the first panel overwrites the sums
 		noise := panel.RowRange(0, end-first)
 		t.fillNoise(s, noise, first, 1)
 		s.Syrk(1, noise.T(), keep, gram)
-		for _, member := range pending {
-			v := t.worker.numeric.members[member].v.Block(first, 0, end-first, rank)
-			s.Gemm(1, v.T(), noise, keep, products.Member(member))
-		}
+		t.addProducts(s, products, pending, noise, first)
 		t.spend(float64(end-first) * t.sweep.panelFlops(rank, len(pending)))
 		first = end
 		if end < t.sweep.ns[pending[0]] {
@@ -59,17 +56,47 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 			if !solved.needed[member] {
 				continue
 			}
-			jt := solved.qt.Member(member)
-			if solved != last {
-				s.Copy(jt.RowRange(rank, 2*rank), products.Member(member))
-			}
-			s.Copy(jt.RowRange(0, rank), t.worker.numeric.ut.Member(member).RowRange(0, rank))
 			step := s.Nested()
+			jt := step.New(t.sweep.precision, 1, 2*rank, t.sweep.dim)
+			step.Copy(jt.RowRange(0, rank), t.worker.numeric.ut.Member(member).RowRange(0, rank))
+			step.Copy(jt.RowRange(rank, 2*rank), products.Member(member))
 			factor := t.factorShifted(step, gram, solved.shift, len(pending) == 0 && solved == last)
 			solveInPlace(step, factor, jt, solved.inner.Member(member))
+			solved.store(step, member, jt)
 			step.Close()
 			t.spend(noiseSolveFlops(t.sweep.dim, rank))
 		}
+	}
+}
+
+// stackedRows is a height from which a product reads its other operand at little cost.
+const stackedRows = 1024
+
+// membersStacked returns how many members of a rank share a product.
+func (s *sweep) membersStacked(rank int) int { return min(max(stackedRows/rank, 1), len(s.ns)) }
+
+// addProducts adds to each pending member's (AV)ᵀ the share of the samples from first on, whose noise is
+// given. Members are stacked by their place in the grid, needed or not, which fixes the rounding.
+func (t *trial) addProducts(parent *backend.Scope, products backend.Matrix, pending []int,
+	noise backend.Matrix, first int,
+) {
+	s := parent.Nested()
+	defer s.Close()
+	rank, count := products.Rows(), t.sweep.membersStacked(products.Rows())
+	keep := min(float64(first), 1)
+	room := s.New(noise.Precision(), 1, count*rank, noise.Rows())
+	unfinished, _ := slices.BinarySearch(t.sweep.ns, max(first+1, t.sweep.dim))
+	for hi := len(t.sweep.ns); hi > unfinished; hi -= count {
+		lo := max(hi-count, unfinished)
+		if !slices.ContainsFunc(pending, func(member int) bool { return lo <= member && member < hi }) {
+			continue
+		}
+		vt := room.RowRange(0, (hi-lo)*rank)
+		for k, sub := range t.worker.numeric.members[lo:hi] {
+			s.Copy(vt.RowRange(k*rank, (k+1)*rank), sub.v.Block(first, 0, noise.Rows(), rank).T())
+		}
+		sums, _ := products.Members(lo, hi).Regroup(1) // a new batch is evenly spaced
+		s.Gemm(1, vt, noise, keep, sums)
 	}
 }
 
@@ -124,7 +151,7 @@ func (t *trial) solveOneBelow(parent *backend.Scope, solved *noiseSolves, member
 	s.Gemm(1, ut, noise.T(), 0, jt.RowRange(0, rank))
 	s.Copy(jt.RowRange(rank, 2*rank), v.T())
 	solveInPlace(s, factor, jt, solved.inner.Member(member))
-	s.Gemm(1, jt, noise, 0, solved.qt.Member(member))
+	solved.store(s, member, s.Product(jt, noise))
 }
 
 // factorShifted returns the Cholesky factor of gram + shift·I, in gram itself if that is spare.

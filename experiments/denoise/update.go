@@ -21,7 +21,15 @@ type noiseSolves struct {
 	shift  float64
 	needed []bool         // by member
 	inner  backend.Matrix // JᵀG⁻¹J, 2R×2R, float64
-	qt     backend.Matrix // Qᵀ, 2R×d
+	// qt is the two halves of Qᵀ, each R×d. They lie apart, so that one product can serve several members.
+	qt [2]backend.Matrix
+}
+
+// store takes a member's 2R×d Qᵀ.
+func (n *noiseSolves) store(s *backend.Scope, member int, qt backend.Matrix) {
+	rank := qt.Rows() / 2
+	s.Copy(n.qt[0].Member(member), qt.RowRange(0, rank))
+	s.Copy(n.qt[1].Member(member), qt.RowRange(rank, 2*rank))
 }
 
 // shiftsAtOnce bounds the memory of a sweep over ridge; each group draws the noise again.
@@ -63,7 +71,9 @@ func (t *trial) newNoiseSolves(s *backend.Scope, shift float64, rank int) *noise
 		shift:  shift,
 		needed: make([]bool, members),
 		inner:  s.New(backend.Float64, members, 2*rank, 2*rank),
-		qt:     s.New(t.sweep.precision, members, 2*rank, t.sweep.dim),
+	}
+	for half := range solves.qt {
+		solves.qt[half] = s.New(t.sweep.precision, members, rank, t.sweep.dim)
 	}
 	for _, p := range t.updatesAt(shift) {
 		for member := p.lo; member < p.hi; member++ {
@@ -87,7 +97,7 @@ func (t *trial) updatesAt(shift float64) (spans []span) {
 func (t *trial) update(s *backend.Scope, p span, solved *noiseSolves) denoisers {
 	r, stride := p.rank, solved.inner.Rows()/2
 	below := p.members[p.lo].n < t.sweep.dim
-	inner, qt := solved.inner.Members(p.lo, p.hi), solved.qt.Members(p.lo, p.hi)
+	inner := solved.inner.Members(p.lo, p.hi)
 	inverse := p.perComponent(s, func(sigma float64) float64 { return 1 / sigma })
 	core := s.New(backend.Float64, p.size(), 2*r, 2*r)
 	for i := range 2 {
@@ -114,8 +124,9 @@ func (t *trial) update(s *backend.Scope, p span, solved *noiseSolves) denoisers 
 		s.Add(insideT, 1, insideT, 1, z.RowRange(0, r))
 	}
 	z = in(s, t.sweep.precision, z)
-	across := s.Product(z.RowRange(0, r).T(), qt.RowRange(0, r))
-	s.Gemm(1, z.RowRange(r, 2*r).T(), qt.RowRange(stride, stride+r), 1, across)
-	s.Gemm(-1, in(s, t.sweep.precision, insideT).T(), p.ut.Members(p.lo, p.hi).RowRange(0, r), 1, across)
+	leading := func(m backend.Matrix) backend.Matrix { return m.Members(p.lo, p.hi).RowRange(0, r) }
+	across := s.Product(z.RowRange(0, r).T(), leading(solved.qt[0]))
+	s.Gemm(1, z.RowRange(r, 2*r).T(), leading(solved.qt[1]), 1, across)
+	s.Gemm(-1, in(s, t.sweep.precision, insideT).T(), leading(p.ut), 1, across)
 	return denoisers{errorT: errorT, leakage: in(s, backend.Float64, outer(s, across)), across: across}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats/scalar"
+
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -61,6 +63,29 @@ func TestACrowdedTrialRunsAgainAlone(t *testing.T) {
 	for cell, got := range w.runAll(t, 2) {
 		if got[0] != want[cell][0] {
 			t.Errorf("cell %d has the risk %g, and %g with room to spare", cell, got[0], want[cell][0])
+		}
+	}
+}
+
+// The grid has more N than share one product.
+func TestStackedSizesAgreeWithPlainSolvesAndWithThemselvesAlone(t *testing.T) {
+	const grid = "synthetic_side=8 n=150:930:26 n_test=20 rank=40 "
+	w := start(t, grid)
+	if stacked := w.sweep.membersStacked(40); stacked+2 >= len(w.sweep.ns) {
+		t.Fatalf("%d of %d N are stacked, which leaves no second stack", stacked, len(w.sweep.ns))
+	}
+	all, plain := w.runAll(t, 1), start(t, grid+"solver=qr").runAll(t, 1)
+	for cell := range w.cells {
+		if !scalar.EqualWithinRel(all[cell][0], plain[cell][0], 1e-9) {
+			t.Errorf("%v: risk %g, plainly %g", w.sweep.labels(w.cells[cell]), all[cell][0], plain[cell][0])
+		}
+	}
+	for _, cell := range []int{3, 5, 6, len(w.cells) - 1} {
+		wanted := make([]bool, len(w.cells))
+		wanted[cell] = true
+		alone := must(w.Run(t.Context(), []int{1}, wanted, func(float64) {}))[0]
+		if alone[cell][0] != all[cell][0] {
+			t.Errorf("%v: risk %.17g alone, %.17g in the grid", w.sweep.labels(w.cells[cell]), alone[cell][0], all[cell][0])
 		}
 	}
 }
