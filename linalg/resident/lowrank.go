@@ -45,7 +45,11 @@ func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) (report R
 	if !ok {
 		return Report{Rank: k.rank}, false
 	}
-	p.finish(s, x, k, z)
+	if k.corrections > 0 {
+		p.finishByCorrections(s, x, k)
+	} else {
+		p.finish(s, x, k, z)
+	}
 	root := math.Sqrt(p.lambda) / slices.Max(k.units)
 	condition := math.Hypot(k.largest, root) / math.Hypot(k.smallest, root)
 	return Report{Route: QR, Rank: k.rank, Condition: max(1, condition)}, s.Err() == nil

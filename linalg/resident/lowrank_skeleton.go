@@ -19,6 +19,8 @@ type skeleton struct {
 	c, z tallInverse    // of C and of Zᵀ
 	// largest and smallest estimate σ₁ and the last singular value that is kept.
 	largest, smallest float64
+	// corrections is the number of steps that a solution takes to outgrow the errors of a rough W.
+	corrections int
 }
 
 const (
@@ -49,15 +51,13 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 		return skeleton{}, false
 	}
 	limit := p.cutoff * k.largest / gapBelow
-	for stage := range mostStages {
-		var w backend.Matrix
-		if stage == 0 && p.trustsGram(s, &k, triangle) {
-			w = k.coefficientsByGram(s, trapezoid, p.uses())
-		} else {
-			w = k.coefficients(s, triangle, p.uses())
-		}
+	if size, found := p.interpolateByGram(s, &k, trapezoid, limit); found {
+		return k, p.settle(s, &k, backend.Matrix{}, size, size)
+	}
+	for range mostStages {
+		w := k.coefficients(s, triangle, p.uses())
 		k.interpolate(s, w, p.uses())
-		if size := p.sampleResidual(s, &k, w); size <= limit/2 {
+		if size, negligible := p.sampleResidual(s, &k, w, limit); negligible {
 			return k, p.settle(s, &k, backend.Matrix{}, size, size)
 		}
 		residual := s.Clone(w.Precision(), k.others())
@@ -162,24 +162,6 @@ func (k *skeleton) coefficients(s *backend.Scope, triangle backend.Matrix, uses 
 	return w
 }
 
-// coefficientsByGram is coefficients to within ε·κ²: the Gram matrix's factor [R₁ R₂] has W = R₁⁻¹R₂.
-func (k *skeleton) coefficientsByGram(s *backend.Scope, trapezoid backend.Matrix, uses int) backend.Matrix {
-	triangle := trapezoid.ColRange(0, k.rank)
-	k.c = newTallInverse(s, k.t.ColRange(0, k.rank), triangle, uses)
-	w := s.Clone(k.t.Precision(), trapezoid.ColRange(k.rank, k.t.Cols()))
-	s.SolveUpper(triangle, w)
-	return w
-}
-
-// trustsGram reports whether a regression loses nothing by coefficientsByGram, whose
-// residual of about ε·κ must be far below the cut-off.
-func (p lowRankProblem) trustsGram(s *backend.Scope, k *skeleton, triangle backend.Matrix) bool {
-	n := float64(len(k.order))
-	residual := 64 * math.Sqrt(n) * harmlessWide * triangle.Precision().Epsilon()
-	return p.unitFree && !k.scaled && k.rank < len(k.order) && residual <= p.cutoff &&
-		unitColumnCondition(s, triangle) <= harmlessWide
-}
-
 // others returns the columns that are not in C.
 func (k *skeleton) others() backend.Matrix { return k.t.ColRange(k.rank, k.t.Cols()) }
 
@@ -198,25 +180,6 @@ func (k *skeleton) interpolate(s *backend.Scope, w backend.Matrix, uses int) {
 		s.Syrk(1, w, 1, gram)
 	}
 	k.z = newTallInverse(s, zT, choleskyTriangle(s, gram), uses)
-}
-
-// sampleResidual estimates |E|_F from its products with a few random vectors. It returns
-// +Inf where E itself is needed.
-func (p lowRankProblem) sampleResidual(parent *backend.Scope, k *skeleton, w backend.Matrix) float64 {
-	const probes = 12
-	if !present(w) {
-		return 0
-	}
-	s := parent.Nested()
-	defer s.Close()
-	if !p.unitFree || p.wide() && spreadOf(rowLengths(s, k.t)) > unevenUnits {
-		return math.Inf(1)
-	}
-	probe := s.New(w.Precision(), 1, probes, w.Cols())
-	s.FillNormal(probe, probeStream, 0, 1/math.Sqrt(probes))
-	image := s.Product(k.others(), probe.T())
-	s.Gemm(-1, k.c.f, s.Product(w, probe.T()), 1, image)
-	return math.Sqrt(s.Reduce(backend.SumSquares, image)[0])
 }
 
 // dropRounding clears the coefficients that are rounding noise. In the caller's units they

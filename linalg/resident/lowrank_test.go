@@ -167,3 +167,48 @@ func TestLowRankDropsNoShortColumnOfAWideMatrix(t *testing.T) {
 		t.Errorf("the direction was dropped: %+v", report)
 	}
 }
+
+func TestCorrectionsOutgrowARoughW(t *testing.T) {
+	const long, short = 260, 120
+	spectra := map[string]func(rank int, last float64) []float64{
+		"geometric": fallingTo,
+		"one large": func(rank int, last float64) []float64 {
+			return append([]float64{1}, slices.Repeat([]float64{last}, rank-1)...)
+		},
+		"one small": func(rank int, last float64) []float64 {
+			return append(slices.Repeat([]float64{1}, rank-1), last)
+		},
+	}
+	corrected := 0
+	for name, spectrum := range spectra {
+		for _, rank := range []int{32, 70, short - 1} {
+			for _, condition := range []float64{1, 30, 300, 1000, 3000} {
+				for _, shape := range [][2]int{{long, short}, {short, long}} {
+					s := newScope(t)
+					planted := plantSVD(s, shape[0], shape[1], spectrum(rank, 1/condition))
+					a := planted.matrix(s)
+					// The first target is within A's reach, and the second is not.
+					b := normals(s, 3, 1, shape[0], 2)
+					s.Gemm(1, a, normals(s, 4, 1, shape[1], 1), 0, b.ColRange(0, 1))
+					p := lowRankProblem{a: a, b: b, cutoff: regressionNoise(long), unitFree: true, deficient: true}
+					if k, _ := p.findSkeleton(s); k.corrections > 0 {
+						corrected++
+					}
+					x, report, ok := solveLowRank(s, p)
+					want := s.Product(planted.ridgeOperator(s, rank, 0), b)
+					for j := range 2 {
+						gap := relativeGap(s, x.ColRange(j, j+1), want.ColRange(j, j+1))
+						gap /= backend.Float64.Epsilon() * condition
+						if !ok || report.Rank != rank || !(gap <= 20) {
+							t.Errorf("%s, %v of rank %d, κ = %g, target %d: error of %.1f·ε·κ, %+v",
+								name, shape, rank, condition, j, gap, report)
+						}
+					}
+				}
+			}
+		}
+	}
+	if corrected < 45 {
+		t.Errorf("only %d of 90 problems were corrected", corrected)
+	}
+}
