@@ -200,3 +200,31 @@ func TestWildlyUnevenWeights(t *testing.T) {
 		}
 	}
 }
+
+// Each coefficient is weighed by its column's size, so those of the long columns count too.
+func TestIllConditionedWideSystemsNeedNoSVD(t *testing.T) {
+	s := newSolver(t)
+	const m, n = 7, 30
+	ones := linalg.FromSlice(slices.Repeat([]float64{1}, m), 1, m, 1)
+	s.Weights = &ones // these keep a small problem on the routes
+	for seed := range 40 {
+		rng := seeded(seed)
+		condition, sizes := decades(rng, 8, 11), slices.Repeat([]float64{1}, n)
+		if seed%2 == 0 { // the units alone make the condition
+			sizes[0], sizes[1], condition = condition/10, decades(rng, 3, 7), 10
+		}
+		units := mat.NewDiagDense(n, sizes)
+		a := product(plant(rng, m, n, geometric(m, condition)), units)
+		r, lambda := regression{a: a, b: gaussian(rng, m, 2)}, []float64{1e-60, 1e-20, 1e-17}[seed%3]
+		fit := must(s.Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), lambda))
+		what := fmt.Sprint("seed ", seed, ": ", fit.Reports[0])
+		if fit.Reports[0].Route != linalg.QR {
+			t.Error(what)
+		}
+		eps, x, want := backend.Float64.Epsilon(), fit.X.Matrix(0), r.exactSolution(lambda)
+		near(t, what, product(units, x), product(units, want), 20*eps*condition)
+		if miss := norm(product(a, minus(x, want))); miss > 10*eps*norm(a)*norm(want) {
+			t.Errorf("%s: the fitted values are off by %.1f·ε·|A||X|", what, miss/eps/norm(a)/norm(want))
+		}
+	}
+}

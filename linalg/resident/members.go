@@ -33,9 +33,9 @@ type member struct {
 	steps    int     // of refinement
 	excess   float64 // of an iteration's last residual over its tolerance
 	widened  bool    // its float32 data were decomposed in float64
-	// onProbation says that its float32 solution must be checked, by its least singular value.
+	smallest float64 // an estimate of its least singular value, where a route needs one
+	// onProbation says that its float32 solution must be checked.
 	onProbation bool
-	smallest    float64
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
 	undecided bool
 }

@@ -18,6 +18,7 @@ func (p problem) withoutGram(s *backend.Scope) {
 	// The rank of these is in doubt, and they are too small for QR to save the SVD any work.
 	small := p.Route == Auto && p.tall.Cols() < lowRankSize && !oblong(p.tall) && !present(p.b)
 	p.attempt(s, func(m *member) bool { return small && !m.factored && m.even() }, problem.bySingularValues)
+	p.attempt(s, p.suitsSeminormal, problem.bySeminormalEquations)
 	// A wide A is factored as Aᵀ, whose QR is not blind to the units of A's columns.
 	p.attempt(s, func(m *member) bool { return !p.wide || m.even() || p.Route == QR }, problem.byHouseholder)
 	if p.Route == Auto {
@@ -117,14 +118,7 @@ func (p problem) byTriangle(s *backend.Scope) {
 	n := p.r.Rows()
 	factors := []factor{{overUpper, p.r}}
 	if p.penalised() {
-		stacked := s.New(p.r.Precision(), p.r.Batch(), 2*n, n)
-		p.fillRootPenalty(s, stacked.RowRange(0, n))
-		s.Copy(stacked.RowRange(n, 2*n), p.r)
-		q, r := s.QR(stacked, true)
-		s.Free(stacked)
-		for i, e := range estimateTriangle(s, r, 4) {
-			p.members[i].Condition = e.condition
-		}
+		q, r := p.factorUnderPenalty(s, true)
 		factors = []factor{{times, q.RowRange(n, 2*n).T()}, {overUpper, r}}
 	}
 	for _, m := range p.members {
@@ -133,6 +127,20 @@ func (p problem) byTriangle(s *backend.Scope) {
 		}
 	}
 	p.finish(s, p.q, factors...)
+}
+
+// factorUnderPenalty returns the QR factors of [√λ·I; R], and gives each member its condition number.
+func (p problem) factorUnderPenalty(s *backend.Scope, wantQ bool) (q, r backend.Matrix) {
+	n := p.r.Rows()
+	stacked := s.New(p.r.Precision(), p.r.Batch(), 2*n, n)
+	p.fillRootPenalty(s, stacked.RowRange(0, n))
+	s.Copy(stacked.RowRange(n, 2*n), p.r)
+	q, r = s.QR(stacked, wantQ)
+	s.Free(stacked)
+	for i, e := range estimateTriangle(s, r, 4) {
+		p.members[i].Condition = e.condition
+	}
+	return q, r
 }
 
 // bySingularValues filters the singular values of A, or of R if T = Q·R is known.

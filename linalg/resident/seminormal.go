@@ -1,0 +1,63 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// For a wide A with Aᵀ = Q·R, X = Aᵀ(RᵀR)⁻¹B needs no Q. Refinement shrinks its error by about ε·κ
+// a step. Since it reads A itself, it also ends as blind to the units of A's columns as the graded SVD.
+
+// slowestSeminormal is the largest factor by which a step may shrink the error.
+const slowestSeminormal = 1e-3
+
+// suitsSeminormal reports whether refinement would cost a measured member less than Q, or than the graded SVD.
+func (p problem) suitsSeminormal(m *member) bool {
+	cheaperThanQ := p.task.hasFewTargets() && p.tall.Rows() >= 3*p.tall.Cols()
+	return p.wide && p.Route == Auto && present(p.b) && (cheaperThanQ || m.graded())
+}
+
+// bySeminormalEquations solves the members of clearly full rank.
+func (p problem) bySeminormalEquations(s *backend.Scope) {
+	_, p.r = s.QR(p.tall, false)
+	eps := p.r.Precision().Epsilon()
+	for i, e := range estimateTriangle(s, p.r, 4) {
+		m := p.members[i]
+		contraction := 2 * estimateSlack * eps * e.condition
+		m.Condition, m.smallest = e.condition, e.smallest
+		m.trusted = contraction <= slowestSeminormal && p.fullRank(m, e)
+		if m.trusted {
+			m.steps = int(math.Log(eps) / math.Log(contraction))
+		}
+	}
+	p.attempt(s, isTrusted, problem.solveSeminormal)
+}
+
+func (p problem) solveSeminormal(s *backend.Scope) {
+	precision, n := p.r.Precision(), p.r.Rows()
+	dampings := scalars(s, precision, p.members, func(m *member) float64 {
+		return float64(1000+4*n) * precision.Epsilon() * (square(m.Condition*m.smallest) + m.lambda)
+	})
+	if p.penalised() {
+		_, p.r = p.factorUnderPenalty(s, false)
+	}
+	y := spread(s, p.b, p.x.Batch())
+	solveGram(s, p.r, y)
+	s.Gemm(1, p.tall, y, 0, p.x)
+	minusLambda := p.penalties(s, func(lambda float64) float64 { return -lambda })
+	p.refine(s, y, minusLambda, func(y backend.Matrix) { solveGram(s, p.r, y) })
+
+	// Each step magnifies its own rounding into a residual of (ε·κ)². One more removes that, and
+	// leaves none, because it is damped along the small singular values.
+	damped := s.Like(p.r)
+	s.Syrk(1, p.r.T(), 0, damped)
+	s.Add(damped.Diagonal(), 1, damped.Diagonal(), 1, dampings)
+	for i, failed := range s.Cholesky(damped) {
+		p.members[i].steps = 1
+		if !failed {
+			p.members[i].accept(QR, n)
+		}
+	}
+	p.refine(s, y, minusLambda, func(y backend.Matrix) { solveGram(s, damped.T(), y) })
+}
