@@ -86,13 +86,12 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 	if chosen.empty() {
 		return
 	}
-	norm := func(m *member, j int) float64 { return math.Sqrt(m.diagonal[j] + m.lambda) }
-	for i, e := range estimateScaled(s, chosen, p.r, 2, norm) {
+	for i, e := range estimateScaled(s, chosen, p.r, 2, (*member).penalisedNorm) {
 		m := chosen.members[i]
 		e.penalty = m.lambda / (floats.Min(m.diagonal) + m.lambda)
 		stretch := 1.0 // of the rounding errors, by centring
 		for j, offset := range m.offsets {
-			stretch = max(stretch, math.Hypot(1, offset/norm(m, j)))
+			stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
 		}
 		e.rounding = stretch * p.unitRounding()
 		if arithmetic.trusts(e, p.Route) {
@@ -120,13 +119,17 @@ func (p problem) acceptAll(route Route) {
 // byCholesky solves the normal equations, given RᵀR = TᵀT + λI.
 func (p problem) byCholesky(s *backend.Scope) {
 	p.acceptAll(Cholesky)
+	p.solveNormalEquations(s, func(y backend.Matrix) { solveGram(s, p.r, y) })
+}
+
+// solveNormalEquations fills and refines X. It takes solve as refine does.
+func (p problem) solveNormalEquations(s *backend.Scope, solve func(backend.Matrix)) {
 	y := p.x
 	if p.wide {
 		y = spread(s, p.b, p.x.Batch())
 	} else {
 		crossProduct(s, y, p.tall, p.b)
 	}
-	solve := func(y backend.Matrix) { solveGram(s, p.r, y) }
 	solve(y)
 	if p.wide {
 		s.Gemm(1, p.tall, y, 0, p.x)
@@ -158,9 +161,9 @@ func (p problem) mostSteps() int {
 
 // refine improves X, and the solution Y of the normal equations, by residuals taken on
 // A. If A is tall, Y is X itself; if wide, X = T·Y. solve overwrites its argument with
-// (TᵀT + λI)⁻¹ times it. Each member takes its own number of steps.
+// (TᵀT + λI)⁻¹ times it. Each member takes its own number of steps, which solve may lower.
 func (p problem) refine(parent *backend.Scope, y, minusLambda backend.Matrix, solve func(backend.Matrix)) {
-	for step := range p.mostSteps() {
+	for step := 0; step < p.mostSteps(); step++ {
 		s := parent.Nested()
 		residual := spread(s, p.b, p.x.Batch())
 		s.Gemm(-1, p.orient(p.tall), p.x, 1, residual)

@@ -24,17 +24,21 @@ func newProbe(s *backend.Scope, precision backend.Precision, n, width int) backe
 // of G = RᵀR, with arbitrary entries below its diagonal.
 func factorGram(s *backend.Scope, gram backend.Matrix) (r backend.Matrix, estimates []estimate) {
 	failed := s.Cholesky(gram)
-	r = gram.T()
+	return gram.T(), estimateFactors(s, gram.T(), failed)
+}
+
+// estimateFactors is estimateTriangle for Cholesky factors, some of which have failed.
+func estimateFactors(s *backend.Scope, r backend.Matrix, failed []bool) []estimate {
 	if !slices.Contains(failed, false) {
-		return r, slices.Repeat([]estimate{singular}, len(failed))
+		return slices.Repeat([]estimate{singular}, len(failed))
 	}
-	estimates = estimateTriangle(s, r, 2)
+	estimates := estimateTriangle(s, r, 2)
 	for i := range estimates {
 		if failed[i] {
 			estimates[i] = singular
 		}
 	}
-	return r, estimates
+	return estimates
 }
 
 // estimateTriangle estimates the extreme singular values of each upper triangular R,

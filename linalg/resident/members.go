@@ -34,6 +34,8 @@ type member struct {
 	excess   float64 // of an iteration's last residual over its tolerance
 	widened  bool    // its float32 data were decomposed in float64
 	smallest float64 // an estimate of its least singular value, where a route needs one
+	// contraction bounds the factor by which a step shrinks its error, if its Gram matrix is in float32.
+	contraction float64
 	// onProbation says that its float32 solution must be checked.
 	onProbation bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
@@ -48,6 +50,9 @@ func (m *member) accept(route Route, rank int) {
 
 // frobenius returns |A|_F, from the Gram matrix.
 func (m *member) frobenius() float64 { return math.Sqrt(floats.Sum(m.diagonal)) }
+
+// penalisedNorm returns the norm of column j of [T; √λ·I].
+func (m *member) penalisedNorm(j int) float64 { return math.Sqrt(m.diagonal[j] + m.lambda) }
 
 func everyMember(*member) bool { return true }
 

@@ -21,43 +21,57 @@ const (
 )
 
 // chooseNarrow selects the members that are worth trying in float32.
-func (t *task) chooseNarrow(parent *backend.Scope) selection {
-	tall, wide := t.a, t.a.Rows() < t.a.Cols()
-	if wide {
-		tall = tall.T()
-	}
-	long, short := tall.Rows(), tall.Cols()
-	worthwhile := float64(long)*square(float64(short)) >= narrowWork && tall.Batch() == len(t.members)
+func (t *task) chooseNarrow(s *backend.Scope) selection {
+	long, short := t.sides()
+	worthwhile := float64(long)*square(float64(short)) >= narrowWork && t.a.Batch() == len(t.members)
 	plain := !t.framed() && !t.Kernel && t.Route != SVD
-	summable := long <= longestPlainSum || sumsInBlocks(parent)
-	if tall.Precision() != backend.Float32 || !worthwhile || !plain || !summable || parent.Err() != nil {
+	summable := long <= longestPlainSum || sumsInBlocks(s)
+	if t.a.Precision() != backend.Float32 || !worthwhile || !plain || !summable || s.Err() != nil {
 		return selection{}
 	}
-	s := parent.Nested()
-	defer s.Close()
-	cols := min(short, max(short/4, long/32, 1))
-	rows := min(long, 4*cols+64)
-	sample := system{tall: tall.Block(0, 0, rows, cols), members: newMembers(tall.Batch())}
-
-	lambda := 0.0
-	if len(t.lambdas) > 0 {
-		lambda = floats.Min(t.lambdas)
-	}
-	blindToUnits := present(t.b) && !wide && !t.spectral
-	estimates := sample.estimate(s, lambda*float64(rows)/float64(long), blindToUnits)
-
 	wholeLimit, partLimit := float64(narrowLimit), float64(sampleLimit)
-	if cols == short { // fewer rows alone make a sample worse than the whole
+	if t.sample().Cols() == short { // fewer rows alone make a sample worse than the whole
 		partLimit = narrowLimit
 	}
-	if t.offersProbation() {
+	if t.offersProbation() && !t.offersMixed(s) {
 		wholeLimit = probationLimit
 	}
 	if t.spectral {
 		wholeLimit, partLimit = math.Sqrt(narrowPathLoss/2), samplePathLimit
 	}
+	return t.chooseBySample(s, t.sample(), wholeLimit, partLimit)
+}
+
+func (t *task) sides() (long, short int) {
+	return max(t.a.Rows(), t.a.Cols()), min(t.a.Rows(), t.a.Cols())
+}
+
+// sample returns a tall corner of A, or of Aᵀ if A is wide.
+func (t *task) sample() backend.Matrix {
+	long, short := t.sides()
+	cols := min(short, max(short/4, long/32, 1))
+	rows := min(long, 4*cols+64)
+	if t.a.Rows() < t.a.Cols() {
+		return t.a.T().Block(0, 0, rows, cols)
+	}
+	return t.a.Block(0, 0, rows, cols)
+}
+
+// chooseBySample selects the members whose sample has a κ of at most partLimit,
+// and whose shape allows one of wholeLimit.
+func (t *task) chooseBySample(parent *backend.Scope, part backend.Matrix, wholeLimit, partLimit float64) selection {
+	s := parent.Nested()
+	defer s.Close()
+	long, short := t.sides()
+	lambda := 0.0
+	if len(t.lambdas) > 0 {
+		lambda = floats.Min(t.lambdas)
+	}
+	sample := system{tall: part, members: newMembers(part.Batch())}
+	blindToUnits := present(t.b) && t.a.Rows() == long && !t.spectral
+	estimates := sample.estimate(s, lambda*float64(part.Rows())/float64(long), blindToUnits)
 	return choose(t.members, func(m *member) bool {
-		meanSquare := floats.Sum(sample.members[m.index].diagonal) / float64(rows*cols)
+		meanSquare := floats.Sum(sample.members[m.index].diagonal) / float64(part.Rows()*part.Cols())
 		shapeAllows := randomCondition(long, short, lambda/meanSquare) <= 0.8*wholeLimit
 		return m.pending() && shapeAllows && estimates[m.index].condition <= partLimit
 	})

@@ -18,6 +18,8 @@ type problem struct {
 	q, r, h backend.Matrix // the factors so far; H is QᵀQ − I
 	// projected is QᵀB, where that was found in place of Q.
 	projected backend.Matrix
+	// mixed says that the Gram matrix is in float32, and the rest in float64.
+	mixed bool
 }
 
 // gather returns the problem of the chosen members.
@@ -47,8 +49,8 @@ func (p problem) attempt(parent *backend.Scope, keep func(*member) bool, route f
 	chosen.scatter(s, p.x, part.x)
 }
 
-// solve fills X. In float32 it leaves pending the members that need float64. The
-// last use of the Gram matrix may overwrite it.
+// solve fills X. With any float32 it leaves pending the members that need float64.
+// The last use of the Gram matrix may overwrite it.
 func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 	if s.Err() != nil {
 		return
@@ -57,6 +59,9 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		m.lambda, _ = m.penalty(p.x.Precision(), lambda)
 	}
 	switch {
+	case p.mixed:
+		p.throughNarrowGram(s)
+		return
 	case p.Kernel:
 		p.solveKernel(s, lambda)
 	case p.Route == SVD:

@@ -131,8 +131,17 @@ func (g gramArithmetic) contraction(condition float64) float64 {
 	return (4 + float64(g.long)/512) * g.precision.Epsilon() * square(condition)
 }
 
+const slowestContraction = 1.0 / 32
+
 // suffices reports whether refinement, or a second Cholesky pass, recovers what the Gram matrix lost.
-func (g gramArithmetic) suffices(condition float64) bool { return g.contraction(condition) <= 1.0/32 }
+func (g gramArithmetic) suffices(condition float64) bool {
+	return g.contraction(condition) <= slowestContraction
+}
+
+// mostCondition returns the largest κ for which it does.
+func (g gramArithmetic) mostCondition() float64 {
+	return math.Sqrt(slowestContraction / g.contraction(1))
+}
 
 // narrowLimit is the largest κ for which a solve stays in float32 unchecked.
 const narrowLimit = 30

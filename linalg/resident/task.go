@@ -65,34 +65,36 @@ func (t *task) hasFewTargets() bool {
 	return present(t.b) && 2*t.b.Cols() <= min(t.a.Rows(), t.a.Cols())
 }
 
-// run calls solve in float32 on the members for which that is likely to serve, and
-// then in float64 on all that are not marked as solved. Each call gets its members
-// as a problem, and their place in the caller's batch.
+// run calls solve in float32, or with a float32 Gram matrix, on the members for which that is
+// likely to serve, and then in float64 on all that are not marked as solved. Each call gets
+// its members as a problem, and their place in the caller's batch.
 func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selection)) {
-	stage := func(precision backend.Precision, chosen selection) {
+	stage := func(precision backend.Precision, mixed bool, chosen selection) {
 		if chosen.empty() || s.Err() != nil {
 			return
 		}
 		scope := s.Nested()
 		defer scope.Close()
-		p := t.prepare(scope, precision, chosen)
+		p := t.prepare(scope, precision, mixed, chosen)
 		if scope.Err() == nil {
 			solve(scope, p, chosen)
 		}
 	}
 	narrow := t.chooseNarrow(s)
-	stage(backend.Float32, narrow)
-	for _, m := range narrow.members {
+	mixed := t.chooseMixed(s, narrow)
+	stage(backend.Float32, false, narrow)
+	stage(backend.Float64, true, mixed)
+	for _, m := range slices.Concat(narrow.members, mixed.members) {
 		if !m.solved {
 			*m = member{index: m.index, weights: m.weights}
 		}
 	}
-	stage(backend.Float64, choose(t.members, func(m *member) bool { return !m.solved }))
+	stage(backend.Float64, false, choose(t.members, func(m *member) bool { return !m.solved }))
 }
 
 // prepare returns the chosen members as a problem: checked, in range, weighted and centred.
-func (t *task) prepare(s *backend.Scope, precision backend.Precision, chosen selection) problem {
-	p := problem{Options: t.Options, task: t, system: system{members: chosen.members}}
+func (t *task) prepare(s *backend.Scope, precision backend.Precision, mixed bool, chosen selection) problem {
+	p := problem{Options: t.Options, task: t, system: system{members: chosen.members}, mixed: mixed}
 	a := convert(s, precision, chosen.gather(s, t.a))
 	if a.Batch() < len(p.members) {
 		a = spread(s, a, len(p.members))
@@ -116,7 +118,10 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 	wantGram := p.Route != SVD && !p.Kernel
 	load := func(a backend.Matrix) {
 		p.enterDesign(s, a)
-		if wantGram {
+		switch {
+		case p.mixed:
+			p.formNarrowGram(s)
+		case wantGram:
 			p.formGram(s)
 		}
 	}
