@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -133,6 +134,8 @@ func inCallersBatch(members []*member) selection {
 	}
 	return chosen
 }
+
+func (c selection) has(m *member) bool { return slices.Contains(c.members, m) }
 
 func (c selection) empty() bool { return len(c.runs) == 0 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 func TestMixedMembersDoNotDependOnTheirNeighbours(t *testing.T) {
-	const m, n = 1100, 520
+	const m, n = 1100, 530
 	s := newScope(t)
 	if !sumsInBlocks(s) {
 		t.Skip("only the CPU takes a float32 Gram matrix")
@@ -18,17 +18,18 @@ func TestMixedMembersDoNotDependOnTheirNeighbours(t *testing.T) {
 		target := a.Member(member).ColRange(column, column+1)
 		s.Add(target, gap, target, 1, a.Member(member).ColRange(0, 1))
 	}
-	nearlyCopy(1, n-1, 0.05) // more steps
+	s.Fill(b.Member(0), 0) // fewer steps
+	nearlyCopy(1, n-1, 0.05)
 	nearlyCopy(2, n-1, 1e-5) // tried in vain
 	nearlyCopy(3, 1, 1e-5)   // seen in the sample
 	s.Fill(a.Member(4).Block(0, 0, 1, 1), 1e-30)
 
 	task := newRegression(s, a, b, []float64{0}, Options{})
-	chosen := task.chooseMixed(s, selection{})
+	chosen, _ := task.chooseMixed(s, selection{})
 	if !slices.Equal(chosen.members, task.members[:3]) {
 		t.Fatalf("the members chosen are %v, want the first three", chosen.runs)
 	}
-	p := task.prepare(s, backend.Float64, true, chosen)
+	p := task.prepare(s, conditionedStage, chosen)
 	p.solveInto(s, task.newResult(s), chosen, 0, true)
 	first, second, third := chosen.members[0], chosen.members[1], chosen.members[2]
 	if !first.solved || !second.solved || third.solved || first.steps >= second.steps {
@@ -41,5 +42,52 @@ func TestMixedMembersDoNotDependOnTheirNeighbours(t *testing.T) {
 		if gap := distance(s, together.Member(i), alone); gap != 0 || reports[i] != own[0] {
 			t.Errorf("member %d differs by %g: %+v in the batch, %+v alone", i, gap, reports[i], own[0])
 		}
+	}
+}
+
+// The data are like images: a large mean over a spectrum that falls far below the penalty.
+func TestAPenaltyLetsAFloat32GramMatrixServe(t *testing.T) {
+	const long, short = 500, 300
+	s := newScope(t)
+	for _, shape := range [][2]int{{long, short}, {short, long}} {
+		a := plantSVD(s, shape[0], shape[1], fallingTo(short, 1e-6)).matrix(s)
+		s.Affine(a, 100, a, 1)
+		b := normals(s, 3, 1, shape[0], 3)
+		s.Gemm(1, a, normals(s, 4, 1, shape[1], 1), 0, b.ColRange(0, 1))
+		s.Fill(b.ColRange(2, 3), 0)
+		for lambda, wantSolved := range map[float64]bool{10: true, 0.1: true, 0.02: true, 1e-5: false, 0: false} {
+			task := newRegression(s, a, b, []float64{lambda}, Options{})
+			all, x := choose(task.members, everyMember), task.newResult(s)
+			task.prepare(s, penalisedStage, all).solveInto(s, x, all, lambda, true)
+			m := task.members[0]
+			if m.solved != wantSolved {
+				t.Errorf("%v, λ = %g: solved is %v after %d steps", shape, lambda, m.solved, m.steps)
+			}
+			if !m.solved {
+				continue
+			}
+			want, _ := Ridge(s, a, b, lambda, Options{Route: SVD})
+			for j := range 2 {
+				gap := relativeGap(s, x.ColRange(j, j+1), want.ColRange(j, j+1))
+				if gap /= backend.Float64.Epsilon() * m.Condition; !(gap <= 10) {
+					t.Errorf("%v, λ = %g, target %d: error of %.1f·ε·κ after %d steps", shape, lambda, j, gap, m.steps)
+				}
+			}
+		}
+	}
+}
+
+func TestRefinementThatStallsIsGivenUp(t *testing.T) {
+	s := newScope(t)
+	a, b := normals(s, 1, 1, 90, 40), normals(s, 2, 1, 90, 1)
+	task := newRegression(s, a, b, []float64{0}, Options{})
+	p := task.prepare(s, wideStage, choose(task.members, everyMember))
+	p.x = task.newResult(s)
+	s.Affine(p.gram.Diagonal(), 2, p.gram.Diagonal(), 0) // a poor factor
+	p.r, _ = factorGram(s, p.gram)
+	m := p.members[0]
+	m.Condition, m.contraction = 5, 1
+	if p.byNarrowCholesky(s); m.solved || m.steps > 4 {
+		t.Errorf("solved is %v after %d steps", m.solved, m.steps)
 	}
 }

@@ -13,13 +13,12 @@ type problem struct {
 	system
 	Options
 	task    *task
+	stage   stage
 	frame   frame
 	b, x    backend.Matrix // without b, X is the pseudoinverse
 	q, r, h backend.Matrix // the factors so far; H is QᵀQ − I
 	// projected is QᵀB, where that was found in place of Q.
 	projected backend.Matrix
-	// mixed says that the Gram matrix is in float32, and the rest in float64.
-	mixed bool
 }
 
 // gather returns the problem of the chosen members.
@@ -59,7 +58,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		m.lambda, _ = m.penalty(p.x.Precision(), lambda)
 	}
 	switch {
-	case p.mixed:
+	case p.stage.mixed():
 		p.throughNarrowGram(s)
 		return
 	case p.Kernel:

@@ -65,44 +65,57 @@ func (t *task) hasFewTargets() bool {
 	return present(t.b) && 2*t.b.Cols() <= min(t.a.Rows(), t.a.Cols())
 }
 
-// run calls solve in float32, or with a float32 Gram matrix, on the members for which that is
-// likely to serve, and then in float64 on all that are not marked as solved. Each call gets
-// its members as a problem, and their place in the caller's batch.
+// A stage gives the precisions of the Gram matrix, of its factorisation, and of the rest of a solve.
+type stage struct{ gram, factor, rest backend.Precision }
+
+var (
+	narrowStage      = stage{gram: backend.Float32, factor: backend.Float32, rest: backend.Float32}
+	conditionedStage = stage{gram: backend.Float32, factor: backend.Float32, rest: backend.Float64}
+	penalisedStage   = stage{gram: backend.Float32, factor: backend.Float64, rest: backend.Float64}
+	wideStage        = stage{gram: backend.Float64, factor: backend.Float64, rest: backend.Float64}
+)
+
+func (st stage) mixed() bool { return st.gram != st.rest }
+
+// run calls solve on each member with as much float32 as is likely to serve, and then in
+// float64 on all that are not marked as solved. Each call gets its members as a problem,
+// and their place in the caller's batch.
 func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selection)) {
-	stage := func(precision backend.Precision, mixed bool, chosen selection) {
+	attempt := func(st stage, chosen selection) {
 		if chosen.empty() || s.Err() != nil {
 			return
 		}
 		scope := s.Nested()
 		defer scope.Close()
-		p := t.prepare(scope, precision, mixed, chosen)
+		p := t.prepare(scope, st, chosen)
 		if scope.Err() == nil {
 			solve(scope, p, chosen)
 		}
 	}
 	narrow := t.chooseNarrow(s)
-	mixed := t.chooseMixed(s, narrow)
-	stage(backend.Float32, false, narrow)
-	stage(backend.Float64, true, mixed)
-	for _, m := range slices.Concat(narrow.members, mixed.members) {
+	conditioned, penalised := t.chooseMixed(s, narrow)
+	attempt(narrowStage, narrow)
+	attempt(conditionedStage, conditioned)
+	attempt(penalisedStage, penalised)
+	for _, m := range slices.Concat(narrow.members, conditioned.members, penalised.members) {
 		if !m.solved {
 			*m = member{index: m.index, weights: m.weights}
 		}
 	}
-	stage(backend.Float64, false, choose(t.members, func(m *member) bool { return !m.solved }))
+	attempt(wideStage, choose(t.members, func(m *member) bool { return !m.solved }))
 }
 
 // prepare returns the chosen members as a problem: checked, in range, weighted and centred.
-func (t *task) prepare(s *backend.Scope, precision backend.Precision, mixed bool, chosen selection) problem {
-	p := problem{Options: t.Options, task: t, system: system{members: chosen.members}, mixed: mixed}
-	a := convert(s, precision, chosen.gather(s, t.a))
+func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
+	p := problem{Options: t.Options, task: t, stage: st, system: system{members: chosen.members}}
+	a := convert(s, st.rest, chosen.gather(s, t.a))
 	if a.Batch() < len(p.members) {
 		a = spread(s, a, len(p.members))
 	}
 	p.frame = newFrame(s, p.members, t.Options, a.Rows())
 	p.loadDesign(s, a)
 	if present(t.b) {
-		b := convert(s, precision, chosen.gather(s, t.b))
+		b := convert(s, st.rest, chosen.gather(s, t.b))
 		p.b, p.frame.meanB = p.frame.enter(s, scaleTargets(s, p.members, b))
 	}
 	return p
@@ -119,7 +132,7 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 	load := func(a backend.Matrix) {
 		p.enterDesign(s, a)
 		switch {
-		case p.mixed:
+		case p.stage.mixed():
 			p.formNarrowGram(s)
 		case wantGram:
 			p.formGram(s)

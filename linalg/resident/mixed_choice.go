@@ -1,0 +1,94 @@
+package resident
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// A float32 Gram matrix serves a member that is well conditioned, or whose penalty outweighs that
+// matrix's rounding. A failed attempt costs half of a solve, so a sample decides beforehand.
+
+// mixedSampleLimit is the largest κ of a promising sample.
+const mixedSampleLimit = 24
+
+// affordsSteps reports whether a float32 Gram matrix saves more than so many steps of refinement cost.
+// Both are counted, for a CPU, as a length of A's shorter side.
+func (t *task) affordsSteps(steps int) bool {
+	const rounding, reading, perTarget = 100, 200, 12
+	_, short := t.sides()
+	return short >= rounding+steps*(reading+perTarget*t.b.Cols())
+}
+
+// offersMixed reports whether a float32 Gram matrix could pay.
+func (t *task) offersMixed(s *backend.Scope) bool {
+	const fewestSteps = 2
+	worthwhile := present(t.b) && t.affordsSteps(fewestSteps) && t.a.Batch() == len(t.members)
+	plain := t.Route == Auto && t.Cutoff == 0 && !t.Kernel && !t.spectral && !present(t.Weights) && len(t.lambdas) == 1
+	return worthwhile && plain && sumsInBlocks(s)
+}
+
+// chooseMixed selects the members of both kinds, of those that are not tried in float32 alone.
+func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned, penalised selection) {
+	if !t.offersMixed(parent) || len(narrow.members) == len(t.members) || parent.Err() != nil {
+		return selection{}, selection{}
+	}
+	s := parent.Nested()
+	defer s.Close()
+	long, short := t.sides()
+	sample := s.Clone(backend.Float32, t.sample())
+	if t.Intercept && t.a.Rows() == long {
+		centreColumns(s, sample)
+	}
+	partLimit := float64(mixedSampleLimit)
+	if sample.Cols() == short {
+		partLimit = narrowLimit
+	}
+	arithmetic := gramArithmetic{precision: backend.Float32, long: long}
+	promising := t.chooseBySample(s, sample, arithmetic.mostCondition(), partLimit)
+
+	// Whole rows show the size of the entries, since the first columns may be unlike the rest.
+	const sampledRows = 32
+	rows := s.Clone(backend.Float64, t.a.RowRange(0, sampledRows))
+	eligible := choosePending(t.members, func(m *member) bool {
+		return !narrow.has(m) && !hasTinyEntries(s, rows.Member(m.index))
+	})
+	if t.Intercept {
+		centreColumns(s, rows)
+	}
+	squares, share := s.Reduce(backend.SumSquares, rows), sampledRows/float64(t.a.Rows())
+
+	conditioned = choose(t.members, func(m *member) bool { return eligible.has(m) && promising.has(m) })
+	penalised = choose(t.members, func(m *member) bool {
+		rate := likelyContraction(squares[m.index]/share, t.lambdas[0], long, short)
+		quick := rate <= slowestContraction && t.affordsSteps(t.stepsAt(rate))
+		return eligible.has(m) && !promising.has(m) && quick
+	})
+	return conditioned, penalised
+}
+
+// likelyContraction sets the rounding of a float32 Gram matrix against λ, given |A|_F². Its entries
+// err independently, so the 2-norm of their errors is only about √short times their size.
+func likelyContraction(squares, lambda float64, long, short int) float64 {
+	const plainLength = 10000 // beyond which the sums of blocks add errors of their own
+	entry := backend.Float32.Epsilon() * squares / float64(short) * math.Sqrt(max(1, float64(long)/plainLength))
+	return math.Sqrt(float64(short)) * entry / lambda
+}
+
+// mixedTolerance is the error at which refinement stops. A result that will be rounded to float32 needs fewer digits.
+func (t *task) mixedTolerance() float64 { return max(backend.Float64.Epsilon(), t.data.Epsilon()/1024) }
+
+// stepsAt returns the steps that reach it, if the first solve and each step shrink the error by rate.
+func (t *task) stepsAt(rate float64) int { return int(math.Log(t.mixedTolerance()) / math.Log(rate)) }
+
+func centreColumns(s *backend.Scope, m backend.Matrix) {
+	sums := convert(s, m.Precision(), s.ReduceRows(backend.Sum, m.T()))
+	s.Add(m, 1, m, -1/float64(m.Rows()), sums.T())
+}
+
+// hasTinyEntries reports whether m holds entries whose products would be subnormal in float32.
+// Those are very slow on some CPUs.
+func hasTinyEntries(s *backend.Scope, m backend.Matrix) bool {
+	return slices.ContainsFunc(s.Values(m), func(v float64) bool { return v != 0 && math.Abs(v) < 0x1p-60 })
+}
