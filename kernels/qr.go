@@ -69,20 +69,38 @@ func (q Orthogonal[T]) Form(team *Team, c Matrix[T]) {
 	q.Expand(team, c)
 }
 
-// factorSlab is QR by panels, each of which leaves the triangle of its block.
+// factorSlab is QR by panels, each of which leaves the triangle of its block. A panel is mostly
+// serial work, so it is factored while the panel before it updates the columns beyond.
 func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
 	n := a.Cols
 	h := Reflectors[T]{v: a}
-	width := h.blockWidth()
+	width := min(h.blockWidth(), tuning.qrPanel.at(n))
 	room := make([]T, n*(width+1))
 	h.tau = room[:n]
 	h.triangles = RowMajor(room[n:], n, width, width).T()
 	Fill(team, r, Lower, 0)
-	for j := 0; j < n; j += width {
+
+	factorPanel := func(j int) {
 		count := min(width, n-j)
-		panel, t := h.block(j, count), h.triangles.Block(0, j, count, count)
-		panel.factor(team, r.Block(j, j, count, count), t)
-		panel.finishRows(team, t, a.from(j, j+count), r.Block(j, j+count, count, n-j-count))
+		h.block(j, count).factor(team, r.Block(j, j, count, count), h.triangles.Block(0, j, count, count))
+	}
+	factorPanel(0)
+	for j := 0; j+width < n; j += width {
+		panel, t := h.block(j, width), h.triangles.Block(0, j, width, width)
+		update := func(lo, hi int) {
+			panel.finishRows(team, t, a.Block(j, lo, a.Rows-j, hi-lo), r.Block(j, lo, width, hi-lo))
+		}
+		next, beyond := j+width, min(j+2*width, n)
+		strips := ceilDiv(n-beyond, tuning.qrStrip)
+		team.forWork((a.Rows-j)*width*(n-next)).For(1+strips, func(task int) {
+			if task == 0 {
+				update(next, beyond)
+				factorPanel(next)
+				return
+			}
+			lo := beyond + (task-1)*tuning.qrStrip
+			update(lo, min(lo+tuning.qrStrip, n))
+		})
 	}
 	return h
 }

@@ -11,6 +11,9 @@ type spectralTuning struct {
 	qrLeaf int
 	// reflectorBlock is how many reflectors are applied in one pair of products, by their length.
 	reflectorBlock ladder
+	// qrPanel narrows that for QR, by the number of columns. One task updates qrStrip of them.
+	qrPanel ladder
+	qrStrip int
 	// A tall matrix is factored in slabs of rows. Each has at least slabBytes, which
 	// stay in L2, and slabAspect times as many rows as columns.
 	slabBytes, slabAspect int
@@ -46,6 +49,8 @@ type spectralTuning struct {
 var tuning = spectralTuning{
 	qrLeaf:         16,
 	reflectorBlock: ladder{{0, 16}, {96, 32}, {480, 64}, {1000, 96}, {4000, 192}},
+	qrPanel:        ladder{{0, 32}, {256, 48}, {768, 64}, {1200, 192}},
+	qrStrip:        96,
 	slabBytes:      128 << 10,
 	slabAspect:     16,
 
