@@ -162,7 +162,7 @@ func (l *lanczos) nextBlock(parent *backend.Scope, basis backend.Matrix) {
 }
 
 // check returns the k Ritz values, their vectors y in the basis, and the largest ratio of a
-// residual to its tolerance. The values are nil if the iteration cannot be trusted.
+// residual to rounding level. The values are nil if the iteration cannot be trusted.
 func (l *lanczos) check(s *backend.Scope) (values []float64, y backend.Matrix, excess float64) {
 	k, eps := l.k, l.rest.Precision().Epsilon()
 	theta, y, failed := s.LeadingEigen(l.projected.Block(0, 0, l.size, l.size), k)
@@ -176,16 +176,10 @@ func (l *lanczos) check(s *backend.Scope) (values []float64, y backend.Matrix, e
 	if failed[0] || found[2*k] != 0 {
 		return nil, y, 0
 	}
-	// Steps on G are cheap enough to go on to rounding level.
-	rounding, relative := 8*eps*found[0], math.Pow(eps, 0.8)
-	if present(l.gram) {
-		relative = 0
-	}
+	rounding := 8 * eps * found[0]
+	excess = math.Sqrt(slices.Max(found[k:2*k])) / rounding
 	values = slices.Clone(found[:k])
-	for j, value := range values {
-		excess = max(excess, math.Sqrt(found[k+j])/max(rounding, relative*value))
-		values[j] *= l.scale
-	}
+	floats.Scale(l.scale, values)
 	if excess <= 1 && mayHideCopies(found[:k], l.width, 16*rounding) {
 		return nil, y, 0
 	}

@@ -29,10 +29,10 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.a.Precision() != backend.Float32 || !worthwhile || !plain || !summable || s.Err() != nil {
 		return selection{}
 	}
-	wholeLimit, partLimit := float64(narrowLimit), float64(sampleLimit)
-	if t.sample().Cols() == short { // fewer rows alone make a sample worse than the whole
-		partLimit = narrowLimit
-	}
+	// Fewer rows alone make a sample worse than the whole, so the more columns it has, the more it is allowed.
+	beyondQuarter := max(0, 4*float64(t.sample().Cols())/float64(short)-1) / 3
+	partLimit := sampleLimit + beyondQuarter*(narrowLimit-sampleLimit)
+	wholeLimit := float64(narrowLimit)
 	if t.offersProbation() && !t.offersMixed(s) {
 		wholeLimit = probationLimit
 	}
