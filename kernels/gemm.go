@@ -99,6 +99,8 @@ func (p *product[T]) share(team *Team) {
 		p.matrixVector(team)
 	case p.method == byCombinations:
 		p.combineRows(team)
+	case p.method == byShortRows:
+		p.runDownRows(team)
 	case p.method == byDots:
 		p.dotProducts(team)
 	case threads == 1 || min(c.Rows, c.Cols) > p.micro.blockCols()*threads:

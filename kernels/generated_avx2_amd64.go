@@ -7,6 +7,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.dotCols = 3
 	set.f64.lanes.width = 4
 	set.f64.substitute = substituteAVX2F64
+	set.f64.shortRows = shortRowsAVX2F64
 	set.f64.tile[0] = tile0AVX2F64
 	set.f64.dotTile[0] = dotTile0AVX2F64
 	set.f64.dotTile[1] = dotTile1AVX2F64
@@ -53,6 +54,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.dotCols = 3
 	set.f32.lanes.width = 8
 	set.f32.substitute = substituteAVX2F32
+	set.f32.shortRows = shortRowsAVX2F32
 	set.f32.tile[0] = tile0AVX2F32
 	set.f32.dotTile[0] = dotTile0AVX2F32
 	set.f32.dotTile[1] = dotTile1AVX2F32
@@ -94,6 +96,9 @@ func (set *instructionSet) useAVX2() {
 
 //go:noescape
 func substituteAVX2F64(l, b *float64, bStride, lines int)
+
+//go:noescape
+func shortRowsAVX2F64(rows, cols, depth int, a *float64, stride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64)
 
 //go:noescape
 func tile0AVX2F64(rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64, next *float64)
@@ -223,6 +228,9 @@ func secularquotientsAVX2F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
 func substituteAVX2F32(l, b *float32, bStride, lines int)
+
+//go:noescape
+func shortRowsAVX2F32(rows, cols, depth int, a *float32, stride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32)
 
 //go:noescape
 func tile0AVX2F32(rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32, next *float32)

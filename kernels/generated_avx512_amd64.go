@@ -7,6 +7,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.dotCols = 6
 	set.f64.lanes.width = 8
 	set.f64.substitute = substituteAVX512F64
+	set.f64.shortRows = shortRowsAVX512F64
 	set.f64.tile[0] = tile0AVX512F64
 	set.f64.tile[1] = tile1AVX512F64
 	set.f64.tile[2] = tile2AVX512F64
@@ -50,6 +51,7 @@ func (set *instructionSet) useAVX512() {
 	set.f32.dotCols = 6
 	set.f32.lanes.width = 16
 	set.f32.substitute = substituteAVX512F32
+	set.f32.shortRows = shortRowsAVX512F32
 	set.f32.tile[0] = tile0AVX512F32
 	set.f32.tile[1] = tile1AVX512F32
 	set.f32.tile[2] = tile2AVX512F32
@@ -88,6 +90,9 @@ func (set *instructionSet) useAVX512() {
 
 //go:noescape
 func substituteAVX512F64(l, b *float64, bStride, lines int)
+
+//go:noescape
+func shortRowsAVX512F64(rows, cols, depth int, a *float64, stride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64)
 
 //go:noescape
 func tile0AVX512F64(rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64, next *float64)
@@ -208,6 +213,9 @@ func secularquotientsAVX512F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
 func substituteAVX512F32(l, b *float32, bStride, lines int)
+
+//go:noescape
+func shortRowsAVX512F32(rows, cols, depth int, a *float32, stride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32)
 
 //go:noescape
 func tile0AVX512F32(rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32, next *float32)

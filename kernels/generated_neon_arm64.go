@@ -7,6 +7,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.dotCols = 6
 	set.f64.lanes.width = 2
 	set.f64.substitute = substituteNEONF64
+	set.f64.shortRows = shortRowsNEONF64
 	set.f64.tile[0] = tile0NEONF64
 	set.f64.dotTile[0] = dotTile0NEONF64
 	set.f64.dotTile[1] = dotTile1NEONF64
@@ -56,6 +57,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.dotCols = 6
 	set.f32.lanes.width = 4
 	set.f32.substitute = substituteNEONF32
+	set.f32.shortRows = shortRowsNEONF32
 	set.f32.tile[0] = tile0NEONF32
 	set.f32.dotTile[0] = dotTile0NEONF32
 	set.f32.dotTile[1] = dotTile1NEONF32
@@ -100,6 +102,9 @@ func (set *instructionSet) useNEON() {
 
 //go:noescape
 func substituteNEONF64(l, b *float64, bStride, lines int)
+
+//go:noescape
+func shortRowsNEONF64(rows, cols, depth int, a *float64, stride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64)
 
 //go:noescape
 func tile0NEONF64(rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64, next *float64)
@@ -238,6 +243,9 @@ func secularquotientsNEONF64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
 func substituteNEONF32(l, b *float32, bStride, lines int)
+
+//go:noescape
+func shortRowsNEONF32(rows, cols, depth int, a *float32, stride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32)
 
 //go:noescape
 func tile0NEONF32(rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32, next *float32)

@@ -342,6 +342,285 @@ again1:
 done2:
 	RET
 
+TEXT ·shortRowsNEONF64(SB), NOSPLIT, $0-96
+	MOVD c+64(FP), R0
+	MOVD a+24(FP), R1
+	MOVD stride+32(FP), R2
+	LSL $3, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD b+48(FP), R6
+	ADD $0, R0, R7
+	MOVD cols+8(FP), R8
+	CMP $2, R8
+	BLT done4
+again3:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	ADD $0, R4, R9
+	ADD $0, R6, R10
+	MOVD aColStride+40(FP), R11
+	LSL $3, R11
+	MOVD bStride+56(FP), R12
+	LSL $3, R12
+	MOVD depth+16(FP), R13
+	CMP $1, R13
+	BLT done6
+again5:
+	FMOVQ 0(R10), F4
+	VLD1R (R9), [V5.D2]
+	WORD $0x4e64cca0 // FMLA [V0 V5 V4]
+	ADD R2<<0, R9, R14
+	VLD1R (R14), [V5.D2]
+	WORD $0x4e64cca1 // FMLA [V1 V5 V4]
+	ADD R2<<1, R9, R14
+	VLD1R (R14), [V5.D2]
+	WORD $0x4e64cca2 // FMLA [V2 V5 V4]
+	ADD R5<<0, R9, R14
+	VLD1R (R14), [V5.D2]
+	WORD $0x4e64cca3 // FMLA [V3 V5 V4]
+	ADD R11<<0, R9, R9
+	ADD R12<<0, R10, R10
+	ADD $-1, R13, R13
+	CMP $1, R13
+	BGE again5
+done6:
+	MOVD cStride+72(FP), R9
+	LSL $3, R9
+	ADD R9<<1, R9, R10
+	FMOVD alpha+80(FP), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x6e60dc80 // FMUL [V0 V4 V0]
+	WORD $0x6e61dc81 // FMUL [V1 V4 V1]
+	WORD $0x6e62dc82 // FMUL [V2 V4 V2]
+	WORD $0x6e63dc83 // FMUL [V3 V4 V3]
+	FMOVD beta+88(FP), F4
+	FCMPD $(0.0), F4
+	BEQ overwrite7
+	FMOVD beta+88(FP), F4
+	VDUP V4.D[0], V4.D2
+	FMOVQ 0(R7), F5
+	WORD $0x4e65cc80 // FMLA [V0 V4 V5]
+	ADD R9<<0, R7, R11
+	FMOVQ 0(R11), F5
+	WORD $0x4e65cc81 // FMLA [V1 V4 V5]
+	ADD R9<<1, R7, R11
+	FMOVQ 0(R11), F5
+	WORD $0x4e65cc82 // FMLA [V2 V4 V5]
+	ADD R10<<0, R7, R11
+	FMOVQ 0(R11), F5
+	WORD $0x4e65cc83 // FMLA [V3 V4 V5]
+overwrite7:
+	FMOVQ F0, 0(R7)
+	ADD R9<<0, R7, R11
+	FMOVQ F1, 0(R11)
+	ADD R9<<1, R7, R9
+	FMOVQ F2, 0(R9)
+	ADD R10<<0, R7, R9
+	FMOVQ F3, 0(R9)
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	ADD $-2, R8, R8
+	CMP $2, R8
+	BGE again3
+done4:
+	CMP $1, R8
+	BLT done8
+	CMP $1, R8
+	BLT done10
+again9:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	ADD $0, R4, R9
+	ADD $0, R6, R10
+	MOVD aColStride+40(FP), R11
+	LSL $3, R11
+	MOVD bStride+56(FP), R12
+	LSL $3, R12
+	MOVD depth+16(FP), R13
+	CMP $1, R13
+	BLT done12
+again11:
+	FMOVD 0(R10), F4
+	VLD1R (R9), [V5.D2]
+	WORD $0x4e64cca0 // FMLA [V0 V5 V4]
+	ADD R2<<0, R9, R14
+	VLD1R (R14), [V5.D2]
+	WORD $0x4e64cca1 // FMLA [V1 V5 V4]
+	ADD R2<<1, R9, R14
+	VLD1R (R14), [V5.D2]
+	WORD $0x4e64cca2 // FMLA [V2 V5 V4]
+	ADD R5<<0, R9, R14
+	VLD1R (R14), [V5.D2]
+	WORD $0x4e64cca3 // FMLA [V3 V5 V4]
+	ADD R11<<0, R9, R9
+	ADD R12<<0, R10, R10
+	ADD $-1, R13, R13
+	CMP $1, R13
+	BGE again11
+done12:
+	MOVD cStride+72(FP), R9
+	LSL $3, R9
+	ADD R9<<1, R9, R10
+	FMOVD alpha+80(FP), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x6e60dc80 // FMUL [V0 V4 V0]
+	WORD $0x6e61dc81 // FMUL [V1 V4 V1]
+	WORD $0x6e62dc82 // FMUL [V2 V4 V2]
+	WORD $0x6e63dc83 // FMUL [V3 V4 V3]
+	FMOVD beta+88(FP), F4
+	FCMPD $(0.0), F4
+	BEQ overwrite13
+	FMOVD beta+88(FP), F4
+	VDUP V4.D[0], V4.D2
+	FMOVD 0(R7), F5
+	WORD $0x4e65cc80 // FMLA [V0 V4 V5]
+	ADD R9<<0, R7, R11
+	FMOVD 0(R11), F5
+	WORD $0x4e65cc81 // FMLA [V1 V4 V5]
+	ADD R9<<1, R7, R11
+	FMOVD 0(R11), F5
+	WORD $0x4e65cc82 // FMLA [V2 V4 V5]
+	ADD R10<<0, R7, R11
+	FMOVD 0(R11), F5
+	WORD $0x4e65cc83 // FMLA [V3 V4 V5]
+overwrite13:
+	FMOVD F0, 0(R7)
+	ADD R9<<0, R7, R11
+	FMOVD F1, 0(R11)
+	ADD R9<<1, R7, R9
+	FMOVD F2, 0(R9)
+	ADD R10<<0, R7, R9
+	FMOVD F3, 0(R9)
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again9
+done10:
+done8:
+	MOVD cStride+72(FP), R4
+	LSL $3, R4
+	ADD R4<<2, R0, R0
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done15
+again14:
+	ADD $0, R1, R4
+	MOVD b+48(FP), R5
+	ADD $0, R0, R6
+	MOVD cols+8(FP), R7
+	CMP $2, R7
+	BLT done17
+again16:
+	VMOVI $0, V0.B16
+	ADD $0, R4, R8
+	ADD $0, R5, R9
+	MOVD aColStride+40(FP), R10
+	LSL $3, R10
+	MOVD bStride+56(FP), R11
+	LSL $3, R11
+	MOVD depth+16(FP), R12
+	CMP $1, R12
+	BLT done19
+again18:
+	FMOVQ 0(R9), F1
+	VLD1R (R8), [V2.D2]
+	WORD $0x4e61cc40 // FMLA [V0 V2 V1]
+	ADD R10<<0, R8, R8
+	ADD R11<<0, R9, R9
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again18
+done19:
+	MOVD cStride+72(FP), R8
+	LSL $3, R8
+	FMOVD alpha+80(FP), F1
+	VDUP V1.D[0], V1.D2
+	WORD $0x6e60dc20 // FMUL [V0 V1 V0]
+	FMOVD beta+88(FP), F1
+	FCMPD $(0.0), F1
+	BEQ overwrite20
+	FMOVD beta+88(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ 0(R6), F2
+	WORD $0x4e62cc20 // FMLA [V0 V1 V2]
+overwrite20:
+	FMOVQ F0, 0(R6)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $-2, R7, R7
+	CMP $2, R7
+	BGE again16
+done17:
+	CMP $1, R7
+	BLT done21
+	CMP $1, R7
+	BLT done23
+again22:
+	VMOVI $0, V0.B16
+	ADD $0, R4, R8
+	ADD $0, R5, R9
+	MOVD aColStride+40(FP), R10
+	LSL $3, R10
+	MOVD bStride+56(FP), R11
+	LSL $3, R11
+	MOVD depth+16(FP), R12
+	CMP $1, R12
+	BLT done25
+again24:
+	FMOVD 0(R9), F1
+	VLD1R (R8), [V2.D2]
+	WORD $0x4e61cc40 // FMLA [V0 V2 V1]
+	ADD R10<<0, R8, R8
+	ADD R11<<0, R9, R9
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again24
+done25:
+	MOVD cStride+72(FP), R8
+	LSL $3, R8
+	FMOVD alpha+80(FP), F1
+	VDUP V1.D[0], V1.D2
+	WORD $0x6e60dc20 // FMUL [V0 V1 V0]
+	FMOVD beta+88(FP), F1
+	FCMPD $(0.0), F1
+	BEQ overwrite26
+	FMOVD beta+88(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVD 0(R6), F2
+	WORD $0x4e62cc20 // FMLA [V0 V1 V2]
+overwrite26:
+	FMOVD F0, 0(R6)
+	ADD $8, R5, R5
+	ADD $8, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again22
+done23:
+done21:
+	MOVD cStride+72(FP), R4
+	LSL $3, R4
+	ADD R4<<0, R0, R0
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again14
+done15:
+	RET
+
 TEXT ·tile0NEONF64(SB), NOSPLIT, $0-96
 	MOVD c+56(FP), R0
 	MOVD cStride+64(FP), R1
@@ -6270,6 +6549,285 @@ again1:
 	CMP $1, R3
 	BGE again1
 done2:
+	RET
+
+TEXT ·shortRowsNEONF32(SB), NOSPLIT, $0-88
+	MOVD c+64(FP), R0
+	MOVD a+24(FP), R1
+	MOVD stride+32(FP), R2
+	LSL $2, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD b+48(FP), R6
+	ADD $0, R0, R7
+	MOVD cols+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	ADD $0, R4, R9
+	ADD $0, R6, R10
+	MOVD aColStride+40(FP), R11
+	LSL $2, R11
+	MOVD bStride+56(FP), R12
+	LSL $2, R12
+	MOVD depth+16(FP), R13
+	CMP $1, R13
+	BLT done6
+again5:
+	FMOVQ 0(R10), F4
+	VLD1R (R9), [V5.S4]
+	WORD $0x4e24cca0 // FMLA [V0 V5 V4]
+	ADD R2<<0, R9, R14
+	VLD1R (R14), [V5.S4]
+	WORD $0x4e24cca1 // FMLA [V1 V5 V4]
+	ADD R2<<1, R9, R14
+	VLD1R (R14), [V5.S4]
+	WORD $0x4e24cca2 // FMLA [V2 V5 V4]
+	ADD R5<<0, R9, R14
+	VLD1R (R14), [V5.S4]
+	WORD $0x4e24cca3 // FMLA [V3 V5 V4]
+	ADD R11<<0, R9, R9
+	ADD R12<<0, R10, R10
+	ADD $-1, R13, R13
+	CMP $1, R13
+	BGE again5
+done6:
+	MOVD cStride+72(FP), R9
+	LSL $2, R9
+	ADD R9<<1, R9, R10
+	FMOVS alpha+80(FP), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6e20dc80 // FMUL [V0 V4 V0]
+	WORD $0x6e21dc81 // FMUL [V1 V4 V1]
+	WORD $0x6e22dc82 // FMUL [V2 V4 V2]
+	WORD $0x6e23dc83 // FMUL [V3 V4 V3]
+	FMOVS beta+84(FP), F4
+	FCMPS $(0.0), F4
+	BEQ overwrite7
+	FMOVS beta+84(FP), F4
+	VDUP V4.S[0], V4.S4
+	FMOVQ 0(R7), F5
+	WORD $0x4e25cc80 // FMLA [V0 V4 V5]
+	ADD R9<<0, R7, R11
+	FMOVQ 0(R11), F5
+	WORD $0x4e25cc81 // FMLA [V1 V4 V5]
+	ADD R9<<1, R7, R11
+	FMOVQ 0(R11), F5
+	WORD $0x4e25cc82 // FMLA [V2 V4 V5]
+	ADD R10<<0, R7, R11
+	FMOVQ 0(R11), F5
+	WORD $0x4e25cc83 // FMLA [V3 V4 V5]
+overwrite7:
+	FMOVQ F0, 0(R7)
+	ADD R9<<0, R7, R11
+	FMOVQ F1, 0(R11)
+	ADD R9<<1, R7, R9
+	FMOVQ F2, 0(R9)
+	ADD R10<<0, R7, R9
+	FMOVQ F3, 0(R9)
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	ADD $-4, R8, R8
+	CMP $4, R8
+	BGE again3
+done4:
+	CMP $1, R8
+	BLT done8
+	CMP $1, R8
+	BLT done10
+again9:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	ADD $0, R4, R9
+	ADD $0, R6, R10
+	MOVD aColStride+40(FP), R11
+	LSL $2, R11
+	MOVD bStride+56(FP), R12
+	LSL $2, R12
+	MOVD depth+16(FP), R13
+	CMP $1, R13
+	BLT done12
+again11:
+	FMOVS 0(R10), F4
+	VLD1R (R9), [V5.S4]
+	WORD $0x4e24cca0 // FMLA [V0 V5 V4]
+	ADD R2<<0, R9, R14
+	VLD1R (R14), [V5.S4]
+	WORD $0x4e24cca1 // FMLA [V1 V5 V4]
+	ADD R2<<1, R9, R14
+	VLD1R (R14), [V5.S4]
+	WORD $0x4e24cca2 // FMLA [V2 V5 V4]
+	ADD R5<<0, R9, R14
+	VLD1R (R14), [V5.S4]
+	WORD $0x4e24cca3 // FMLA [V3 V5 V4]
+	ADD R11<<0, R9, R9
+	ADD R12<<0, R10, R10
+	ADD $-1, R13, R13
+	CMP $1, R13
+	BGE again11
+done12:
+	MOVD cStride+72(FP), R9
+	LSL $2, R9
+	ADD R9<<1, R9, R10
+	FMOVS alpha+80(FP), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6e20dc80 // FMUL [V0 V4 V0]
+	WORD $0x6e21dc81 // FMUL [V1 V4 V1]
+	WORD $0x6e22dc82 // FMUL [V2 V4 V2]
+	WORD $0x6e23dc83 // FMUL [V3 V4 V3]
+	FMOVS beta+84(FP), F4
+	FCMPS $(0.0), F4
+	BEQ overwrite13
+	FMOVS beta+84(FP), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
+	WORD $0x4e25cc80 // FMLA [V0 V4 V5]
+	ADD R9<<0, R7, R11
+	FMOVS 0(R11), F5
+	WORD $0x4e25cc81 // FMLA [V1 V4 V5]
+	ADD R9<<1, R7, R11
+	FMOVS 0(R11), F5
+	WORD $0x4e25cc82 // FMLA [V2 V4 V5]
+	ADD R10<<0, R7, R11
+	FMOVS 0(R11), F5
+	WORD $0x4e25cc83 // FMLA [V3 V4 V5]
+overwrite13:
+	FMOVS F0, 0(R7)
+	ADD R9<<0, R7, R11
+	FMOVS F1, 0(R11)
+	ADD R9<<1, R7, R9
+	FMOVS F2, 0(R9)
+	ADD R10<<0, R7, R9
+	FMOVS F3, 0(R9)
+	ADD $4, R6, R6
+	ADD $4, R7, R7
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again9
+done10:
+done8:
+	MOVD cStride+72(FP), R4
+	LSL $2, R4
+	ADD R4<<2, R0, R0
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done15
+again14:
+	ADD $0, R1, R4
+	MOVD b+48(FP), R5
+	ADD $0, R0, R6
+	MOVD cols+8(FP), R7
+	CMP $4, R7
+	BLT done17
+again16:
+	VMOVI $0, V0.B16
+	ADD $0, R4, R8
+	ADD $0, R5, R9
+	MOVD aColStride+40(FP), R10
+	LSL $2, R10
+	MOVD bStride+56(FP), R11
+	LSL $2, R11
+	MOVD depth+16(FP), R12
+	CMP $1, R12
+	BLT done19
+again18:
+	FMOVQ 0(R9), F1
+	VLD1R (R8), [V2.S4]
+	WORD $0x4e21cc40 // FMLA [V0 V2 V1]
+	ADD R10<<0, R8, R8
+	ADD R11<<0, R9, R9
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again18
+done19:
+	MOVD cStride+72(FP), R8
+	LSL $2, R8
+	FMOVS alpha+80(FP), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e20dc20 // FMUL [V0 V1 V0]
+	FMOVS beta+84(FP), F1
+	FCMPS $(0.0), F1
+	BEQ overwrite20
+	FMOVS beta+84(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVQ 0(R6), F2
+	WORD $0x4e22cc20 // FMLA [V0 V1 V2]
+overwrite20:
+	FMOVQ F0, 0(R6)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again16
+done17:
+	CMP $1, R7
+	BLT done21
+	CMP $1, R7
+	BLT done23
+again22:
+	VMOVI $0, V0.B16
+	ADD $0, R4, R8
+	ADD $0, R5, R9
+	MOVD aColStride+40(FP), R10
+	LSL $2, R10
+	MOVD bStride+56(FP), R11
+	LSL $2, R11
+	MOVD depth+16(FP), R12
+	CMP $1, R12
+	BLT done25
+again24:
+	FMOVS 0(R9), F1
+	VLD1R (R8), [V2.S4]
+	WORD $0x4e21cc40 // FMLA [V0 V2 V1]
+	ADD R10<<0, R8, R8
+	ADD R11<<0, R9, R9
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again24
+done25:
+	MOVD cStride+72(FP), R8
+	LSL $2, R8
+	FMOVS alpha+80(FP), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e20dc20 // FMUL [V0 V1 V0]
+	FMOVS beta+84(FP), F1
+	FCMPS $(0.0), F1
+	BEQ overwrite26
+	FMOVS beta+84(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 0(R6), F2
+	WORD $0x4e22cc20 // FMLA [V0 V1 V2]
+overwrite26:
+	FMOVS F0, 0(R6)
+	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again22
+done23:
+done21:
+	MOVD cStride+72(FP), R4
+	LSL $2, R4
+	ADD R4<<0, R0, R0
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again14
+done15:
 	RET
 
 TEXT ·tile0NEONF32(SB), NOSPLIT, $0-88

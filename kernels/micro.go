@@ -45,6 +45,9 @@ type microKernels[T Float] struct {
 	// dotTile[i] is i+1 columns wide, for i < dotCols.
 	dotTile [mostDotCols]dotKernel[T]
 	dotCols int
+	// shortRows is a tile for a C of any size, which it neither reads nor writes beyond its columns.
+	shortRows func(rows, cols, depth int, a *T, aRowStride, aColStride int, b *T, bStride int,
+		c *T, cStride int, alpha, beta T)
 	// substitute solves L·X = B in place for one tile. L is stored by columns of
 	// tileRows entries, with reciprocals on its diagonal.
 	substitute func(l, b *T, bStride, lines int)

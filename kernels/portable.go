@@ -10,6 +10,7 @@ func portableKernels[T Float]() microKernels[T] {
 		tile:         [mostTileLines]tileKernel[T]{tilePortable[T]},
 		dotCols:      1,
 		dotTile:      [mostDotCols]dotKernel[T]{dotTilePortable[T]},
+		shortRows:    shortRowsPortable[T],
 		substitute:   substitutePortable[T],
 		transpose4:   transpose4Portable[T],
 		dot:          dotPortable[T],
@@ -54,6 +55,25 @@ func tilePortable[T Float](
 func dotTilePortable[T Float](rows, depth int, a *T, stride int, b *T, _ int, alpha T, c *T, cRowStride, _ int) {
 	for i := range rows {
 		*offset(c, i*cRowStride) += alpha * dotPortable(rowAt(a, i*stride, depth), unsafe.Slice(b, depth))
+	}
+}
+
+func shortRowsPortable[T Float](
+	rows, cols, depth int, a *T, aRowStride, aColStride int, b *T, bStride int, c *T, cStride int, alpha, beta T,
+) {
+	for i := range rows {
+		out := rowAt(c, i*cStride, cols)
+		for j := range out {
+			var sum T
+			for p := range depth {
+				sum += *offset(a, i*aRowStride+p*aColStride) * *offset(b, p*bStride+j)
+			}
+			if beta == 0 {
+				out[j] = alpha * sum
+			} else {
+				out[j] = alpha*sum + beta*out[j]
+			}
+		}
 	}
 }
 

@@ -17,6 +17,8 @@ func testGemm[T Float](t *testing.T) {
 	shapes = append(shapes, [][3]int{{20, 21, 9000}, {300, 7, 4200}, {1, 30, 9000}, {700, 1, 600}, {9, 5, 1100}, {4000, 13, 70}}...)
 	// Sums of a few terms.
 	shapes = append(shapes, [][3]int{{2, 300, 2}, {9000, 3, 3}, {5, 128, 5}, {700, 2, 12}, {12, 513, 1}}...)
+	// Short rows, down a long C and in a few ragged tiles.
+	shapes = append(shapes, [][3]int{{8200, 12, 8}, {1001, 5, 32}, {7, 5, 500}, {3, 12, 369}}...)
 	for range 30 {
 		shapes = append(shapes, [3]int{1 + random.IntN(150), 1 + random.IntN(20), 1 + random.IntN(300)})
 	}

@@ -127,23 +127,29 @@ type memberDesign[T Float] struct {
 	a, b, x []Matrix[T]
 	rest    Matrix[T] // room for one B − A·X
 	y       Matrix[T] // room for one member's Y
+	inPlace bool      // X is long, and is worked on in the caller's memory
+	started bool      // X holds a first solution
 }
 
 func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T]) *memberDesign[T] {
 	n := gram.rows
 	d := &memberDesign[T]{group: g, tall: p.tall()}
+	fillsVectors := p.x.ColStride == 1 && 2*p.x.Cols > tileCols[T]() // with its rows, and otherwise with its columns
+	d.inPlace = !d.tall && sizeOf[T]() == sizeOf[S]() && (fillsVectors || p.x.RowStride == 1)
 	views := make([]Matrix[T], 3*g.count)
 	d.a, d.b, d.x = views[:g.count], views[g.count:2*g.count], views[2*g.count:]
 	d.rest, d.y = g.plain(p.a.Rows, p.x.Cols), g.plain(n, p.x.Cols)
 	grams := Batch[T]{RowMajor(g.plain(g.count*n, n).Data, n, n, n), g.count, n * n}
 	for k := range g.count {
 		d.a[k] = inPrecision(g, p.a.member(k))
-		if d.tall || p.x.ColStride == 1 && 2*p.x.Cols > tileCols[T]() {
+		switch {
+		case d.inPlace:
+			d.x[k] = inPrecision(g, p.x.member(k))
+		case d.tall || fillsVectors:
 			d.x[k] = g.plain(p.x.Rows, p.x.Cols)
-		} else { // only its columns are long enough to fill vectors
+		default:
 			d.x[k] = g.plain(p.x.Cols, p.x.Rows).T()
 		}
-		clear(d.x[k].Data)
 		if p.b.present() {
 			d.b[k] = inPrecision(g, p.b.member(k))
 		} else {
@@ -215,12 +221,18 @@ func (d *memberDesign[T]) project(k int, r laneMatrix[T], c Matrix[T]) {
 func (d *memberDesign[T]) Advance(y laneMatrix[T]) {
 	for k := range d.count {
 		copyEntries(d.y, y.lane(k))
-		if d.tall {
+		switch {
+		case d.tall && d.started:
 			Axpy(1, d.y.Data, d.x[k].Data)
-		} else {
+		case d.tall:
+			copy(d.x[k].Data, d.y.Data)
+		case d.started:
 			Gemm(nil, 1, d.a[k].T(), d.y, 1, d.x[k])
+		default:
+			Gemm(nil, 1, d.a[k].T(), d.y, 0, d.x[k])
 		}
 	}
+	d.started = true
 }
 
 func (d *memberDesign[T]) Residual(r laneMatrix[T]) {

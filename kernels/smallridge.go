@@ -61,7 +61,7 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 		}
 		design := newMemberDesign(g, members, r.gram, r.y)
 		design.measureTargets(r.estimates)
-		if !r.solve(design, plan) {
+		if !r.solve(design, plan) || design.inPlace {
 			return
 		}
 		for member := range g.count {

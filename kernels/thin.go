@@ -15,6 +15,8 @@ const (
 	byDots
 	// byCombinations forms each of a few long rows of C from those of B, in too few terms to pay for a tile.
 	byCombinations
+	// byShortRows runs down a C whose rows would leave its tiles ragged, or too shallow to pay for a call each.
+	byShortRows
 	byVector
 )
 
@@ -29,6 +31,8 @@ func (p *product[T]) plan() {
 	switch {
 	case p.part == Whole && min(rows, cols) == 1:
 		p.method = byVector
+	case p.suitsShortRows() && !p.suitsDots():
+		p.method = byShortRows
 	case p.part == Whole && min(rows, cols)*inner <= mostCombined && max(rows, cols) >= 128 && inner <= 8:
 		p.method = byCombinations
 		if rows > cols {
@@ -48,6 +52,22 @@ func (p *product[T]) plan() {
 }
 
 func (p *product[T]) transpose() { p.part, p.a, p.b, p.c = p.part.T(), p.b.T(), p.a.T(), p.c.T() }
+
+// suitsShortRows reports whether a row of C is little work, or C is a few ragged tiles.
+func (p *product[T]) suitsShortRows() bool {
+	const mostPerRow, mostVectors, longestSum = 64, 16, 512
+	lanes, inner := p.micro.lanes.width, p.a.Cols
+	if p.part != Whole || lanes == 1 { // in plain Go, tiles are quicker
+		return false
+	}
+	vectors := ceilDiv(p.c.Cols, lanes)
+	if lanes < tileCols[T]() { // with no masks, the last entries go singly, and count double
+		vectors = p.c.Cols/lanes + 2*(p.c.Cols%lanes)
+	}
+	shallow := max(vectors, 2)*inner <= mostPerRow
+	ragged := p.c.Cols%tileCols[T]() != 0
+	return shallow || ragged && p.c.Rows*vectors <= mostVectors && inner <= longestSum
+}
 
 // suitsTranspose weighs fuller tiles against transposing C.
 func (p *product[T]) suitsTranspose() bool {
@@ -253,6 +273,29 @@ func (p product[T]) combineRows(team *Team) {
 				copyBlock(p.micro, c.T(), sums.T())
 			}
 		}
+	})
+}
+
+// runDownRows is the product for a small B.
+func (p *product[T]) runDownRows(team *Team) {
+	const taskRows = 4096
+	a, b, c := p.a, p.b, p.c
+	if b.ColStride != 1 {
+		byRows, scratch := ScratchMatrix[T](b.Rows, b.Cols)
+		defer scratch.Release()
+		Copy(nil, byRows, b)
+		b = byRows
+	}
+	if c.Rows <= taskRows {
+		p.micro.shortRows(c.Rows, c.Cols, a.Cols, &a.Data[0], a.RowStride, a.ColStride, &b.Data[0], b.RowStride,
+			&c.Data[0], c.RowStride, p.alpha, p.beta)
+		return
+	}
+	whole := *p
+	whole.b = b
+	team.Ranges(c.Rows, taskRows, func(lo, hi int) {
+		band := whole.block(lo, 0, hi-lo, whole.c.Cols)
+		band.runDownRows(nil)
 	})
 }
 

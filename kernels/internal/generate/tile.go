@@ -7,7 +7,15 @@ const tileRows = 6
 
 // tileKernels returns the kernels of products and triangular solves.
 func tileKernels(set instructionSet) []kernel {
-	kernels := []kernel{{"substitute", "l, b *T, bStride, lines int", "", substitute}}
+	kernels := []kernel{
+		{"substitute", "l, b *T, bStride, lines int", "", substitute},
+		{
+			field: "shortRows",
+			parameters: "rows, cols, depth int, a *T, stride, aColStride int, b *T, bStride int, " +
+				"c *T, cStride int, alpha, beta T",
+			body: shortRows,
+		},
+	}
 	for lines := 1; lines <= set.tileLines; lines++ {
 		kernels = append(kernels, kernel{
 			field: fmt.Sprintf("tile[%d]", lines-1),
@@ -72,6 +80,49 @@ func threeToAPointer(k *builder, p, stride integer, count int) ([]integer, []add
 	fourth := k.pointer(strides(p, 2, stride))
 	k.step(fourth, stride)
 	return []integer{p, fourth}, append(rows, k.rows(fourth, stride, count-3)...)
+}
+
+// shortRows runs down the whole of C, with a vector from each of four rows in registers.
+func shortRows(k *builder) {
+	top := k.integer("c")
+	eachGroupOfRows(k, func(a integer, rows []address) {
+		b, out := k.integer("b"), k.clone(top)
+		k.along(k.integer("cols"), 1, []integer{b, out}, func(c cursor) {
+			sums := k.zeros(len(rows))
+			columnOfA, rowOfB := k.clone(a), k.clone(b)
+			aColStride, bStride := k.stride("aColStride"), k.stride("bStride")
+			k.countDown(k.integer("depth"), 1, func() {
+				factor := c.read(at(rowOfB))
+				for i, row := range rows {
+					row.base = columnOfA
+					k.addProduct(sums[i], k.splat(row), factor)
+				}
+				k.step(columnOfA, aColStride)
+				k.step(rowOfB, bStride)
+			})
+			c.writeSums(k.rows(out, k.stride("cStride"), len(rows)), sums)
+		})
+		k.advance(top, strides(top, len(rows), k.stride("cStride")))
+	})
+}
+
+// writeSums sets each row to alpha·sum + beta·row. All are read before any is written, since
+// the load of a short row would wait for the store of the one above.
+func (c cursor) writeSums(rows []address, sums []vector) {
+	overwrite := c.program.newLabel("overwrite")
+	alpha := c.scalar("alpha")
+	for i, sum := range sums {
+		sums[i] = c.mul(alpha, sum)
+	}
+	c.jumpIfZero(c.slot("beta"), overwrite)
+	beta := c.scalar("beta")
+	for i, row := range rows {
+		c.addProduct(sums[i], beta, c.read(row))
+	}
+	c.mark(overwrite)
+	for i, row := range rows {
+		c.write(row, sums[i])
+	}
 }
 
 // tile keeps tileRows rows of C in registers while it runs down a panel of B.
