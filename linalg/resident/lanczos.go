@@ -82,11 +82,14 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 		crowding := math.Cbrt(float64(l.n) / float64(l.width))
 		return stepsPerDigit*math.Log10(excess)*crowding + max(float64(2*l.k/l.width)-taken, 0)
 	}
-	// Convergence speeds up as it goes, so an early rate says little, and a late one overstates what is left.
-	if taken < 2*float64(l.usualSteps()) {
-		return 0
+	// Convergence speeds up as it goes, so the rate overstates what is left.
+	atThisRate := math.Log(excess) / max(math.Log(rate), 0.05) / 2
+	if taken >= 2*float64(l.usualSteps()) {
+		return atThisRate
 	}
-	return math.Log(excess) / max(math.Log(rate), 0.05) / 2
+	// An early rate may be far too slow. The rest of the trace has room for only so many values near the last.
+	neighbours := meanOfRest * float64(l.n-l.k) / values[l.k-1]
+	return min(atThisRate, math.Log(excess)*math.Sqrt(max(neighbours, 0)/float64(l.width))/4)
 }
 
 func (l *lanczos) start(s *backend.Scope, precision backend.Precision) {

@@ -46,7 +46,7 @@ func denseCost(order int) float64 { return square(float64(order)) * (float64(ord
 
 // stepCost is that of one more block, for a basis of the given size.
 func (c krylovCosts) stepCost(size int, onGram bool) float64 {
-	perColumn := c.m * (streamCost + 3*c.width) // two thin products
+	perColumn := c.m * (streamCost + 3*max(c.width, usualWidth)) // two thin products, in whole tiles
 	if onGram {
 		perColumn = c.n * (streamCost + c.width)
 	}
