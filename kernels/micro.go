@@ -79,6 +79,9 @@ type microKernels[T Float] struct {
 // panelCols returns the width of the widest tile.
 func (k *microKernels[T]) panelCols() int { return k.tileLines * tileCols[T]() }
 
+// hasMasks reports whether part of a vector is loaded or stored in one step, as with AVX-512.
+func (k *microKernels[T]) hasMasks() bool { return k.lanes.width == tileCols[T]() }
+
 // An instructionSet is one CPU's choice of micro-kernels.
 type instructionSet struct {
 	name string

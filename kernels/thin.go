@@ -61,7 +61,7 @@ func (p *product[T]) suitsShortRows() bool {
 		return false
 	}
 	vectors := ceilDiv(p.c.Cols, lanes)
-	if lanes < tileCols[T]() { // with no masks, the last entries go singly, and count double
+	if !p.micro.hasMasks() { // the last entries go singly, and count double
 		vectors = p.c.Cols/lanes + 2*(p.c.Cols%lanes)
 	}
 	shallow := max(vectors, 2)*inner <= mostPerRow
@@ -318,6 +318,10 @@ func (p product[T]) matrixVector(team *Team) {
 		team.Check()
 		n := min(depth, x.Rows-q)
 		factors := x.Data[q*x.RowStride:]
+		if a.ColStride != 1 && p.micro.hasMasks() && y.Rows <= tileCols[T]() { // the sums fit one register
+			p.micro.shortRows(1, y.Rows, n, &factors[0], 0, x.RowStride, a.At(0, q), a.ColStride, &total[0], 0, p.alpha, 1)
+			continue
+		}
 		if x.RowStride != 1 {
 			copyEntries(RowMajor(packed, 1, n, n), x.Block(q, 0, n, 1).T())
 			factors = packed
