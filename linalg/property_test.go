@@ -213,6 +213,19 @@ func TestTruncatedSVD(t *testing.T) {
 	}
 }
 
+// The iteration is slow on values that lie close together, and must not stop short of rounding level.
+func TestTruncatedSVDOfCloseValuesKeepsEveryDigit(t *testing.T) {
+	const n = 1500
+	for _, ratio := range []float64{0.9, 0.95, 0.98} {
+		a := mat.NewDense(n, n, nil)
+		for j, i := range seeded(7).Perm(n) {
+			a.Set(i, j, math.Pow(ratio, float64(j)))
+		}
+		f := must(newSolver(t).TruncatedSVD(t.Context(), linalg.FromMatrix(a), 3))
+		checkFactors(t, fmt.Sprint("ratio ", ratio), a, f, 1e-14)
+	}
+}
+
 // With so few triplets of so large a matrix, no Gram matrix is formed.
 func TestTruncatedSVDWithoutGramMatrix(t *testing.T) {
 	const n = 1500
