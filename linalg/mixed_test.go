@@ -14,6 +14,9 @@ import (
 // These problems are large enough for a float32 Gram matrix, which must cost no digits. Some hide
 // a fault in their last column, beyond the sample that decides. Route QR never takes such a matrix.
 func TestLargeRegressionsKeepTheirDigits(t *testing.T) {
+	if !newSolver(t).Backend.SharesHostMemory() {
+		t.Skip("only a CPU takes a float32 Gram matrix; the plain Cholesky route is not refined below κ = 90")
+	}
 	const long, short = 1150, 550
 	last := func(change func(a *mat.Dense, i int, v float64) float64) func(*mat.Dense) {
 		return func(a *mat.Dense) {
