@@ -134,8 +134,10 @@ type memberDesign[T Float] struct {
 func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T]) *memberDesign[T] {
 	n := gram.rows
 	d := &memberDesign[T]{group: g, tall: p.tall()}
-	fillsVectors := p.x.ColStride == 1 && 2*p.x.Cols > tileCols[T]() // with its rows, and otherwise with its columns
-	d.inPlace = !d.tall && sizeOf[T]() == sizeOf[S]() && (fillsVectors || p.x.RowStride == 1)
+	// A wide A has a long X. That is kept by rows if they fill vectors, and otherwise by columns.
+	rowsFillVectors := p.x.ColStride == 1 && 2*p.x.Cols > tileCols[T]()
+	liesAsWanted := rowsFillVectors || p.x.RowStride == 1
+	d.inPlace = !d.tall && liesAsWanted && sizeOf[T]() == sizeOf[S]()
 	views := make([]Matrix[T], 3*g.count)
 	d.a, d.b, d.x = views[:g.count], views[g.count:2*g.count], views[2*g.count:]
 	d.rest, d.y = g.plain(p.a.Rows, p.x.Cols), g.plain(n, p.x.Cols)
@@ -145,7 +147,7 @@ func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right lan
 		switch {
 		case d.inPlace:
 			d.x[k] = inPrecision(g, p.x.member(k))
-		case d.tall || fillsVectors:
+		case d.tall || rowsFillVectors:
 			d.x[k] = g.plain(p.x.Rows, p.x.Cols)
 		default:
 			d.x[k] = g.plain(p.x.Cols, p.x.Rows).T()
