@@ -1,6 +1,9 @@
 package backend
 
-import "github.com/ridgeless/ridgeless/backend/internal/driver"
+import (
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
 
 // The factorisations report failure member by member: the outputs of a failed
 // member are arbitrary, and the others are sound. After an error all have failed.
@@ -59,6 +62,33 @@ func (s *Scope) QR(a Matrix, wantQ bool) (q, r Matrix) {
 		s.Fail(s.queue.QR(a.view, q.view, r.view))
 	}
 	return q, r
+}
+
+// A streamingFactorer is a queue that finds R without a copy of a tall, thin matrix.
+type streamingFactorer interface {
+	TriangleOf(a, b, r driver.Matrix) error
+}
+
+// TriangleOf returns the new square R of [A B] = Q·R, which is padded with zeros if it has too few rows.
+func (s *Scope) TriangleOf(a, b Matrix) (r Matrix) {
+	m, n, cols := a.Rows(), a.Cols(), a.Cols()+b.Cols()
+	factorer, streams := s.queue.(streamingFactorer)
+	if streams && a.Precision() == Float64 && kernels.FitsTriangleOf(m, cols) {
+		r = s.New(Float64, a.Batch(), cols, cols)
+		if s.conform("TriangleOf", b.Rows() == m, 1, r, a, b) {
+			s.Fail(factorer.TriangleOf(operand(a, r.Batch()), operand(b, r.Batch()), r.view))
+		}
+		return r
+	}
+	joined := s.New(a.Precision(), a.Batch(), max(m, cols), cols)
+	defer s.Free(joined)
+	s.Copy(joined.Block(0, 0, m, n), a)
+	s.Copy(joined.Block(0, n, m, b.Cols()), b)
+	if m < cols {
+		s.Fill(joined.RowRange(m, cols), 0)
+	}
+	_, r = s.QR(joined, false)
+	return r
 }
 
 // Eigen returns the new w (1×n, descending) and V of the symmetric

@@ -13,6 +13,8 @@ type (
 	RidgePlan = kernels.RidgePlan
 	// A RidgeEstimate holds the norms and extreme singular values by which a fused solve is judged.
 	RidgeEstimate = kernels.RidgeEstimate
+	// A FrameSummary holds what a fused frame found in a member's weights and means.
+	FrameSummary = kernels.FrameSummary
 	// A RankPlan tells a fused least-squares solve what counts as noise.
 	RankPlan = kernels.RankPlan
 	// A RankEstimate holds the sizes of what such a solve kept and dropped.
@@ -22,6 +24,7 @@ type (
 // A fuser is a queue that can.
 type fuser interface {
 	FusedRidge(x, a, b driver.Matrix, single bool, plan RidgePlan) ([]RidgeEstimate, error)
+	FusedFrame(framed, means, a, b, weights driver.Matrix) ([]FrameSummary, error)
 	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
 	TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error)
 }
@@ -60,6 +63,30 @@ func (s *Scope) FusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan)
 		return nil
 	}
 	return estimates
+}
+
+// FusedFrame readies a weighted regression, or one with an intercept, for [Scope.FusedRidge]. It sets framed to
+// [A B], weighted by a column unless that is absent. Unless means is absent, it sets that row to their means,
+// and leaves all but the last row of framed with the centred problem. Only A and B may be in float32.
+func (s *Scope) FusedFrame(framed, means, a, b, weights Matrix) []FrameSummary {
+	_, fuses := s.queue.(fuser)
+	rows, cols, count := a.Rows(), a.Cols()+b.Cols(), a.Batch()
+	fits := fuses && b.Rows() == rows && framed.is(rows, cols) && framed.Batch() == count && framed.Precision() == Float64
+	doubles := []Matrix{framed}
+	if means.Batch() > 0 {
+		doubles, fits = append(doubles, means), fits && means.is(1, cols) && means.view.ColStride == 1
+	}
+	outputs := len(doubles)
+	if weights.Batch() > 0 {
+		doubles, fits = append(doubles, weights), fits && weights.is(rows, 1)
+		weights.view = operand(weights, count)
+	}
+	if !s.conform("FusedFrame", fits, outputs, doubles...) || !s.conform("FusedFrame", true, 0, a, b) {
+		return nil
+	}
+	summaries, err := s.queue.(fuser).FusedFrame(framed.view, means.view, operand(a, count), operand(b, count), weights.view)
+	s.Fail(err)
+	return summaries
 }
 
 // FusesLeastSquares reports whether [Scope.FusedLeastSquares] takes a's members, with that many targets.

@@ -42,8 +42,8 @@ type Matrix struct {
 type storage struct {
 	owner *Backend
 	block *driver.Block // nil once freed
-	// borrowed memory is the caller's: it is neither written nor pooled.
-	borrowed bool
+	// borrowed memory is the caller's: it is not pooled, nor written unless it is room for a result.
+	borrowed, room bool
 }
 
 // Batch returns the number of members.

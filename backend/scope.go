@@ -120,7 +120,7 @@ func (s *Scope) Like(m Matrix) Matrix { return s.New(m.Precision(), m.Batch(), m
 
 func (s *Scope) own(view driver.Matrix, block *driver.Block, borrowed bool) Matrix {
 	view.Block = block
-	memory := &storage{s.backend, block, borrowed}
+	memory := &storage{owner: s.backend, block: block, borrowed: borrowed}
 	s.owned = append(s.owned, memory)
 	return Matrix{view: view, storage: memory}
 }
@@ -144,7 +144,7 @@ func (s *Scope) usable(primitive string, outputs int, operands ...Matrix) bool {
 			return s.require(false, primitive, "a matrix of another backend", m)
 		case m.outside || min(m.Batch(), m.Rows(), m.Cols()) < 1:
 			return s.require(false, primitive, "a view that is empty or outside its matrix", m)
-		case i < outputs && m.storage.borrowed:
+		case i < outputs && m.storage.borrowed && !m.storage.room:
 			return s.require(false, primitive, "a borrowed matrix to write to", m)
 		}
 	}

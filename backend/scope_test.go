@@ -96,3 +96,21 @@ func TestBorrowingOnTheCPUCopiesNothing(t *testing.T) {
 		t.Errorf("got %v, using %+v", got, s.Backend().Usage())
 	}
 }
+
+func TestRoomForAResult(t *testing.T) {
+	s := cpuScope(t.Context(), t, 0)
+	for _, rowStride := range []int{2, 3} {
+		values := []float64{9, 9, 9, 9, 9, 9}
+		dst := HostOf(values, 1, 2, 2).Strided(0, rowStride, 1)
+		room := s.RoomFor(dst)
+		s.Copy(room, s.FromValues(Float64, 1, 2, 2, []float64{1, 2, 3, 4}))
+		if inPlace := values[0] == 1; inPlace != (rowStride == 2) {
+			t.Errorf("rows %d apart hold %v before the download", rowStride, values)
+		}
+		s.Download(dst, room)
+		want := map[int][]float64{2: {1, 2, 3, 4, 9, 9}, 3: {1, 2, 9, 3, 4, 9}}[rowStride]
+		if !slices.Equal(values, want) {
+			t.Errorf("rows %d apart hold %v, with error %v", rowStride, values, s.Err())
+		}
+	}
+}

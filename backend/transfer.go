@@ -59,6 +59,29 @@ func (s *Scope) Borrow(src Host) Matrix {
 	return m
 }
 
+// RoomFor returns a contiguous matrix in which to compute what will be downloaded to dst. The CPU
+// uses dst itself where its layout allows, and the download then costs nothing.
+func (s *Scope) RoomFor(dst Host) Matrix {
+	if !dst.valid() {
+		s.Fail(errHostShape)
+	}
+	if !s.backend.shared || !dst.view.Contiguous() || s.Err() != nil {
+		return s.Like(Matrix{view: dst.view})
+	}
+	view := dst.view
+	size := view.Batch * view.Rows * view.Cols * view.ElementSize()
+	block := &driver.Block{Host: view.Block.Host[:size:size], Size: size}
+	room := s.own(driver.Dense(block, view.Single, view.Batch, view.Rows, view.Cols), block, true)
+	room.storage.room = true
+	return room
+}
+
+// isRoomFor reports whether m, which has the shape of dst, lies where dst does.
+func (m Matrix) isRoomFor(dst Host) bool {
+	alike := m.view.Offset == 0 && m.view.Single == dst.view.Single && m.view.Contiguous() && dst.view.Contiguous()
+	return m.storage.room && alike && &m.view.Block.Host[0] == &dst.view.Block.Host[0]
+}
+
 // Upload sets dst = src, converting the precision.
 func (s *Scope) Upload(dst Matrix, src Host) {
 	if !s.hostFits("Upload", 1, dst, src) {
@@ -87,6 +110,7 @@ func (s *Scope) Download(dst Host, src Matrix) {
 		return
 	}
 	switch {
+	case src.isRoomFor(dst):
 	case s.backend.shared:
 		s.Fail(s.queue.Copy(dst.view, src.view))
 	case !dst.view.Contiguous():

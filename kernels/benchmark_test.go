@@ -20,6 +20,7 @@ func BenchmarkProducts(b *testing.B) {
 		{"rs", 341, 341, 836}, {"rs", 113, 113, 70000}, {"rs", 73, 73, 958}, {"rs", 28, 28, 480},
 		{"rr", 10000, 4, 3072}, {"rr", 10000, 8, 3072}, {"rr", 10000, 10, 3072}, {"rr", 10000, 16, 3072}, {"rr", 600, 4, 300},
 		{"cr", 3072, 4, 10000}, {"cr", 3072, 8, 10000}, {"cr", 3072, 16, 10000}, {"cr", 300, 4, 600}, {"cr", 70000, 4, 113},
+		{"cr", 70000, 4, 8}, {"cr", 20, 4, 100000}, {"cs", 190, 190, 5000}, {"cs", 200, 200, 5000},
 	} {
 		name := fmt.Sprintf("%s/%dx%dx%d", c.layout, c.rows, c.cols, c.inner)
 		b.Run(name+"/float64", func(b *testing.B) { benchmarkProduct[float64](b, c.layout, c.rows, c.cols, c.inner) })

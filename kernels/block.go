@@ -24,7 +24,12 @@ type blockKernels[T Float] struct {
 
 const conversionGroup = 8
 
-// MultiplyEntries sets dst = a·b, entry by entry. All have a ColStride of 1, and a RowStride may be 0.
+// AddEntries adds alpha·a to beta·dst. Both have a ColStride of 1, and the RowStride of a may be 0.
+func AddEntries[T Float](dst Matrix[T], beta, alpha T, a Matrix[T]) {
+	microFor[T]().block.combine(dst.Rows, dst.Cols, &a.Data[0], a.RowStride, &dst.Data[0], dst.RowStride, alpha, beta)
+}
+
+// MultiplyEntries sets dst = a·b, entry by entry. All have a ColStride of 1, but either stride of b may be 0.
 func MultiplyEntries[T Float](dst, a, b Matrix[T]) { microFor[T]().block.multiply.run(dst, a, b) }
 
 // DivideEntries is [MultiplyEntries] for dst = a/b.
@@ -35,6 +40,10 @@ type entryKernel[T Float] func(rows, cols int, src *T, srcStride int, dst *T, ds
 
 // run takes short rows several at a time, if b is the same for all.
 func (kernel entryKernel[T]) run(dst, a, b Matrix[T]) {
+	if b.ColStride == 0 {
+		kernel.runByColumn(dst, a, b)
+		return
+	}
 	if view, rest := folded(dst); view.Cols > dst.Cols && a.RowStride == a.Cols && b.RowStride == 0 {
 		scratch := NewScratch[T](view.Cols)
 		defer scratch.Release()
@@ -46,6 +55,26 @@ func (kernel entryKernel[T]) run(dst, a, b Matrix[T]) {
 	}
 	if dst.Rows > 0 {
 		kernel(dst.Rows, dst.Cols, &a.Data[0], a.RowStride, &dst.Data[0], dst.RowStride, &b.Data[0], b.RowStride)
+	}
+}
+
+// runByColumn takes each row in short pieces, beside copies of its one entry of b.
+func (kernel entryKernel[T]) runByColumn(dst, a, b Matrix[T]) {
+	const piece = 16
+	scratch := NewScratch[T](piece)
+	defer scratch.Release()
+	copies, whole := scratch.Data, dst.Cols/piece*piece
+	for i := range dst.Rows {
+		entry := *b.At(i, 0)
+		for j := range copies {
+			copies[j] = entry
+		}
+		if whole > 0 {
+			kernel(whole/piece, piece, a.At(i, 0), piece, dst.At(i, 0), piece, &copies[0], 0)
+		}
+		if whole < dst.Cols {
+			kernel(1, dst.Cols-whole, a.At(i, whole), 0, dst.At(i, whole), 0, &copies[0], 0)
+		}
 	}
 }
 

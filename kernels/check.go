@@ -26,8 +26,8 @@ func (k *microKernels[T]) check() error {
 		input[i] = T(i*i%23-11)/32 + 1.0/64
 	}
 	got, want := slices.Clone(input), slices.Clone(input)
-	probes := slices.Concat(tileProbes[T](k.tileLines), dotProbes[T](k.dotCols), rowProbes[T](), blockProbes[T](),
-		laneProbes[T](k.lanes.width), secularProbes[T]())
+	probes := slices.Concat(tileProbes[T](k.tileLines), crossProbes[T](k.tileLines), dotProbes[T](k.dotCols),
+		rowProbes[T](), blockProbes[T](), laneProbes[T](k.lanes.width), secularProbes[T]())
 	for _, p := range probes {
 		copy(got, input)
 		copy(want, input)
@@ -60,6 +60,28 @@ func tileProbes[T Float](mostLines int) (probes []probe[T]) {
 		k.shortRows(5, 19, depth, &x[0], depth, 1, &x[100], stride, &x[500], stride, 2, -1)
 		k.shortRows(5, 3, depth, &x[0], 1, 7, &x[100], stride, &x[1000], 3, 2, 0)
 	}})
+}
+
+func crossProbes[T Float](mostLines int) (probes []probe[T]) {
+	const depth, stride = 3, 67
+	for lines := 1; lines <= mostLines; lines++ {
+		probes = append(probes, probe[T]{"crossTile", func(k *microKernels[T], x []T) {
+			step := min(lines, k.tileLines)
+			for _, tiles := range k.crossTile {
+				for line := 0; line < lines; line += step {
+					a, c := x[100+line*tileCols[T]():], x[500+line*tileCols[T]():]
+					tiles[step-1](depth, &x[0], 7, &a[0], stride, &c[0], stride, nil, 0, nil, 0)
+				}
+			}
+		}}, probe[T]{"crossStack", func(k *microKernels[T], x []T) {
+			step := min(lines, k.tileLines)
+			for line := 0; line < lines; line += step {
+				a, c := x[100+line*tileCols[T]():], x[500+line*tileCols[T]():]
+				k.crossStack[step-1](2, depth, &x[0], 13, &a[0], stride, &c[0], stride)
+			}
+		}})
+	}
+	return probes
 }
 
 func dotProbes[T Float](mostCols int) (probes []probe[T]) {
@@ -113,6 +135,7 @@ func rowProbes[T Float]() []probe[T] {
 		{"axpys", func(k *microKernels[T], x []T) { k.axpys(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"ger", func(k *microKernels[T], x []T) { k.ger(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"rotate", func(k *microKernels[T], x []T) { k.rotate(3, &x[0], &x[100]) }},
+		{"rotateColumns", func(k *microKernels[T], x []T) { k.rotateColumns(n, 3, &x[100], stride, &x[0]) }},
 		{"transpose4", func(k *microKernels[T], x []T) { k.transpose4(8, &x[0], stride, &x[500], 5) }},
 	}
 }

@@ -57,3 +57,24 @@ func testEntriesByARow[T Float](t *testing.T) {
 		expectEntries(t, "quotients", quotient, func(i, j int) float64 { return float64(*a.At(i, j) / *row.At(i, j)) }, 0)
 	}
 }
+
+func TestEntriesByAColumn(t *testing.T) {
+	withEachSet(t, testEntriesByAColumn[float64], testEntriesByAColumn[float32])
+}
+
+func testEntriesByAColumn[T Float](t *testing.T) {
+	random := seeded()
+	for range 40 {
+		rows, cols := 1+random.IntN(9), 1+random.IntN(100)
+		a, column := gaussian[T](random, rows, cols).oriented(false), gaussian[T](random, rows, 1).oriented(false)
+		column.Cols, column.ColStride = cols, 0
+		product, quotient := a.clone(), a.clone()
+		MultiplyEntries(product, product, column)
+		DivideEntries(quotient, a, column)
+		expectNear(t, "products", product, func(i, j int) float64 { return float64(*a.At(i, j) * *column.At(i, j)) }, 0)
+		expectNear(t, "quotients", quotient, func(i, j int) float64 { return float64(*a.At(i, j) / *column.At(i, j)) }, 0)
+		difference := a.clone()
+		AddEntries(difference, -1, 1, product)
+		expectNear(t, "differences", difference, func(i, j int) float64 { return float64(*product.At(i, j) - *a.At(i, j)) }, 0)
+	}
+}

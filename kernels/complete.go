@@ -11,11 +11,9 @@ import "math"
 // The longest column goes first, and a column drops out once the rest of it is noise beside its own
 // length. So the rounding of a long column never outweighs a short one (Hough and Vavasis, 1997).
 
-// FitsSmallLeastSquares reports whether problems of a shape go to [SmallLeastSquares], which works in cache.
+// FitsSmallLeastSquares reports whether problems of a shape can go to [SmallLeastSquares], which takes its targets singly.
 func FitsSmallLeastSquares(rows, cols, targets int) bool {
-	const mostEntries = 1 << 19
-	short := min(rows, cols)
-	return max(rows, cols)*(short+targets) <= mostEntries && targets <= max(short, 32)
+	return targets <= max(min(rows, cols), 32)
 }
 
 // A RankPlan says what counts as noise, and how far to go.
@@ -28,6 +26,8 @@ type RankPlan struct {
 	TightenAbove float64
 	// EvenSpread is the ratio of lengths up to which rows, or columns, count as being of one size.
 	EvenSpread float64
+	// ShortRow, unless 0, is the ratio to the longest beyond which a row is checked by itself.
+	ShortRow float64
 }
 
 // A RankEstimate is what the caller needs to judge a solution. D holds the lengths of A's columns.
@@ -42,24 +42,42 @@ type RankEstimate struct {
 	Dropped, UnitDropped float64
 	// Frobenius is |A|_F. The others are the extremes of D that are not zero, and the ratio of those for the rows.
 	Frobenius, Shortest, Longest, RowSpread float64
+	// ShortRowsDropped is what the short rows of A·D⁻¹ lose, each beside its own length: the root of the sum
+	// of the squares, over the number of all rows. It is +Inf if they are most of the rows.
+	ShortRowsDropped float64
 }
 
 // SmallLeastSquares solves each member's problem in float64. A and B are finite and in
-// range. Nothing is checked: the estimates say which X to trust.
-func SmallLeastSquares[S Float](team *Team, a, b, x Batch[S], plan RankPlan, estimates []RankEstimate) {
-	const workPerTask = 1 << 17
+// range. Nothing is checked: the estimates say which X to trust. Members that outgrow the
+// cache go one after another, in memory from the workspace. None is solved if that refuses.
+func SmallLeastSquares[S Float](team *Team, workspace Workspace[float64], a, b, x Batch[S], plan RankPlan,
+	estimates []RankEstimate,
+) {
+	const workPerTask, cachedEntries = 1 << 17, 1 << 19
 	m, n, k := a.Rows, a.Cols, b.Cols
-	team.Ranges(a.Count, ceilDiv(workPerTask, m*(n+k)*min(m, n)+4096), func(lo, hi int) {
-		c := newComplete(team, m, n, k, plan)
-		defer c.scratch.Release()
-		for member := lo; member < hi; member++ {
-			Copy(nil, c.a, a.member(member))
+	solveMembers := func(room Workspace[float64], lo, hi int) {
+		c := newComplete(team, room, m, n, k, plan)
+		for member := lo; member < hi && c != nil; member++ {
+			Copy(team, c.a, a.member(member))
 			Copy(nil, c.b, b.member(member))
 			if c.solve() {
 				scatterRows(x.member(member), c.x, c.order)
+				measureShortRows(c, a.member(member))
 			}
 			estimates[member] = c.RankEstimate
 		}
+	}
+	if m*n > cachedEntries {
+		solveMembers(workspace, 0, a.Count)
+		return
+	}
+	team.Ranges(a.Count, ceilDiv(workPerTask, m*(n+k)*min(m, n)+4096), func(lo, hi int) {
+		var scratch Scratch[float64]
+		solveMembers(func(size int) []float64 {
+			scratch = NewScratch[float64](size)
+			return scratch.Data
+		}, lo, hi)
+		scratch.Release()
 	})
 }
 
@@ -67,23 +85,25 @@ func SmallLeastSquares[S Float](team *Team, a, b, x Batch[S], plan RankPlan, est
 type complete struct {
 	RankEstimate
 	pivotedQR
-	plan    RankPlan
-	b, x    Matrix[float64]
-	z       Reflectors[float64] // Rᵀ, and then its reflectors
-	corner  []float64           // room for S
-	scratch Scratch[float64]
+	plan       RankPlan
+	b, x       Matrix[float64]
+	z          Reflectors[float64] // Rᵀ, and then its reflectors
+	corner     []float64           // room for S
+	rowSquares []float64
 }
 
-func newComplete(team *Team, m, n, k int, plan RankPlan) *complete {
-	short, down, across := min(m, n), PaddedStride[float64](m), PaddedStride[float64](n)
+// newComplete returns nil if there is no room.
+func newComplete(team *Team, room Workspace[float64], m, n, k int, plan RankPlan) *complete {
+	short, down, across := min(m, n, plan.MostRank), PaddedStride[float64](m), PaddedStride[float64](n)
 	c := &complete{plan: plan}
-	parts := Workspace[float64](func(size int) []float64 {
-		c.scratch = NewScratch[float64](size)
-		return c.scratch.Data
-	}).borrow((n+k)*down, k*across, short*across, short*short, short, short, n+k, n, n, n)
+	parts := room.borrow((n+k)*down, k*across, short*across, short*short, short, short, n+k, n, n, n, m)
+	if parts == nil {
+		return nil
+	}
 	both := RowMajor(parts[0], n+k, m, down).T()
 	c.b, c.x = both.from(0, n), RowMajor(parts[1], k, n, across).T()
 	c.z, c.corner = Reflectors[float64]{v: RowMajor(parts[2], short, n, across).T(), tau: parts[4]}, parts[3]
+	c.rowSquares = parts[10]
 	indices := make([]int, 2*n)
 	c.pivotedQR = pivotedQR{
 		team: team, a: both.Block(0, 0, m, n), both: Reflectors[float64]{v: both, tau: parts[5]},
@@ -150,12 +170,10 @@ func (c *complete) measureColumns() bool {
 }
 
 func (c *complete) measureRows() {
-	sums := NewScratch[float64](c.a.Rows)
-	defer sums.Release()
-	clear(sums.Data)
-	addSquares(sums.Data, c.a.T())
+	clear(c.rowSquares)
+	addSquares(c.rowSquares, c.a.T())
 	least, most := math.Inf(1), 0.0
-	for _, square := range sums.Data {
+	for _, square := range c.rowSquares {
 		if square > 0 && square < least {
 			least = square
 		}
@@ -195,18 +213,30 @@ func (c *complete) measureDropped(graded bool) {
 		clear(e.column(j)[:height])
 	}
 	clear(c.heights)
-	products := NewScratch[float64](e.Rows)
-	defer products.Release()
-	for j := range r {
-		c.z.reflectRowsBy(j, e, products.Data)
-	}
-	Fill(nil, e.Block(0, 0, e.Rows, r), Whole, 0)
+	c.removeRowSpace(e)
 	c.Dropped, _ = c.normsBelow()
 	if graded { // each column has its own unit, so Z must be undone
-		for j := r - 1; j >= 0; j-- {
-			c.z.reflectRowsBy(j, e, products.Data)
-		}
+		c.restoreColumns(e)
 		_, c.UnitDropped = c.normsBelow()
+	}
+}
+
+// removeRowSpace overwrites the column-major M with M·Z, less its part along the rows of R.
+func (c *complete) removeRowSpace(m Matrix[float64]) {
+	products := NewScratch[float64](m.Rows)
+	defer products.Release()
+	for j := range c.Rank {
+		c.z.reflectRowsBy(j, m, products.Data)
+	}
+	Fill(nil, m.Block(0, 0, m.Rows, c.Rank), Whole, 0)
+}
+
+// restoreColumns overwrites it with M·Zᵀ.
+func (c *complete) restoreColumns(m Matrix[float64]) {
+	products := NewScratch[float64](m.Rows)
+	defer products.Release()
+	for j := c.Rank - 1; j >= 0; j-- {
+		c.z.reflectRowsBy(j, m, products.Data)
 	}
 }
 

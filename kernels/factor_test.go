@@ -108,3 +108,24 @@ func testTriangleNorms[T Float](t *testing.T) {
 		}
 	}
 }
+
+func TestTriangleOf(t *testing.T) {
+	withEachSet(t, func(t *testing.T) {
+		random := seeded()
+		for _, shape := range [][3]int{{40001, 1, 1}, {9000, 7, 2}, {2100, 37, 3}} {
+			m, n, k := shape[0], shape[1], shape[2]
+			if !FitsTriangleOf(m, n+k) {
+				t.Fatalf("%v has a single slab", shape)
+			}
+			both := gaussian[float64](random, m, n+k)
+			a, b := both.Block(0, 0, m, n).oriented(false), both.from(0, n).oriented(random.IntN(2) == 0)
+			r := withEachTeam(t, func(team *Team) Matrix[float64] {
+				r := gaussian[float64](seeded(), n+k, n+k)
+				TriangleOf(team, a, b, r)
+				return r
+			})
+			expectNear(t, "R", r, r.masked(Upper, 0).get, 0)
+			expectNear(t, "RᵀR", naiveProduct(r.T(), r), naiveProduct(both.T(), both).get, 100*eps[float64]()*float64(m))
+		}
+	})
+}

@@ -67,6 +67,8 @@ type product[T Float] struct {
 	method      method
 	// roomy says that C is scratch, in which a tile may run past the last column and across the diagonal.
 	roomy bool
+	// ahead is memory that the next block of the inner dimension will read, and that no tile has prefetched yet.
+	ahead []T
 }
 
 func (p product[T]) block(i, j, rows, cols int) product[T] {
@@ -101,6 +103,10 @@ func (p *product[T]) share(team *Team) {
 		p.combineRows(team)
 	case p.method == byShortRows:
 		p.runDownRows(team)
+	case p.method == byBands:
+		p.sumInBands(team)
+	case p.method == byStack:
+		p.stackTiles(team)
 	case p.method == byDots:
 		p.dotProducts(team)
 	case threads == 1 || min(c.Rows, c.Cols) > p.micro.blockCols()*threads:
@@ -151,10 +157,22 @@ func (p *product[T]) run(team *Team) {
 		for q := 0; q < inner && first < last; q += p.depth {
 			team.Check()
 			step := band.terms(q, min(p.depth, inner-q))
+			if team.Size() == 1 {
+				step.ahead = band.denseRowsOfB(q+p.depth, p.depth)
+			}
 			step.update(team)
 			band.beta = 1
 		}
 	}
+}
+
+// denseRowsOfB returns the memory of up to n rows from row q on, if it holds little else.
+func (p *product[T]) denseRowsOfB(q, n int) []T {
+	b := p.b
+	if q >= b.Rows || b.ColStride != 1 || b.RowStride > 2*b.Cols {
+		return nil
+	}
+	return b.Data[q*b.RowStride : min((q+n)*b.RowStride, len(b.Data))]
 }
 
 // update adds one block of the inner dimension. The threads share the panels of A,
@@ -202,7 +220,8 @@ func (p product[T]) multiplyBlocks(team *Team, a rowPanels[T], width int) {
 // paysToPackA reports whether A, which meets the given number of blocks of B, is read often enough.
 func (p *product[T]) paysToPackA(blocks int) bool {
 	if p.a.ColStride == 1 {
-		return blocks > 1
+		const wideBlocks = 8 // wide tiles read a panel so seldom that it need not stay in L1
+		return blocks > wideBlocks || blocks > 1 && p.micro.tileLines == 1
 	}
 	stride := p.a.ColStride * sizeOf[T]()
 	if stride%aliasedStride == 0 || blocks > 3 {
@@ -256,6 +275,9 @@ func (p *product[T]) rowOfTiles(i int, a rowPanels[T], b columnPanels[T], spare 
 		lines := min(p.micro.tileLines, ceilDiv(last-j, line))
 		tile, left, right := p.micro.tile[lines-1], &a.data[0], &b.data[panel*b.panelStride]
 		next := a.upcoming(t, depth)
+		if len(p.ahead) > 0 {
+			next, p.ahead = &p.ahead[0], p.ahead[min(depth/4*line, len(p.ahead)):]
+		}
 		// What overhangs the end of a contiguous row is overwritten by the rows below.
 		overhangs := contiguous && p.beta == 0 && lines*line <= (p.c.Rows-i-rows+1)*p.c.Cols
 		if p.roomy || overhangs || j >= inFirst && j+lines*line <= inLast {
@@ -294,6 +316,14 @@ func (p *product[T]) merge(sums Matrix[T], alpha T, i, j int) {
 			p.mergeRows(rows, hi-lo, sums.At(r, lo), sums.RowStride, p.c.At(i+r, j+lo), alpha)
 		}
 	}
+}
+
+// mergeTransposed sets the whole of C to alpha·sumsᵀ + beta·C.
+func (p *product[T]) mergeTransposed(team *Team, sums Matrix[T]) {
+	transposed, room := ScratchMatrix[T](sums.Cols, sums.Rows)
+	defer room.Release()
+	Copy(team, transposed, sums.T())
+	p.merge(transposed, p.alpha, 0, 0)
 }
 
 func (p *product[T]) mergeRows(rows, cols int, from *T, fromStride int, to *T, alpha T) {

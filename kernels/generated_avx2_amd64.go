@@ -12,6 +12,13 @@ func (set *instructionSet) useAVX2() {
 	set.f64.dotTile[0] = dotTile0AVX2F64
 	set.f64.dotTile[1] = dotTile1AVX2F64
 	set.f64.dotTile[2] = dotTile2AVX2F64
+	set.f64.crossStack[0] = crossStack0AVX2F64
+	set.f64.crossTile[0][0] = crossTile00AVX2F64
+	set.f64.crossTile[1][0] = crossTile10AVX2F64
+	set.f64.crossTile[2][0] = crossTile20AVX2F64
+	set.f64.crossTile[3][0] = crossTile30AVX2F64
+	set.f64.crossTile[4][0] = crossTile40AVX2F64
+	set.f64.crossTile[5][0] = crossTile50AVX2F64
 	set.f64.dot = dotAVX2F64
 	set.f64.axpy = axpyAVX2F64
 	set.f64.scale = scaleAVX2F64
@@ -20,6 +27,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.dotsAndAxpys = dotsAndAxpysAVX2F64
 	set.f64.ger = gerAVX2F64
 	set.f64.rotate = rotateAVX2F64
+	set.f64.rotateColumns = rotateColumnsAVX2F64
 	set.f64.block.copy = blockcopyAVX2F64
 	set.f64.block.scale = blockscaleAVX2F64
 	set.f64.block.combine = blockcombineAVX2F64
@@ -41,7 +49,6 @@ func (set *instructionSet) useAVX2() {
 	set.f64.oneLane.multiply = oneLanemultiplyAVX2F64
 	set.f64.oneLane.substitute = oneLanesubstituteAVX2F64
 	set.f64.oneLane.chase = oneLanechaseAVX2F64
-	set.f64.oneLane.plan = oneLaneplanAVX2F64
 	set.f64.oneLane.reflector = oneLanereflectorAVX2F64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootAVX2F64
 	set.f64.oneLane.rotate = oneLanerotateAVX2F64
@@ -59,6 +66,13 @@ func (set *instructionSet) useAVX2() {
 	set.f32.dotTile[0] = dotTile0AVX2F32
 	set.f32.dotTile[1] = dotTile1AVX2F32
 	set.f32.dotTile[2] = dotTile2AVX2F32
+	set.f32.crossStack[0] = crossStack0AVX2F32
+	set.f32.crossTile[0][0] = crossTile00AVX2F32
+	set.f32.crossTile[1][0] = crossTile10AVX2F32
+	set.f32.crossTile[2][0] = crossTile20AVX2F32
+	set.f32.crossTile[3][0] = crossTile30AVX2F32
+	set.f32.crossTile[4][0] = crossTile40AVX2F32
+	set.f32.crossTile[5][0] = crossTile50AVX2F32
 	set.f32.dot = dotAVX2F32
 	set.f32.axpy = axpyAVX2F32
 	set.f32.scale = scaleAVX2F32
@@ -67,6 +81,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.dotsAndAxpys = dotsAndAxpysAVX2F32
 	set.f32.ger = gerAVX2F32
 	set.f32.rotate = rotateAVX2F32
+	set.f32.rotateColumns = rotateColumnsAVX2F32
 	set.f32.block.copy = blockcopyAVX2F32
 	set.f32.block.scale = blockscaleAVX2F32
 	set.f32.block.combine = blockcombineAVX2F32
@@ -88,7 +103,6 @@ func (set *instructionSet) useAVX2() {
 	set.f32.oneLane.multiply = oneLanemultiplyAVX2F32
 	set.f32.oneLane.substitute = oneLanesubstituteAVX2F32
 	set.f32.oneLane.chase = oneLanechaseAVX2F32
-	set.f32.oneLane.plan = oneLaneplanAVX2F32
 	set.f32.oneLane.reflector = oneLanereflectorAVX2F32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootAVX2F32
 	set.f32.oneLane.rotate = oneLanerotateAVX2F32
@@ -113,6 +127,27 @@ func dotTile1AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStrid
 func dotTile2AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
 
 //go:noescape
+func crossStack0AVX2F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
+
+//go:noescape
+func crossTile00AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile10AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile20AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile30AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile40AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile50AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
 func dotAVX2F64(x, y []float64) (sum float64)
 
 //go:noescape
@@ -135,6 +170,9 @@ func gerAVX2F64(rows, cols int, a *float64, stride int, x *float64, alpha float6
 
 //go:noescape
 func rotateAVX2F64(n int, cs, strip *float64)
+
+//go:noescape
+func rotateColumnsAVX2F64(rows, n int, a *float64, stride int, turns *float64)
 
 //go:noescape
 func blockcopyAVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
@@ -200,9 +238,6 @@ func oneLanesubstituteAVX2F64(n int, l *float64, rowStride, colStride int, x *fl
 func oneLanechaseAVX2F64(n int, from float64, d, e, start, first, turns *float64, stride int)
 
 //go:noescape
-func oneLaneplanAVX2F64(n int, last float64, d, e, negligible, plan *float64, stride, backStride int)
-
-//go:noescape
 func oneLanereflectorAVX2F64(head, squares, beta, tau, factor *float64)
 
 //go:noescape
@@ -245,6 +280,27 @@ func dotTile1AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStrid
 func dotTile2AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
 
 //go:noescape
+func crossStack0AVX2F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
+
+//go:noescape
+func crossTile00AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile10AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile20AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile30AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile40AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile50AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
 func dotAVX2F32(x, y []float32) (sum float32)
 
 //go:noescape
@@ -267,6 +323,9 @@ func gerAVX2F32(rows, cols int, a *float32, stride int, x *float32, alpha float3
 
 //go:noescape
 func rotateAVX2F32(n int, cs, strip *float32)
+
+//go:noescape
+func rotateColumnsAVX2F32(rows, n int, a *float32, stride int, turns *float32)
 
 //go:noescape
 func blockcopyAVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
@@ -330,9 +389,6 @@ func oneLanesubstituteAVX2F32(n int, l *float32, rowStride, colStride int, x *fl
 
 //go:noescape
 func oneLanechaseAVX2F32(n int, from float32, d, e, start, first, turns *float32, stride int)
-
-//go:noescape
-func oneLaneplanAVX2F32(n int, last float32, d, e, negligible, plan *float32, stride, backStride int)
 
 //go:noescape
 func oneLanereflectorAVX2F32(head, squares, beta, tau, factor *float32)

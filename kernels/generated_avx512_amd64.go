@@ -18,6 +18,34 @@ func (set *instructionSet) useAVX512() {
 	set.f64.dotTile[3] = dotTile3AVX512F64
 	set.f64.dotTile[4] = dotTile4AVX512F64
 	set.f64.dotTile[5] = dotTile5AVX512F64
+	set.f64.crossStack[0] = crossStack0AVX512F64
+	set.f64.crossStack[1] = crossStack1AVX512F64
+	set.f64.crossStack[2] = crossStack2AVX512F64
+	set.f64.crossStack[3] = crossStack3AVX512F64
+	set.f64.crossTile[0][0] = crossTile00AVX512F64
+	set.f64.crossTile[0][1] = crossTile01AVX512F64
+	set.f64.crossTile[0][2] = crossTile02AVX512F64
+	set.f64.crossTile[0][3] = crossTile03AVX512F64
+	set.f64.crossTile[1][0] = crossTile10AVX512F64
+	set.f64.crossTile[1][1] = crossTile11AVX512F64
+	set.f64.crossTile[1][2] = crossTile12AVX512F64
+	set.f64.crossTile[1][3] = crossTile13AVX512F64
+	set.f64.crossTile[2][0] = crossTile20AVX512F64
+	set.f64.crossTile[2][1] = crossTile21AVX512F64
+	set.f64.crossTile[2][2] = crossTile22AVX512F64
+	set.f64.crossTile[2][3] = crossTile23AVX512F64
+	set.f64.crossTile[3][0] = crossTile30AVX512F64
+	set.f64.crossTile[3][1] = crossTile31AVX512F64
+	set.f64.crossTile[3][2] = crossTile32AVX512F64
+	set.f64.crossTile[3][3] = crossTile33AVX512F64
+	set.f64.crossTile[4][0] = crossTile40AVX512F64
+	set.f64.crossTile[4][1] = crossTile41AVX512F64
+	set.f64.crossTile[4][2] = crossTile42AVX512F64
+	set.f64.crossTile[4][3] = crossTile43AVX512F64
+	set.f64.crossTile[5][0] = crossTile50AVX512F64
+	set.f64.crossTile[5][1] = crossTile51AVX512F64
+	set.f64.crossTile[5][2] = crossTile52AVX512F64
+	set.f64.crossTile[5][3] = crossTile53AVX512F64
 	set.f64.dot = dotAVX512F64
 	set.f64.axpy = axpyAVX512F64
 	set.f64.scale = scaleAVX512F64
@@ -26,6 +54,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.dotsAndAxpys = dotsAndAxpysAVX512F64
 	set.f64.ger = gerAVX512F64
 	set.f64.rotate = rotateAVX512F64
+	set.f64.rotateColumns = rotateColumnsAVX512F64
 	set.f64.block.copy = blockcopyAVX512F64
 	set.f64.block.scale = blockscaleAVX512F64
 	set.f64.block.combine = blockcombineAVX512F64
@@ -62,6 +91,34 @@ func (set *instructionSet) useAVX512() {
 	set.f32.dotTile[3] = dotTile3AVX512F32
 	set.f32.dotTile[4] = dotTile4AVX512F32
 	set.f32.dotTile[5] = dotTile5AVX512F32
+	set.f32.crossStack[0] = crossStack0AVX512F32
+	set.f32.crossStack[1] = crossStack1AVX512F32
+	set.f32.crossStack[2] = crossStack2AVX512F32
+	set.f32.crossStack[3] = crossStack3AVX512F32
+	set.f32.crossTile[0][0] = crossTile00AVX512F32
+	set.f32.crossTile[0][1] = crossTile01AVX512F32
+	set.f32.crossTile[0][2] = crossTile02AVX512F32
+	set.f32.crossTile[0][3] = crossTile03AVX512F32
+	set.f32.crossTile[1][0] = crossTile10AVX512F32
+	set.f32.crossTile[1][1] = crossTile11AVX512F32
+	set.f32.crossTile[1][2] = crossTile12AVX512F32
+	set.f32.crossTile[1][3] = crossTile13AVX512F32
+	set.f32.crossTile[2][0] = crossTile20AVX512F32
+	set.f32.crossTile[2][1] = crossTile21AVX512F32
+	set.f32.crossTile[2][2] = crossTile22AVX512F32
+	set.f32.crossTile[2][3] = crossTile23AVX512F32
+	set.f32.crossTile[3][0] = crossTile30AVX512F32
+	set.f32.crossTile[3][1] = crossTile31AVX512F32
+	set.f32.crossTile[3][2] = crossTile32AVX512F32
+	set.f32.crossTile[3][3] = crossTile33AVX512F32
+	set.f32.crossTile[4][0] = crossTile40AVX512F32
+	set.f32.crossTile[4][1] = crossTile41AVX512F32
+	set.f32.crossTile[4][2] = crossTile42AVX512F32
+	set.f32.crossTile[4][3] = crossTile43AVX512F32
+	set.f32.crossTile[5][0] = crossTile50AVX512F32
+	set.f32.crossTile[5][1] = crossTile51AVX512F32
+	set.f32.crossTile[5][2] = crossTile52AVX512F32
+	set.f32.crossTile[5][3] = crossTile53AVX512F32
 	set.f32.dot = dotAVX512F32
 	set.f32.axpy = axpyAVX512F32
 	set.f32.scale = scaleAVX512F32
@@ -70,6 +127,7 @@ func (set *instructionSet) useAVX512() {
 	set.f32.dotsAndAxpys = dotsAndAxpysAVX512F32
 	set.f32.ger = gerAVX512F32
 	set.f32.rotate = rotateAVX512F32
+	set.f32.rotateColumns = rotateColumnsAVX512F32
 	set.f32.block.copy = blockcopyAVX512F32
 	set.f32.block.scale = blockscaleAVX512F32
 	set.f32.block.combine = blockcombineAVX512F32
@@ -125,6 +183,90 @@ func dotTile4AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStr
 func dotTile5AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
 
 //go:noescape
+func crossStack0AVX512F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
+
+//go:noescape
+func crossStack1AVX512F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
+
+//go:noescape
+func crossStack2AVX512F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
+
+//go:noescape
+func crossStack3AVX512F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
+
+//go:noescape
+func crossTile00AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile01AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile02AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile03AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile10AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile11AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile12AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile13AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile20AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile21AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile22AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile23AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile30AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile31AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile32AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile33AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile40AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile41AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile42AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile43AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile50AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile51AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile52AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile53AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
 func dotAVX512F64(x, y []float64) (sum float64)
 
 //go:noescape
@@ -147,6 +289,9 @@ func gerAVX512F64(rows, cols int, a *float64, stride int, x *float64, alpha floa
 
 //go:noescape
 func rotateAVX512F64(n int, cs, strip *float64)
+
+//go:noescape
+func rotateColumnsAVX512F64(rows, n int, a *float64, stride int, turns *float64)
 
 //go:noescape
 func blockcopyAVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
@@ -248,6 +393,90 @@ func dotTile4AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStr
 func dotTile5AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
 
 //go:noescape
+func crossStack0AVX512F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
+
+//go:noescape
+func crossStack1AVX512F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
+
+//go:noescape
+func crossStack2AVX512F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
+
+//go:noescape
+func crossStack3AVX512F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
+
+//go:noescape
+func crossTile00AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile01AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile02AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile03AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile10AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile11AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile12AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile13AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile20AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile21AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile22AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile23AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile30AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile31AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile32AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile33AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile40AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile41AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile42AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile43AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile50AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile51AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile52AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile53AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
 func dotAVX512F32(x, y []float32) (sum float32)
 
 //go:noescape
@@ -270,6 +499,9 @@ func gerAVX512F32(rows, cols int, a *float32, stride int, x *float32, alpha floa
 
 //go:noescape
 func rotateAVX512F32(n int, cs, strip *float32)
+
+//go:noescape
+func rotateColumnsAVX512F32(rows, n int, a *float32, stride int, turns *float32)
 
 //go:noescape
 func blockcopyAVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)

@@ -15,6 +15,13 @@ func (set *instructionSet) useNEON() {
 	set.f64.dotTile[3] = dotTile3NEONF64
 	set.f64.dotTile[4] = dotTile4NEONF64
 	set.f64.dotTile[5] = dotTile5NEONF64
+	set.f64.crossStack[0] = crossStack0NEONF64
+	set.f64.crossTile[0][0] = crossTile00NEONF64
+	set.f64.crossTile[1][0] = crossTile10NEONF64
+	set.f64.crossTile[2][0] = crossTile20NEONF64
+	set.f64.crossTile[3][0] = crossTile30NEONF64
+	set.f64.crossTile[4][0] = crossTile40NEONF64
+	set.f64.crossTile[5][0] = crossTile50NEONF64
 	set.f64.dot = dotNEONF64
 	set.f64.axpy = axpyNEONF64
 	set.f64.scale = scaleNEONF64
@@ -23,6 +30,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.dotsAndAxpys = dotsAndAxpysNEONF64
 	set.f64.ger = gerNEONF64
 	set.f64.rotate = rotateNEONF64
+	set.f64.rotateColumns = rotateColumnsNEONF64
 	set.f64.block.copy = blockcopyNEONF64
 	set.f64.block.scale = blockscaleNEONF64
 	set.f64.block.combine = blockcombineNEONF64
@@ -44,7 +52,6 @@ func (set *instructionSet) useNEON() {
 	set.f64.oneLane.multiply = oneLanemultiplyNEONF64
 	set.f64.oneLane.substitute = oneLanesubstituteNEONF64
 	set.f64.oneLane.chase = oneLanechaseNEONF64
-	set.f64.oneLane.plan = oneLaneplanNEONF64
 	set.f64.oneLane.reflector = oneLanereflectorNEONF64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootNEONF64
 	set.f64.oneLane.rotate = oneLanerotateNEONF64
@@ -65,6 +72,13 @@ func (set *instructionSet) useNEON() {
 	set.f32.dotTile[3] = dotTile3NEONF32
 	set.f32.dotTile[4] = dotTile4NEONF32
 	set.f32.dotTile[5] = dotTile5NEONF32
+	set.f32.crossStack[0] = crossStack0NEONF32
+	set.f32.crossTile[0][0] = crossTile00NEONF32
+	set.f32.crossTile[1][0] = crossTile10NEONF32
+	set.f32.crossTile[2][0] = crossTile20NEONF32
+	set.f32.crossTile[3][0] = crossTile30NEONF32
+	set.f32.crossTile[4][0] = crossTile40NEONF32
+	set.f32.crossTile[5][0] = crossTile50NEONF32
 	set.f32.dot = dotNEONF32
 	set.f32.axpy = axpyNEONF32
 	set.f32.scale = scaleNEONF32
@@ -73,6 +87,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.dotsAndAxpys = dotsAndAxpysNEONF32
 	set.f32.ger = gerNEONF32
 	set.f32.rotate = rotateNEONF32
+	set.f32.rotateColumns = rotateColumnsNEONF32
 	set.f32.block.copy = blockcopyNEONF32
 	set.f32.block.scale = blockscaleNEONF32
 	set.f32.block.combine = blockcombineNEONF32
@@ -94,7 +109,6 @@ func (set *instructionSet) useNEON() {
 	set.f32.oneLane.multiply = oneLanemultiplyNEONF32
 	set.f32.oneLane.substitute = oneLanesubstituteNEONF32
 	set.f32.oneLane.chase = oneLanechaseNEONF32
-	set.f32.oneLane.plan = oneLaneplanNEONF32
 	set.f32.oneLane.reflector = oneLanereflectorNEONF32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootNEONF32
 	set.f32.oneLane.rotate = oneLanerotateNEONF32
@@ -128,6 +142,27 @@ func dotTile4NEONF64(rows, depth int, a *float64, stride int, b *float64, bStrid
 func dotTile5NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
 
 //go:noescape
+func crossStack0NEONF64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
+
+//go:noescape
+func crossTile00NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile10NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile20NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile30NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile40NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile50NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
 func dotNEONF64(x, y []float64) (sum float64)
 
 //go:noescape
@@ -150,6 +185,9 @@ func gerNEONF64(rows, cols int, a *float64, stride int, x *float64, alpha float6
 
 //go:noescape
 func rotateNEONF64(n int, cs, strip *float64)
+
+//go:noescape
+func rotateColumnsNEONF64(rows, n int, a *float64, stride int, turns *float64)
 
 //go:noescape
 func blockcopyNEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
@@ -215,9 +253,6 @@ func oneLanesubstituteNEONF64(n int, l *float64, rowStride, colStride int, x *fl
 func oneLanechaseNEONF64(n int, from float64, d, e, start, first, turns *float64, stride int)
 
 //go:noescape
-func oneLaneplanNEONF64(n int, last float64, d, e, negligible, plan *float64, stride, backStride int)
-
-//go:noescape
 func oneLanereflectorNEONF64(head, squares, beta, tau, factor *float64)
 
 //go:noescape
@@ -269,6 +304,27 @@ func dotTile4NEONF32(rows, depth int, a *float32, stride int, b *float32, bStrid
 func dotTile5NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
 
 //go:noescape
+func crossStack0NEONF32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
+
+//go:noescape
+func crossTile00NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile10NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile20NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile30NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile40NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func crossTile50NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
 func dotNEONF32(x, y []float32) (sum float32)
 
 //go:noescape
@@ -291,6 +347,9 @@ func gerNEONF32(rows, cols int, a *float32, stride int, x *float32, alpha float3
 
 //go:noescape
 func rotateNEONF32(n int, cs, strip *float32)
+
+//go:noescape
+func rotateColumnsNEONF32(rows, n int, a *float32, stride int, turns *float32)
 
 //go:noescape
 func blockcopyNEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
@@ -354,9 +413,6 @@ func oneLanesubstituteNEONF32(n int, l *float32, rowStride, colStride int, x *fl
 
 //go:noescape
 func oneLanechaseNEONF32(n int, from float32, d, e, start, first, turns *float32, stride int)
-
-//go:noescape
-func oneLaneplanNEONF32(n int, last float32, d, e, negligible, plan *float32, stride, backStride int)
 
 //go:noescape
 func oneLanereflectorNEONF32(head, squares, beta, tau, factor *float32)

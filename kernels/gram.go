@@ -1,8 +1,8 @@
 package kernels
 
-// GramProduct sets Y = alpha·AᵀA·X for a row-major A and a thin X. Each band of A's rows
-// is used twice while it is in cache, so A comes from memory once.
-func GramProduct[T Float](team *Team, alpha T, a, x, y Matrix[T]) {
+// GramProduct sets Y = Aᵀ(alpha·A·X + B) for a row-major A and a thin X. B may be empty, for zeros.
+// Each band of A's rows is used twice while it is in cache, so A comes from memory once.
+func GramProduct[T Float](team *Team, alpha T, a, x, b, y Matrix[T]) {
 	const mostPieces, pieceBytes = 16, 4 * cachedBytes
 	n, k := x.Rows, x.Cols
 	rowBytes := n * sizeOf[T]()
@@ -18,14 +18,18 @@ func GramProduct[T Float](team *Team, alpha T, a, x, y Matrix[T]) {
 	defer sumScratch.Release()
 	clear(sums.Data)
 	team.For(pieces, func(piece int) {
-		images, scratch := ScratchMatrix[T](band, k)
+		scratch := NewScratch[T]((band + tileCols[T]()) * k)
 		defer scratch.Release()
 		end := (piece + 1) * a.Rows / pieces
 		for i := piece * a.Rows / pieces; i < end; i += band {
 			team.Check()
 			rows := a.Block(i, 0, min(band, end-i), n)
-			image := images.Block(0, 0, rows.Rows, k)
-			Gemm(nil, alpha, rows, columns, 0, image)
+			image, beta := RowMajor(scratch.Data, rows.Rows, k, k), T(0)
+			if b.Rows > 0 {
+				Copy(nil, image, b.Block(i, 0, rows.Rows, k))
+				beta = 1
+			}
+			Gemm(nil, alpha, rows, columns, beta, image)
 			Gemm(nil, 1, image.T(), rows, 1, sums.Block(piece*k, 0, k, n))
 		}
 	})

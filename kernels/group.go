@@ -53,6 +53,8 @@ type group[T Float] struct {
 	width int // the lanes in an entry, a whole number of vectors
 	count int // lanes in use; the others hold zeros
 	free  []T
+	// copies is room for two vectors if the members are solved alone, by a CPU that has vector kernels.
+	copies []T
 }
 
 // newGroup chooses the width for members that take the given entries each. Tiny ones share
@@ -75,10 +77,14 @@ func eachGroup[T Float](team *Team, members, entries, work int, solve func(g *gr
 	empty := newGroup[T](members, entries)
 	team.Ranges(members, roundUp(ceilDiv(workPerTask, work), empty.width), func(first, last int) {
 		g := empty
-		scratch := NewScratch[T](entries * g.width)
+		size := entries * g.width
+		scratch := NewScratch[T](size + 2*longestAlone)
 		defer scratch.Release()
+		if g.width < g.micro.lanes.width {
+			g.copies = scratch.Data[size:]
+		}
 		for lo := first; lo < last; lo += g.width {
-			g.count, g.free = min(g.width, last-lo), scratch.Data
+			g.count, g.free = min(g.width, last-lo), scratch.Data[:size]
 			solve(&g, lo, lo+g.count)
 		}
 	})

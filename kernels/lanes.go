@@ -88,6 +88,10 @@ func (m laneMatrix[T]) diagonal() laneVector[T] {
 
 func (v laneVector[T]) entry(i int) []T { return v.data[v.origin+i*v.stride:] }
 
+func (v laneVector[T]) asColumn() laneMatrix[T] {
+	return laneMatrix[T]{v.data, v.origin, v.length, 1, v.stride, 0}
+}
+
 func (v laneVector[T]) slice(lo, hi int) laneVector[T] {
 	v.origin, v.length = v.origin+lo*v.stride, hi-lo
 	return v
@@ -95,17 +99,28 @@ func (v laneVector[T]) slice(lo, hi int) laneVector[T] {
 
 // addProduct adds alpha·A·x to y. Here and below, k is the first lane of each vector.
 func (g *group[T]) addProduct(alpha T, a laneMatrix[T], x, y laneVector[T]) {
+	if y.stride == 1 && g.runsAlong(a.rows, a.rowStride, a.cols) {
+		g.addProductAlone(alpha, a, x, y)
+		return
+	}
 	for k := 0; k < g.count && a.rows > 0 && a.cols > 0; k += g.lanes.width {
 		g.lanes.gemv(a.rows, a.cols, &a.data[a.origin+k], a.rowStride, a.colStride,
 			&x.data[x.origin+k], x.stride, alpha, &y.data[y.origin+k], y.stride)
 	}
 }
 
-// addOuter adds alpha·x·yᵀ to A.
-func (g *group[T]) addOuter(alpha T, x, y laneVector[T], a laneMatrix[T]) {
+// subtractOuter takes x·yᵀ from A.
+func (g *group[T]) subtractOuter(x, y laneVector[T], a laneMatrix[T]) {
+	if g.runsAlong(a.rows, a.rowStride, a.cols) {
+		x, y, a = y, x, a.t()
+	}
+	if g.runsAlong(a.cols, a.colStride, a.rows) {
+		g.subtractOuterAlone(x, y, a)
+		return
+	}
 	for k := 0; k < g.count && a.rows > 0 && a.cols > 0; k += g.lanes.width {
 		g.lanes.ger(a.rows, a.cols, &a.data[a.origin+k], a.rowStride, a.colStride,
-			&x.data[x.origin+k], x.stride, alpha, &y.data[y.origin+k], y.stride)
+			&x.data[x.origin+k], x.stride, -1, &y.data[y.origin+k], y.stride)
 	}
 }
 
@@ -125,7 +140,13 @@ func (g *group[T]) multiply(x, y laneVector[T]) {
 }
 
 // scale multiplies each lane of x by its factor.
-func (g *group[T]) scale(x laneVector[T], factors []T) { g.multiply(laneVector[T]{data: factors}, x) }
+func (g *group[T]) scale(x laneVector[T], factors []T) {
+	if g.copies != nil && x.stride == 1 {
+		g.micro.scale(factors[0], x.data[x.origin:][:x.length])
+		return
+	}
+	g.multiply(laneVector[T]{data: factors}, x)
+}
 
 // solveLower overwrites x with L⁻¹x, and solveUpper with U⁻¹x. Their diagonals hold reciprocals.
 func (g *group[T]) solveLower(l laneMatrix[T], x laneVector[T]) {

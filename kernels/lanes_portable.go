@@ -119,7 +119,8 @@ func planPortable[T Float](n int, last T, d, e, negligible, plan *T, stride, bac
 		}
 		lo, top = index, *diagonal
 	}
-	side := func(sum T) T { return T(math.Sqrt(float64(sum*sum + y*y))) }
+	//nolint:unconvert // The conversions forbid a fused multiply-add, which the lanes do not use here.
+	side := func(sum T) T { return T(math.Sqrt(float64(T(sum*sum) + T(y*y)))) }
 	first := top
 	if shift := 2 * x * z / (side(x+z) + side(x-z)); shift*shift > 0 {
 		first = (top - shift) * (top + shift) / top

@@ -48,6 +48,9 @@ func (m Matrix[T]) column(j int) []T { return m.Data[j*m.ColStride:][:m.Rows] }
 // from returns the view whose corner is entry (i, j) and that runs to the end of m.
 func (m Matrix[T]) from(i, j int) Matrix[T] { return m.Block(i, j, m.Rows-i, m.Cols-j) }
 
+// liesByRows reports whether the entries of each row are adjacent.
+func (m Matrix[T]) liesByRows() bool { return m.ColStride == 1 || m.Cols <= 1 }
+
 // PaddedStride returns a stride for rows of n entries that starts each on a cache
 // line, and spreads them over the cache's sets.
 func PaddedStride[T Float](n int) int { return (ceilDiv(n, tileCols[T]()) | 1) * tileCols[T]() }

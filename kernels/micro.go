@@ -36,12 +36,24 @@ type tileKernel[T Float] func(
 type dotKernel[T Float] func(rows, depth int, a *T, stride int, b *T, bStride int,
 	alpha T, c *T, cRowStride, cColStride int)
 
+// A crossKernel adds Xᵀ·A to C. All are row-major, and X and A have depth rows. For each of those
+// it may prefetch aBytes from nextA and bBytes from nextB.
+type crossKernel[T Float] func(depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int,
+	nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+// A stackKernel sets tiles·tileRows rows of C to Xᵀ·A, from the top, so a row may run on into those below it.
+type stackKernel[T Float] func(tiles, depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int)
+
 // microKernels are the innermost loops for one instruction set and precision.
 // portable.go has each in plain Go, and internal/generate writes their assembly.
 type microKernels[T Float] struct {
 	// tile[i] is i+1 cache lines wide, for i < tileLines.
 	tile      [mostTileLines]tileKernel[T]
 	tileLines int
+	// crossTile[i][j] has i+1 rows of j+1 cache lines, for j < tileLines.
+	crossTile [tileRows][mostTileLines]crossKernel[T]
+	// crossStack[i] is i+1 cache lines wide, for i < tileLines.
+	crossStack [mostTileLines]stackKernel[T]
 	// dotTile[i] is i+1 columns wide, for i < dotCols.
 	dotTile [mostDotCols]dotKernel[T]
 	dotCols int
@@ -70,6 +82,8 @@ type microKernels[T Float] struct {
 	// rotate applies n rotations (c, s) to rows (0, 1), (1, 2), … of a packed strip
 	// that is two cache lines wide: (x, y) ← (c·x + s·y, c·y − s·x).
 	rotate func(n int, cs, strip *T)
+	// rotateColumns is the lane kernel rotate for one column-major matrix.
+	rotateColumns func(rows, n int, a *T, stride int, turns *T)
 
 	block          blockKernels[T]
 	lanes, oneLane laneKernels[T]
@@ -127,7 +141,16 @@ func microFor[T Float]() *microKernels[T] {
 }
 
 // Dot returns xᵀy.
-func Dot[T Float](x, y []T) T { return microFor[T]().dot(x, y[:len(x)]) }
+func Dot[T Float](x, y []T) (sum T) {
+	const fewTerms = 8 // which take less time than adding up a vector's lanes
+	if len(x) > fewTerms {
+		return microFor[T]().dot(x, y[:len(x)])
+	}
+	for i, entry := range x {
+		sum += entry * y[i]
+	}
+	return sum
+}
 
 // Axpy adds alpha·x to y.
 func Axpy[T Float](alpha T, x, y []T) { microFor[T]().axpy(alpha, x, y[:len(x)]) }

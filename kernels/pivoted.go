@@ -1,12 +1,17 @@
 package kernels
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// pivotPanel is the number of pivots between two updates of the trailing matrix.
 	pivotPanel = 48
 	// pivotLeeway is how far a pivot may fall short of the best, both relative to their floors.
 	pivotLeeway = 16
+	// pivotShare is the share of the largest candidate from which the nearest is taken, to save an exchange.
+	pivotShare = 0.5
 )
 
 // PivotedCholesky factors a positive semi-definite A as far as its rank r. It reads
@@ -15,10 +20,10 @@ const (
 //
 // Column j is a pivot only while what is left of its diagonal entry exceeds floors[j],
 // which must be positive. Of the columns that are furthest above their floors it takes
-// the largest.
+// one that is nearly the largest.
 func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64) (order []int, rank int) {
 	n := a.Rows
-	p := pivoting[T]{a: a, floors: floors, order: make([]int, n), left: make([]T, n)}
+	p := pivoting[T]{a: a, order: make([]int, n), left: make([]T, n), floors: slices.Clone(floors)}
 	for j := range n {
 		p.order[j] = j
 		p.left[j] = *a.At(j, j)
@@ -29,11 +34,13 @@ func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64) (order 
 		for ; rank < min(first+pivotPanel, n); rank++ {
 			pivot, found := p.choose(rank)
 			if !found {
+				p.exchangeAbove(first, rank)
 				return p.order, rank
 			}
-			p.exchange(rank, pivot)
+			p.exchange(first, rank, pivot)
 			p.eliminate(first, rank)
 		}
+		p.exchangeAbove(first, rank)
 		panel := a.Block(first, rank, rank-first, n-rank)
 		Syrk(team, Upper, -1, panel.T(), 1, a.Block(rank, rank, n-rank, n-rank))
 	}
@@ -43,38 +50,47 @@ func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64) (order 
 // pivoting is the state of PivotedCholesky.
 type pivoting[T Float] struct {
 	a       Matrix[T]
-	floors  []float64 // by original column
 	order   []int
-	left    []T // the diagonal of the Schur complement
+	left    []T       // the diagonal of the Schur complement
+	floors  []float64 // in the same order
+	pivots  [pivotPanel]int
 	weights [pivotPanel]T
 }
 
 // choose returns the next pivot among the columns from k on.
 func (p *pivoting[T]) choose(k int) (pivot int, found bool) {
+	left, floors := p.left[k:], p.floors[k:len(p.left)]
 	best := 0.0
-	for j := k; j < len(p.left); j++ {
-		if height := float64(p.left[j]) / p.floors[p.order[j]]; height > best {
-			best = height
+	for j, entry := range left {
+		if float64(entry) > best*floors[j] {
+			best = float64(entry) / floors[j]
 		}
 	}
 	enough := max(1, best/pivotLeeway)
 	var largest T
-	for j := k; j < len(p.left); j++ {
-		if p.left[j] > largest && float64(p.left[j]) > enough*p.floors[p.order[j]] {
-			pivot, largest = j, p.left[j]
+	for j, entry := range left {
+		if entry > largest && float64(entry) > enough*floors[j] {
+			largest = entry
 		}
 	}
-	return pivot, largest > 0
+	for j, entry := range left {
+		if entry >= pivotShare*largest && float64(entry) > enough*floors[j] {
+			return k + j, true
+		}
+	}
+	return 0, false
 }
 
-// exchange swaps the rows and the columns k ≤ j. The diagonal is kept in p.left alone.
-func (p *pivoting[T]) exchange(k, j int) {
+// exchange swaps the rows and the columns k ≤ j, from row first down. The diagonal is kept in p.left alone.
+func (p *pivoting[T]) exchange(first, k, j int) {
+	p.pivots[k-first] = j
 	if j == k {
 		return
 	}
 	p.order[k], p.order[j] = p.order[j], p.order[k]
 	p.left[k], p.left[j] = p.left[j], p.left[k]
-	for i := range k {
+	p.floors[k], p.floors[j] = p.floors[j], p.floors[k]
+	for i := first; i < k; i++ {
 		row := p.a.Row(i)
 		row[k], row[j] = row[j], row[k]
 	}
@@ -85,6 +101,18 @@ func (p *pivoting[T]) exchange(k, j int) {
 	}
 	for i := j + 1; i < len(rowK); i++ {
 		rowK[i], rowJ[i] = rowJ[i], rowK[i]
+	}
+}
+
+// exchangeAbove does a panel's exchanges of columns in the rows above it, a row at a time.
+func (p *pivoting[T]) exchangeAbove(first, end int) {
+	for i := range first {
+		row := p.a.Row(i)
+		for step, j := range p.pivots[:end-first] {
+			if k := first + step; j != k {
+				row[k], row[j] = row[j], row[k]
+			}
+		}
 	}
 }
 
@@ -101,10 +129,10 @@ func (p *pivoting[T]) eliminate(first, k int) {
 		weights[i] = *p.a.At(first+i, k)
 	}
 	microFor[T]().addRows(-1, p.a.Block(first, k+1, k-first, len(row)), weights, row)
-	left, inverse := p.left[k+1:], 1/root
-	for j := range row {
-		row[j] *= inverse
-		left[j] -= row[j] * row[j]
+	scaleVector(row, 1/root)
+	left := p.left[k+1:][:len(row)]
+	for j, entry := range row {
+		left[j] -= entry * entry
 	}
 }
 

@@ -41,11 +41,23 @@ func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
 		v := p.a.column(rank)[rank:]
 		var beta float64
 		beta, p.both.tau[rank] = micro.reflector(v)
-		p.both.reflectBy(rank, p.both.v.from(0, rank+1), p.work)
+		p.reflectRest(rank)
 		v[0], p.heights[rank] = beta, rank+1 // the reflector has served
 		pivot = p.downdate(rank, plan.Negligible*plan.Negligible)
 	}
 	return rank
+}
+
+// reflectRest applies reflector j to the columns after it.
+func (p *pivotedQR) reflectRest(j int) {
+	rest := p.both.v.from(0, j+1)
+	if rest.Rows*rest.Cols <= 2*entriesPerTask {
+		p.both.reflectBy(j, rest, p.work)
+		return
+	}
+	p.team.Ranges(rest.Cols, roundUp(ceilDiv(entriesPerTask, rest.Rows), 4), func(lo, hi int) {
+		p.both.reflectBy(j, rest.Block(0, lo, rest.Rows, hi-lo), p.work[lo:])
+	})
 }
 
 // downdate takes a finished row from the rests, and returns the next pivot.

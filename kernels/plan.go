@@ -14,6 +14,10 @@ const (
 	byCombinations
 	// byShortRows runs down a C whose rows would leave its tiles ragged, or too shallow to pay for a call each.
 	byShortRows
+	// byBands runs down a tall, thin Aᵀ and B, which it prefetches and does not pack.
+	byBands
+	// byStack runs down a long, narrow C in one call, given an A that lies by columns.
+	byStack
 	byVector
 )
 
@@ -26,8 +30,12 @@ func (p *product[T]) plan() {
 	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	p.method = byTiles
 	switch {
+	case p.suitsBands():
+		p.method = byBands
 	case p.part == Whole && min(rows, cols) == 1:
 		p.method = byVector
+	case p.suitsStack():
+		p.method = byStack
 	case p.suitsShortRows() && !p.suitsDots():
 		p.method = byShortRows
 	case p.part == Whole && min(rows, cols)*inner <= mostCombined && max(rows, cols) >= 128 && inner <= 8:
@@ -49,6 +57,14 @@ func (p *product[T]) plan() {
 }
 
 func (p *product[T]) transpose() { p.part, p.a, p.b, p.c = p.part.T(), p.b.T(), p.a.T(), p.c.T() }
+
+// suitsStack reports whether C is tall and contiguous, and its sums are too short to pay for a call to each tile.
+func (p *product[T]) suitsStack() bool {
+	const fewestRows, longestSum = 48, 64
+	contiguous := p.part == Whole && p.c.RowStride == p.c.Cols
+	fits := p.c.Rows >= fewestRows && p.c.Cols <= p.micro.panelCols() && p.a.Cols <= longestSum
+	return contiguous && fits && p.a.RowStride == 1
+}
 
 // suitsShortRows reports whether a row of C is little work, or C is a few ragged tiles.
 func (p *product[T]) suitsShortRows() bool {
@@ -81,13 +97,10 @@ func (p *product[T]) suitsTranspose() bool {
 
 // suitsDots weighs adding up each sum's lanes against a transposing copy, or vectors that are partly empty.
 func (p *product[T]) suitsDots() bool {
-	widest := 128 // beyond which a copy is read often enough to pay
-	if p.micro.dotsOutrunL2() && p.part == Whole {
-		widest = 28
-	}
 	long, short, inner, line := max(p.c.Rows, p.c.Cols), min(p.c.Rows, p.c.Cols), p.a.Cols, tileCols[T]()
 	aLies, bLies := p.a.ColStride == 1, p.b.RowStride == 1
 	if aLies && bLies {
+		widest := p.widestDots()
 		return short <= widest && inner >= max(short, 6)*line/2 && (p.part == Whole || long <= widest)
 	}
 	largerLies := aLies && p.c.Rows == long || bLies && p.c.Cols == long
@@ -98,6 +111,19 @@ func (p *product[T]) suitsDots() bool {
 		return short*(inner+5*line/2) <= 6*roundUp(short, line)*(inner+3*line)/10 && inner >= 8
 	}
 	return short*(inner+5*line) <= 9*roundUp(short, line)*inner/10
+}
+
+// widestDots returns the shorter side of C beyond which a transposing copy of B is read often enough to pay.
+func (p *product[T]) widestDots() int {
+	switch {
+	case p.part != Whole && p.micro.dotsOutrunL2():
+		return 128
+	case p.part != Whole:
+		return 24 + 4*tileCols[T]()
+	case p.c.Rows > 2*p.c.Cols && !p.micro.dotsOutrunL2():
+		return 12
+	}
+	return 28
 }
 
 // dotsOutrunL2 reports whether a tile of dot products is so small that one operand must stay in L1.
@@ -131,6 +157,9 @@ func (p *product[T]) innerPieces() int {
 		mostEntries, mostPieces = 1 << 18, 32
 		workPerPiece            = 1 << 20
 	)
+	if p.method == byBands { // which has pieces of its own
+		return 0
+	}
 	entries, inner := p.c.Rows*p.c.Cols, p.a.Cols
 	shortest := min(max(workPerPiece/entries, 384), 2048)
 	pieces := min(inner/shortest, mostPieces, 2*mostEntries/entries) &^ 1

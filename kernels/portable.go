@@ -6,25 +6,28 @@ import "unsafe"
 
 func portableKernels[T Float]() microKernels[T] {
 	return microKernels[T]{
-		tileLines:    1,
-		tile:         [mostTileLines]tileKernel[T]{tilePortable[T]},
-		dotCols:      1,
-		dotTile:      [mostDotCols]dotKernel[T]{dotTilePortable[T]},
-		shortRows:    shortRowsPortable[T],
-		substitute:   substitutePortable[T],
-		transpose4:   transpose4Portable[T],
-		dot:          dotPortable[T],
-		axpy:         axpyPortable[T],
-		scale:        scalePortable[T],
-		dotsAndAxpys: dotsAndAxpysPortable[T],
-		dots:         dotsPortable[T],
-		axpys:        axpysPortable[T],
-		ger:          gerPortable[T],
-		rotate:       rotatePortable[T],
-		block:        portableBlocks[T](),
-		lanes:        portableLanes[T](),
-		oneLane:      portableLanes[T](),
-		secular:      portableSecular[T](),
+		tileLines:     1,
+		tile:          [mostTileLines]tileKernel[T]{tilePortable[T]},
+		crossTile:     crossTilesPortable[T](),
+		crossStack:    [mostTileLines]stackKernel[T]{crossStackPortable[T]},
+		dotCols:       1,
+		dotTile:       [mostDotCols]dotKernel[T]{dotTilePortable[T]},
+		shortRows:     shortRowsPortable[T],
+		substitute:    substitutePortable[T],
+		transpose4:    transpose4Portable[T],
+		dot:           dotPortable[T],
+		axpy:          axpyPortable[T],
+		scale:         scalePortable[T],
+		dotsAndAxpys:  dotsAndAxpysPortable[T],
+		dots:          dotsPortable[T],
+		axpys:         axpysPortable[T],
+		ger:           gerPortable[T],
+		rotate:        rotatePortable[T],
+		rotateColumns: rotateColumnsPortable[T],
+		block:         portableBlocks[T](),
+		lanes:         portableLanes[T](),
+		oneLane:       portableLanes[T](),
+		secular:       portableSecular[T](),
 	}
 }
 
@@ -50,6 +53,21 @@ func tilePortable[T Float](
 			}
 		}
 	}
+}
+
+func crossTilesPortable[T Float]() (tiles [tileRows][mostTileLines]crossKernel[T]) {
+	for i := range tiles {
+		tiles[i][0] = func(depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int,
+			_ *byte, _ int, _ *byte, _ int,
+		) {
+			tilePortable(i+1, depth, x, 1, xStride, a, aStride, c, cStride, 1, 1, nil)
+		}
+	}
+	return tiles
+}
+
+func crossStackPortable[T Float](tiles, depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int) {
+	tilePortable(tiles*tileRows, depth, x, 1, xStride, a, aStride, c, cStride, 1, 0, nil)
 }
 
 func dotTilePortable[T Float](rows, depth int, a *T, stride int, b *T, _ int, alpha T, c *T, cRowStride, _ int) {
@@ -167,4 +185,8 @@ func gerPortable[T Float](rows, cols int, a *T, stride int, x *T, alpha T, y *T)
 	for i, weight := range xs {
 		axpyPortable(alpha*weight, ys, block.Row(i))
 	}
+}
+
+func rotateColumnsPortable[T Float](rows, n int, a *T, stride int, turns *T) {
+	laneRotatePortable(rows, n, a, 1, stride, turns, 1)
 }

@@ -14,7 +14,7 @@ func testGemm[T Float](t *testing.T) {
 	// Rows, columns and depth that cross each block size and each way of sharing the work.
 	shapes := [][3]int{{3100, 131, 3}, {3100, 20, 19}, {7, 1300, 120}, {601, 590, 5}, {131, 129, 530}, {200, 200, 30}, {5, 5, 0}}
 	// Thin products, and long sums.
-	shapes = append(shapes, [][3]int{{20, 21, 9000}, {300, 7, 4200}, {1, 30, 9000}, {700, 1, 600}, {9, 5, 1100}, {4000, 13, 70}}...)
+	shapes = append(shapes, [][3]int{{20, 21, 9000}, {300, 7, 4200}, {1, 30, 9000}, {700, 1, 600}, {9, 5, 1100}, {4000, 13, 70}, {70, 90, 1700}}...)
 	// Sums of a few terms.
 	shapes = append(shapes, [][3]int{{2, 300, 2}, {9000, 3, 3}, {5, 128, 5}, {700, 2, 12}, {12, 513, 1}}...)
 	// Short rows, down a long C and in a few ragged tiles.
@@ -64,22 +64,52 @@ func TestNarrowProductsStayInsideC(t *testing.T) {
 	})
 }
 
+func TestStackedTiles(t *testing.T) {
+	withEachSet(t, testStackedTiles[float64], testStackedTiles[float32])
+}
+
+func testStackedTiles[T Float](t *testing.T) {
+	random := seeded()
+	for trial := range 80 {
+		m, n, k := 48+random.IntN(60), 2+random.IntN(microFor[T]().panelCols()-1), 1+random.IntN(64)
+		if trial%20 == 0 {
+			m *= 60
+		}
+		a, b := gaussian[T](random, m, k).oriented(true), gaussian[T](random, k, n)
+		old, beta := contiguous(gaussian[T](random, m+16, n)), float64(trial%3)
+		room := withEachTeam(t, func(team *Team) Matrix[T] {
+			room := old.clone()
+			Gemm(team, -2, a, b, T(beta), room.Block(0, 0, m, n))
+			return room.oriented(false)
+		})
+		product := naiveProduct(a, b)
+		want := func(i, j int) float64 { return beta*old.get(i, j) - 2*product.get(i, j) }
+		expectEntries(t, "C", room.Block(0, 0, m, n), want, 16*eps[T]()*float64(k+4))
+		expectEntries(t, "the rows after C", room.from(m, 0), old.from(m, 0).get, 0)
+	}
+}
+
 func TestGramProduct(t *testing.T) {
 	withEachSet(t, testGramProduct[float64], testGramProduct[float32])
 }
 
 func testGramProduct[T Float](t *testing.T) {
 	random := seeded()
-	for _, shape := range [][3]int{{1, 1, 1}, {50, 9, 6}, {400, 300, 12}} {
+	for _, shape := range [][3]int{{1, 1, 1}, {50, 9, 6}, {5000, 20, 1}, {400, 300, 12}} {
 		m, n, k := shape[0], shape[1], shape[2]
 		a, x := gaussian[T](random, m, n).oriented(false), gaussian[T](random, n, k)
 		want := naiveProduct(naiveProduct(a.T(), a), guarded[float64](n, k, false, x.get))
-		got := withEachTeam(t, func(team *Team) Matrix[T] {
-			y := x.clone()
-			GramProduct(team, 2, a, x, y)
-			return y
-		})
-		expectNear(t, "2·AᵀA·X", got, func(i, j int) float64 { return 2 * want.get(i, j) }, 64*eps[T]()*float64(m+n))
+		compute := func(b Matrix[T]) Matrix[T] {
+			return withEachTeam(t, func(team *Team) Matrix[T] {
+				y := x.clone()
+				GramProduct(team, 2, a, x, b, y)
+				return y
+			})
+		}
+		b, tolerance := gaussian[T](random, m, k), 64*eps[T]()*float64(m+n)
+		cross := naiveProduct(a.T(), b)
+		expectNear(t, "2·AᵀA·X", compute(Matrix[T]{}), func(i, j int) float64 { return 2 * want.get(i, j) }, tolerance)
+		expectNear(t, "Aᵀ(2·A·X + B)", compute(b), func(i, j int) float64 { return 2*want.get(i, j) + cross.get(i, j) }, tolerance)
 	}
 }
 

@@ -21,7 +21,7 @@ func QR[T Float](team *Team, a, r Matrix[T]) Orthogonal[T] {
 	}
 	stacked := RowMajor(make([]T, count*n*n), n, count*n, count*n).T()
 	team.For(count, func(i int) {
-		q.slabs[i] = factorSlab(team, q.slab(a, i), stacked.Block(i*n, 0, n, n))
+		q.slabs[i] = factorSlab(team, slabOf(a, i, count), stacked.Block(i*n, 0, n, n))
 	})
 	q.stack = new(QR(team, stacked, r))
 	return q
@@ -30,15 +30,14 @@ func QR[T Float](team *Team, a, r Matrix[T]) Orthogonal[T] {
 // slabCount returns 1 or an even number, which most teams share evenly.
 func slabCount[T Float](m, n int) int {
 	n = max(n, 1)
-	rows := max(tuning.slabBytes/(n*sizeOf[T]()), tuning.slabAspect*n)
+	rows := max(tuning.slabBytes/(n*sizeOf[T]()), tuning.slabAspect*n, n+2*tileCols[T]())
 	return max((m/rows)&^1, 1)
 }
 
-// slab returns the rows of m that belong to slab i.
-func (q Orthogonal[T]) slab(m Matrix[T], i int) Matrix[T] {
-	lo := i * m.Rows / len(q.slabs)
-	hi := (i + 1) * m.Rows / len(q.slabs)
-	return m.Block(lo, 0, hi-lo, m.Cols)
+// slabOf returns the rows of m that belong to slab i of count. They start on a cache line.
+func slabOf[T Float](m Matrix[T], i, count int) Matrix[T] {
+	start := func(i int) int { return min(roundUp(i*m.Rows/count, tileCols[T]()), m.Rows) }
+	return m.Block(start(i), 0, start(i+1)-start(i), m.Cols)
 }
 
 // Expand overwrites the m rows of C with Q·[C₁; 0], where C₁ is the first n.
@@ -53,7 +52,7 @@ func (q Orthogonal[T]) Expand(team *Team, c Matrix[T]) {
 	Copy(team, heads.Block(0, 0, n, c.Cols), c.Block(0, 0, n, c.Cols))
 	q.stack.Expand(team, heads)
 	team.For(len(q.slabs), func(i int) {
-		part := q.slab(c, i)
+		part := slabOf(c, i, len(q.slabs))
 		Copy(nil, part.Block(0, 0, n, c.Cols), heads.Block(i*n, 0, n, c.Cols))
 		q.slabs[i].Expand(team, part)
 	})
@@ -107,12 +106,12 @@ func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
 
 // factor turns the columns of h.v into reflectors, with the triangle t. It sets the upper triangle of r.
 func (h Reflectors[T]) factor(team *Team, r, t Matrix[T]) {
-	n := h.v.Cols
-	if n <= tuning.qrLeaf {
+	n, leaf := h.v.Cols, tuning.qrLeafBytes/sizeOf[T]()
+	if n <= leaf {
 		h.factorLeaf(team, r, t)
 		return
 	}
-	half := roundUp(n/2, tuning.qrLeaf)
+	half := roundUp(n/2, leaf)
 	rest := n - half
 	first, second := h.block(0, half), h.block(half, rest)
 	t1, t2 := t.Block(0, 0, half, half), t.from(half, half)
@@ -154,10 +153,10 @@ func (h Reflectors[T]) factorLeaf(team *Team, r, t Matrix[T]) {
 			*r.At(i, j) = entry
 		}
 		clear(column[:j])
-		v := column[j:]
-		*r.At(j, j), h.tau[j] = micro.reflector(v)
+		*r.At(j, j), h.tau[j] = micro.reflector(column[j:])
 		// Products with the columns before v extend T, and those with the columns after it update them.
-		columns := h.v.from(j, 0).T()
+		// They take in v's zeros too, and so start on a cache line.
+		v, columns := column, h.v.T()
 		clear(products)
 		micro.addProduct(1, columns, v, products)
 		micro.extendTriangle(t, j, h.tau[j], products)

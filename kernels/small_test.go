@@ -54,7 +54,7 @@ func TestSmallSVD(t *testing.T) { withEachSet(t, testSmallSVD[float64], testSmal
 func testSmallSVD[T Float](t *testing.T) {
 	const count = 45
 	random := seeded()
-	shapes := [][2]int{{1, 1}, {2, 2}, {3, 3}, {1, 9}, {9, 1}, {32, 32}, {127, 8}, {22, 60}, {16, 64}, {256, 4}, {3, 400}, {1100, 1}, {13, 90}}
+	shapes := [][2]int{{1, 1}, {2, 2}, {3, 3}, {1, 9}, {9, 1}, {48, 48}, {127, 8}, {22, 60}, {16, 64}, {256, 4}, {3, 400}, {1100, 1}, {13, 90}}
 	for range 12 {
 		shapes = append(shapes, [2]int{1 + random.IntN(18), 1 + random.IntN(18)})
 	}

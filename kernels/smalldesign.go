@@ -4,7 +4,13 @@ import "math"
 
 // interleaves reports whether the products of an m×n A, m ≥ n, with k targets run across
 // lanes. Those of a larger one fill whole vectors by themselves, and sum in shorter runs.
-func interleaves(m, n, k int) bool { return m <= 512 && m*max(n, k) <= 1600 && m*n*n <= 20000 }
+func interleaves(m, n, k int, tall bool) bool {
+	longest := 512
+	if !tall { // the rows of the A that was given, and of its X, are already long
+		longest = 256
+	}
+	return m <= longest && m*max(n, k) <= 1600 && m*n*n <= 20000
+}
 
 // A design holds the A, B and X of a group, and does the work of [laneRidge] that needs them.
 // Making one fills both triangles of the Gram matrix and the first right-hand side.
@@ -29,6 +35,19 @@ func (e *RidgeEstimate) addTarget(entry float64) {
 	if size := math.Abs(entry); size != 0 {
 		e.LeastTarget, e.LargestTarget = min(e.LeastTarget, size), max(e.LargestTarget, size)
 	}
+}
+
+// addTargetByLength bounds that entry by the column's sum of squares, which is quicker to find.
+// It reports false, and does nothing, unless the bounds are far from the limits of any precision.
+func (e *RidgeEstimate) addTargetByLength(squares float64, rows int) bool {
+	const limit = 0x1p36
+	meanSquare := squares / float64(rows)
+	if !(squares <= limit && meanSquare >= 1/limit) {
+		return false
+	}
+	e.addTarget(math.Sqrt(squares))
+	e.addTarget(math.Sqrt(meanSquare))
+	return true
 }
 
 // A laneDesign has its members interleaved.
@@ -117,130 +136,5 @@ func (d *laneDesign[T]) add(a, c laneMatrix[T]) {
 func (g *group[T]) mirrorLower(m laneMatrix[T]) {
 	for j := range m.cols - 1 {
 		g.micro.block.copy(m.rows-j-1, g.width, &m.entry(j+1, j)[0], m.rowStride, &m.entry(j, j+1)[0], m.colStride)
-	}
-}
-
-// A memberDesign multiplies its members one by one.
-type memberDesign[T Float] struct {
-	*group[T]
-	tall    bool
-	a, b, x []Matrix[T]
-	rest    Matrix[T] // room for one B − A·X
-	y       Matrix[T] // room for one member's Y
-	inPlace bool      // X is long, and is worked on in the caller's memory
-	started bool      // X holds a first solution
-}
-
-func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T]) *memberDesign[T] {
-	n := gram.rows
-	d := &memberDesign[T]{group: g, tall: p.tall()}
-	// A wide A has a long X. That is kept by rows if they fill vectors, and otherwise by columns.
-	rowsFillVectors := p.x.ColStride == 1 && 2*p.x.Cols > tileCols[T]()
-	liesAsWanted := rowsFillVectors || p.x.RowStride == 1
-	d.inPlace = !d.tall && liesAsWanted && sizeOf[T]() == sizeOf[S]()
-	views := make([]Matrix[T], 3*g.count)
-	d.a, d.b, d.x = views[:g.count], views[g.count:2*g.count], views[2*g.count:]
-	d.rest, d.y = g.plain(p.a.Rows, p.x.Cols), g.plain(n, p.x.Cols)
-	grams := Batch[T]{RowMajor(g.plain(g.count*n, n).Data, n, n, n), g.count, n * n}
-	for k := range g.count {
-		d.a[k] = inPrecision(g, p.a.member(k))
-		switch {
-		case d.inPlace:
-			d.x[k] = inPrecision(g, p.x.member(k))
-		case d.tall || rowsFillVectors:
-			d.x[k] = g.plain(p.x.Rows, p.x.Cols)
-		default:
-			d.x[k] = g.plain(p.x.Cols, p.x.Rows).T()
-		}
-		if p.b.present() {
-			d.b[k] = inPrecision(g, p.b.member(k))
-		} else {
-			d.b[k] = g.plain(n, n)
-			SetIdentity(nil, d.b[k])
-		}
-		short := d.a[k]
-		if d.tall {
-			short = short.T()
-		}
-		Syrk(nil, Lower, 1, short, 0, grams.member(k))
-		d.project(k, right, d.b[k])
-	}
-	// Row i of each lower triangle goes above the diagonal, down column i, and is mirrored from there.
-	for i := range n {
-		copyBlock(g.micro, RowMajor(gram.entry(0, i), i+1, g.count, g.width), grams.across(i, i+1).T())
-	}
-	g.mirrorLower(gram.t())
-	return d
-}
-
-func (d *memberDesign[T]) measureTargets(estimates []RidgeEstimate) {
-	for k := range estimates {
-		b, largest := d.b[k], d.y.Row(0)
-		if b.ColStride == 1 {
-			findLargest(largest, b)
-		}
-		for j := 0; j < b.Cols && b.ColStride != 1; j++ {
-			findLargest(largest[j:j+1], RowMajor(b.column(j), b.Rows, 1, 1))
-		}
-		estimates[k].startTargets()
-		for _, entry := range largest {
-			estimates[k].addTarget(float64(entry))
-		}
-	}
-}
-
-// plain returns room for a row-major matrix that is not interleaved.
-func (g *group[T]) plain(rows, cols int) Matrix[T] {
-	size := rows * cols
-	m := RowMajor(g.free[:size:size], rows, cols, cols)
-	g.free = g.free[size:]
-	return m
-}
-
-// inPrecision returns m, or a copy in the group's precision.
-func inPrecision[T, S Float](g *group[T], m Matrix[S]) Matrix[T] {
-	if same, ok := any(m).(Matrix[T]); ok {
-		return same
-	}
-	converted := g.plain(m.Rows, m.Cols)
-	if m.ColStride != 1 {
-		converted.RowStride, converted.ColStride = 1, m.Rows
-	}
-	Copy(nil, converted, m)
-	return converted
-}
-
-// project sets lane k of r to AᵀC if A is tall, and otherwise to C.
-func (d *memberDesign[T]) project(k int, r laneMatrix[T], c Matrix[T]) {
-	if d.tall {
-		product := RowMajor(d.y.Data, d.y.Cols, d.y.Rows, d.y.Rows).T()
-		Gemm(nil, 1, d.a[k].T(), c, 0, product)
-		c = product
-	}
-	copyEntries(r.lane(k), c)
-}
-
-func (d *memberDesign[T]) Advance(y laneMatrix[T]) {
-	for k := range d.count {
-		copyEntries(d.y, y.lane(k))
-		switch {
-		case d.tall && d.started:
-			Axpy(1, d.y.Data, d.x[k].Data)
-		case d.tall:
-			copy(d.x[k].Data, d.y.Data)
-		case d.started:
-			Gemm(nil, 1, d.a[k].T(), d.y, 1, d.x[k])
-		default:
-			Gemm(nil, 1, d.a[k].T(), d.y, 0, d.x[k])
-		}
-	}
-	d.started = true
-}
-
-func (d *memberDesign[T]) Residual(r laneMatrix[T]) {
-	for k := range d.count {
-		Copy(nil, d.rest, d.b[k])
-		Gemm(nil, -1, d.a[k], d.x[k], 1, d.rest)
-		d.project(k, r, d.rest)
 	}
 }

@@ -9,7 +9,13 @@ import (
 // sides, go to [SmallRidge]. As for [FitsSmallSVD], the batch's length plays no part.
 func FitsSmallRidge(rows, cols, targets int) bool {
 	n := min(rows, cols)
-	return n <= 64 && rows*cols <= 1<<16 && targets <= 32 && targets*n*n <= 1<<15
+	return n <= 64 && rows*cols <= 1<<16 && (targets <= 32 || targets*max(rows, cols) <= 4096) && targets*n*n <= 1<<15
+}
+
+// GainsFromFloat32 reports whether float32 arithmetic makes [SmallRidge] much quicker. It does not for a tall
+// member whose rows fit one cache line in float64, where that saves refinement as well.
+func GainsFromFloat32(rows, cols, targets int) bool {
+	return rows < cols || max(cols, targets) > tileCols[float64]() || interleaves(rows, cols, targets, true)
 }
 
 // SmallRidgeRefinements is the most steps of refinement that [SmallRidge] takes.
@@ -46,12 +52,13 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 		a, x = a.Transposed(), x.Transposed()
 	}
 	m, n, k := max(a.Rows, a.Cols), min(a.Rows, a.Cols), x.Cols
-	entries := 2*laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+4) + laneEntries(m, n) + 3*laneEntries(m, k)
+	sums := sumsShape[T]{n: n, k: k, withGram: true}
+	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+4) + laneEntries(m, n) + 3*laneEntries(m, k)
 	eachGroup(team, a.Count, entries, (m+n)*n*(n+2*k)/2+128*n, func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zeros(n, k)
 		members := ridgeMembers[S]{a.members(lo, hi), b.members(lo, hi), x.members(lo, hi)}
-		if interleaves(m, n, k) {
+		if interleaves(m, n, k, members.tall()) {
 			design := newLaneDesign(g, members, r.gram, r.y)
 			design.measureTargets(r.estimates)
 			if r.solve(&design, plan) {
@@ -60,7 +67,7 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 			return
 		}
 		design := newMemberDesign(g, members, r.gram, r.y)
-		design.measureTargets(r.estimates)
+		measureTargets(members.b, r.estimates)
 		if !r.solve(design, plan) || design.inPlace {
 			return
 		}
@@ -91,7 +98,7 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 		x, spare = spare, x
 	})
 	factored := r.cholesky()
-	inverse := r.growth(&x, func() { r.solveGram(x) })
+	inverse := r.growth(&x, func() { r.solveGram(x.asColumn()) })
 
 	refined := r.perLane()
 	for k := range r.count {
@@ -116,9 +123,7 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 	if !solved {
 		return false
 	}
-	for j := range r.y.cols {
-		r.solveGram(r.y.column(0, j))
-	}
+	r.solveGram(r.y)
 	design.Advance(r.y)
 	if slices.Contains(refined, 1) {
 		r.estimateOnUnitColumns(norms, x, refined)
@@ -166,12 +171,25 @@ func (r *laneRidge[T]) cholesky() (factored [mostLanes]bool) {
 			factored[k] = factored[k] && pivot > 0
 		}
 	}
+	if r.solvesAlone() {
+		MirrorLower(nil, l.lane(0))
+	}
 	return factored
 }
 
-func (r *laneRidge[T]) solveGram(x laneVector[T]) {
-	r.solveLower(r.gram, x)
-	r.solveUpper(r.gram.t(), x)
+// solvesAlone reports whether a matrix that is alone is large enough for vectors along its columns.
+func (r *laneRidge[T]) solvesAlone() bool { return r.copies != nil && r.gram.rows >= 3*shortestAlone }
+
+// solveGram overwrites the column-major X with (L·Lᵀ)⁻¹X.
+func (r *laneRidge[T]) solveGram(x laneMatrix[T]) {
+	if r.solvesAlone() {
+		r.solveGramAlone(r.gram, x)
+		return
+	}
+	for j := range x.cols {
+		r.solveLower(r.gram, x.column(0, j))
+		r.solveUpper(r.gram.t(), x.column(0, j))
+	}
 }
 
 // growth estimates from below the square root of the norm of a symmetric operator,
@@ -211,7 +229,7 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 	}
 	inverse := r.growth(&x, func() {
 		r.multiply(norms, x)
-		r.solveGram(x)
+		r.solveGram(x.asColumn())
 		r.multiply(norms, x)
 	})
 	for k := range r.count {
@@ -234,8 +252,8 @@ func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 		clear(change.data)
 		design.Residual(change)
 		r.micro.axpy(-r.lambda, r.y.data, change.data)
+		r.solveGram(change)
 		for j := range change.cols {
-			r.solveGram(change.column(0, j))
 			r.scale(change.column(0, j), mask)
 		}
 		r.micro.axpy(1, change.data, r.y.data)

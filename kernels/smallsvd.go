@@ -6,7 +6,7 @@ import "math"
 // length plays no part, so a member gives the same bits alone as in company.
 func FitsSmallSVD(rows, cols int) bool {
 	const mostEntries, mostWork = 4096, mostSmallValues * mostSmallValues * mostSmallValues
-	const mostThinEntries, mostThinValues = 1 << 16, 15
+	const mostThinEntries, mostThinValues = 1 << 13, 15
 	m, n := max(rows, cols), min(rows, cols)
 	return m*n <= mostEntries && m*n*n <= mostWork || isThin(m, n) && m*n <= mostThinEntries && n <= mostThinValues
 }
@@ -120,7 +120,7 @@ func (g *group[T]) reflect(v laneVector[T], tau []T, c laneMatrix[T], work laneV
 	clear(work.data[:c.cols*g.width])
 	g.addProduct(1, c.t(), v, weights)
 	g.scale(weights, tau)
-	g.addOuter(-1, weights, v, c.t())
+	g.subtractOuter(weights, v, c.t())
 }
 
 // diagonalize sweeps until all of e is negligible. Each lane works on its own last
@@ -155,14 +155,24 @@ func (f *laneSVD[T]) diagonalize() {
 			busy = true
 			f.lanes.chase(hi-lo, T(lo), &d[lo*width+k], &e[lo*width+k], &starts[k], &firsts[k], &turns[k], width)
 			if v.rows > 0 {
-				f.lanes.rotate(n, hi-lo, &v.data[lo*v.colStride+k], v.rowStride, v.colStride, &turns[k], width)
-				f.lanes.rotate(n, hi-lo, &u.data[lo*u.colStride+k], u.rowStride, u.colStride, &turns[2*width+k], width)
+				f.rotate(v, k, lo, hi, turns)
+				f.rotate(u, k, lo, hi, turns[2*width:])
 			}
 		}
 	}
 	for k, end := range ends[:f.count] {
 		f.failed[k] = f.failed[k] || end > 0
 	}
+}
+
+// rotate applies a sweep to the square that tops A, in columns lo to hi of the vector that starts at lane k.
+func (f *laneSVD[T]) rotate(a *laneMatrix[T], k, lo, hi int, turns []T) {
+	first := &a.data[lo*a.colStride+k]
+	if f.copies != nil && a.cols >= shortestAlone {
+		f.micro.rotateColumns(a.cols, hi-lo, first, a.colStride, &turns[0])
+		return
+	}
+	f.lanes.rotate(a.cols, hi-lo, first, a.rowStride, a.colStride, &turns[k], f.width)
 }
 
 // cover returns the least start and the greatest end.
@@ -184,7 +194,7 @@ func (f *laneSVD[T]) negligible() []T {
 }
 
 // mostSmallValues is the order of the largest square that FitsSmallSVD allows.
-const mostSmallValues = 32
+const mostSmallValues = 48
 
 // store sets the rows s to the singular values, and u and v, unless absent, to the
 // columns of left and right, in order and with their signs fixed.

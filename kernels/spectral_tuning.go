@@ -7,8 +7,8 @@ const deflationTolerance = 1
 // spectralTuning holds the thresholds and block sizes of QR, SVD and Eigen. Tests shrink them,
 // to cross each with a small matrix. Results depend on them, and never on the threads.
 type spectralTuning struct {
-	// qrLeaf is the widest panel that is factored a column at a time.
-	qrLeaf int
+	// qrLeafBytes is the width of a panel that is factored a column at a time.
+	qrLeafBytes int
 	// reflectorBlock is how many reflectors are applied in one pair of products, by their length.
 	reflectorBlock ladder
 	// qrPanel narrows that for QR, by the number of columns. One task updates qrStrip of them.
@@ -47,11 +47,11 @@ type spectralTuning struct {
 }
 
 var tuning = spectralTuning{
-	qrLeaf:         16,
+	qrLeafBytes:    lineBytes,
 	reflectorBlock: ladder{{0, 16}, {96, 32}, {480, 64}, {1000, 96}, {4000, 192}},
 	qrPanel:        ladder{{0, 32}, {256, 48}, {768, 64}, {1200, 192}},
 	qrStrip:        96,
-	slabBytes:      128 << 10,
+	slabBytes:      256 << 10,
 	slabAspect:     16,
 
 	panelSteps:        ladder{{0, 8}, {400, 16}, {2000, 32}},

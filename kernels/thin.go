@@ -5,6 +5,7 @@ package kernels
 
 // sumOfPieces gives each piece of the sums a C of its own, and adds those in order.
 func (p product[T]) sumOfPieces(team *Team, pieces int) {
+	const shortRow = 64 // up to which a triangle is added fastest as one long row
 	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	stride := PaddedStride[T](cols)
 	if p.method == byVector {
@@ -14,6 +15,7 @@ func (p product[T]) sumOfPieces(team *Team, pieces int) {
 	scratch := NewScratch[T](pieces * size)
 	defer scratch.Release()
 	partial := func(piece int) Matrix[T] { return RowMajor(scratch.Data[piece*size:][:size], rows, cols, stride) }
+	byRows := p.method == byTiles && p.part != Whole && cols > shortRow
 	within := team
 	if pieces >= team.Size() {
 		within = team.alone()
@@ -22,21 +24,40 @@ func (p product[T]) sumOfPieces(team *Team, pieces int) {
 		lo, hi := piece*inner/pieces, (piece+1)*inner/pieces
 		part := p.terms(lo, hi-lo)
 		part.alpha, part.beta, part.c, part.roomy = 1, 0, partial(piece), true
-		clear(part.c.Data)
+		if !byRows {
+			clear(part.c.Data)
+		}
 		part.share(within)
 	})
+	if byRows {
+		p.mergeByRows(team, pieces, partial)
+		return
+	}
 	total := partial(0)
 	for piece := 1; piece < pieces; piece++ {
 		p.micro.axpy(1, partial(piece).Data, total.Data)
 	}
 	if p.c.ColStride != 1 {
 		p.transpose()
-		transposed, room := ScratchMatrix[T](cols, rows)
-		defer room.Release()
-		Copy(team, transposed, total.T())
-		total = transposed
+		p.mergeTransposed(team, total)
+		return
 	}
 	p.merge(total, p.alpha, 0, 0)
+}
+
+// mergeByRows adds up only the triangle of each piece, which is all that its tiles are sure to have written.
+func (p product[T]) mergeByRows(team *Team, pieces int, partial func(piece int) Matrix[T]) {
+	team.RowRanges(p.c.Rows, p.c.Cols*pieces, func(top, bottom int) {
+		total := partial(0).Block(top, 0, bottom-top, p.c.Cols)
+		for piece := 1; piece < pieces; piece++ {
+			sums := partial(piece)
+			for i := top; i < bottom; i++ {
+				lo, hi := p.part.span(p.diagonal+i, p.c.Cols)
+				p.micro.axpy(1, sums.Row(i)[lo:hi], total.Row(i - top)[lo:hi])
+			}
+		}
+		p.merge(total, p.alpha, top, 0)
+	})
 }
 
 // multiplyInBands is multiply for a column-major A that is used too little to repay packing. Its
@@ -96,6 +117,17 @@ func (p product[T]) addBands(team *Team, bandRows int) {
 			}
 		}
 	})
+}
+
+// addCachedGram adds A·Aᵀ to at least the lower triangle of C, for a row-major A that needs no blocks.
+func (k *microKernels[T]) addCachedGram(a, c *Matrix[T]) {
+	n := a.Rows
+	width := ceilDiv(n, ceilDiv(n, k.dotCols))
+	for j := 0; j < n; j += width {
+		top := j &^ 3
+		k.dotTile[min(width, n-j)-1](n-top, a.Cols, &a.Data[top*a.RowStride], a.RowStride, &a.Data[j*a.RowStride],
+			a.RowStride, 1, &c.Data[top*c.RowStride+j], c.RowStride, 1)
+	}
 }
 
 // combineRows is the product for a small A. Blocks of B and C that lie by columns are transposed in cache.
@@ -165,6 +197,12 @@ func (p product[T]) matrixVector(team *Team) {
 	depth := blockDepthBytes / sizeOf[T]()
 	if a.ColStride == 1 {
 		depth *= 16
+	}
+	// Few terms are added straight into a long y.
+	if x.Rows <= min(depth, y.Rows) && p.beta == 0 && x.RowStride == 1 && y.RowStride == 1 && y.Rows > tileCols[T]() {
+		clear(y.column(0))
+		Gemv(team, p.alpha, a, x.Data, y.Data)
+		return
 	}
 	scratch := NewScratch[T](2*y.Rows + min(depth, x.Rows))
 	defer scratch.Release()

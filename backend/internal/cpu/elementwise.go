@@ -64,7 +64,7 @@ func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b k
 	team.RowRanges(dst.Rows, dst.Cols, func(lo, hi int) {
 		n, ds, xs, ys := dst.Cols, dst.ColStride, a.ColStride, b.ColStride
 		rows := func(m kernels.Matrix[T]) kernels.Matrix[T] { return m.Block(lo, 0, hi-lo, n) }
-		if ds == 1 && xs == 1 && ys == 1 && alpha == 1 && mapBlock(op, rows(dst), rows(a), rows(b)) {
+		if ds == 1 && xs == 1 && mapBlock(op, rows(dst), rows(a), rows(b), alpha, beta) {
 			return
 		}
 		for i := lo; i < hi; i++ {
@@ -118,13 +118,21 @@ func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b k
 	})
 }
 
-// mapBlock does the operations that have vector kernels, and reports whether op is one.
-func mapBlock[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T]) bool {
-	switch op {
-	case driver.Multiply:
+// mapBlock does the operations that vector kernels round as the plain loops do, and reports whether this is one.
+func mapBlock[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) bool {
+	const longRow = 48 // from which one entry of b is worth spreading over a vector
+	plain := alpha == 1 && (b.ColStride == 1 || b.ColStride == 0 && dst.Cols >= longRow)
+	signed := op == driver.Add && b.ColStride == 1 && math.Abs(alpha) == 1 && math.Abs(beta) == 1
+	isDst := func(m kernels.Matrix[T]) bool { return &m.Data[0] == &dst.Data[0] && m.RowStride == dst.RowStride }
+	switch {
+	case op == driver.Multiply && plain:
 		kernels.MultiplyEntries(dst, a, b)
-	case driver.Divide:
+	case op == driver.Divide && plain:
 		kernels.DivideEntries(dst, a, b)
+	case signed && isDst(a):
+		kernels.AddEntries(dst, T(alpha), T(beta), b)
+	case signed && isDst(b):
+		kernels.AddEntries(dst, T(beta), T(alpha), a)
 	default:
 		return false
 	}

@@ -93,6 +93,11 @@ func (d *Device) QR(a, q, r driver.Matrix) error {
 	return err
 }
 
+// TriangleOf sets r to the R of a tall, thin [A B] in float64.
+func (d *Device) TriangleOf(a, b, r driver.Matrix) error {
+	return d.each(a, r.Cols, func(k int) { kernels.TriangleOf(d.team, f64(a, k), f64(b, k), f64(r, k)) }, nil)
+}
+
 func (j *job[T]) qr(a, q, r driver.Matrix) bool {
 	work, left, upper := j.columnMajor(a.Rows, a.Cols), j.result(q, j.member), j.result(r, j.member)
 	if j.err != nil {

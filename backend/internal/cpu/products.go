@@ -12,11 +12,29 @@ func (d *Device) Gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.
 		func(k int) { kernels.Gemm(d.team, float32(alpha), f32(a, k), f32(b, k), float32(beta), f32(c, k)) })
 }
 
-// GramProduct sets Y = alpha·AᵀA·X for a row-major A.
-func (d *Device) GramProduct(alpha float64, a, x, y driver.Matrix) error {
+// GramProduct sets Y = Aᵀ(alpha·A·X + B) for a row-major A. B may be absent.
+func (d *Device) GramProduct(alpha float64, a, x, b, y driver.Matrix) error {
 	return d.each(y, a.Rows,
-		func(k int) { kernels.GramProduct(d.team, alpha, f64(a, k), f64(x, k), f64(y, k)) },
-		func(k int) { kernels.GramProduct(d.team, float32(alpha), f32(a, k), f32(x, k), f32(y, k)) })
+		func(k int) { gramProduct(d.team, alpha, a, x, b, y, k) },
+		func(k int) { gramProduct(d.team, float32(alpha), a, x, b, y, k) })
+}
+
+func gramProduct[T kernels.Float](team *kernels.Team, alpha T, a, x, b, y driver.Matrix, k int) {
+	var targets kernels.Matrix[T]
+	if b.Block != nil {
+		targets = driver.Member[T](b, k)
+	}
+	kernels.GramProduct(team, alpha, driver.Member[T](a, k), driver.Member[T](x, k), targets, driver.Member[T](y, k))
+}
+
+// NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB.
+func (d *Device) NormalEquations(gram, cross, a, b driver.Matrix) error {
+	ofSingles := func(k int) { kernels.NormalEquations(d.team, f32(a, k), f32(b, k), f64(gram, k), f64(cross, k)) }
+	if gram.Single {
+		ofSingles = func(k int) { kernels.NormalEquations(d.team, f32(a, k), f32(b, k), f32(gram, k), f32(cross, k)) }
+	}
+	ofDoubles := func(k int) { kernels.NormalEquations(d.team, f64(a, k), f64(b, k), f64(gram, k), f64(cross, k)) }
+	return d.each(a, a.Cols+b.Cols, ofDoubles, ofSingles)
 }
 
 // Syrk implements driver.Driver.

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"cmp"
+
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 	"github.com/ridgeless/ridgeless/kernels"
 )
@@ -35,6 +37,23 @@ func smallRidge[T, S kernels.Float](
 	kernels.SmallRidge[T](team, batchOf[S](a), batchOf[S](b), batchOf[S](x), plan, estimates)
 }
 
+// FusedFrame weights and centres small regressions.
+func (d *Device) FusedFrame(framed, means, a, b, weights driver.Matrix) ([]kernels.FrameSummary, error) {
+	frame := smallFrame[float64]
+	if a.Single {
+		frame = smallFrame[float32]
+	}
+	summaries := make([]kernels.FrameSummary, a.Batch)
+	return summaries, kernels.Guard(func() { frame(d.team, framed, means, a, b, weights, summaries) })
+}
+
+func smallFrame[S kernels.Float](team *kernels.Team, framed, means, a, b, weights driver.Matrix,
+	summaries []kernels.FrameSummary,
+) {
+	kernels.SmallFrame(team, batchOf[S](a), batchOf[S](b), batchOf[float64](weights),
+		batchOf[float64](framed), batchOf[float64](means), summaries)
+}
+
 // FusedLeastSquares solves small least-squares problems of any rank.
 func (d *Device) FusedLeastSquares(x, a, b driver.Matrix, plan kernels.RankPlan) ([]kernels.RankEstimate, error) {
 	solve := smallLeastSquares[float64]
@@ -42,13 +61,16 @@ func (d *Device) FusedLeastSquares(x, a, b driver.Matrix, plan kernels.RankPlan)
 		solve = smallLeastSquares[float32]
 	}
 	estimates := make([]kernels.RankEstimate, x.Batch)
-	return estimates, kernels.Guard(func() { solve(d.team, x, a, b, plan, estimates) })
+	room := workspace[float64]{pool: d.pool}
+	defer room.release()
+	stopped := kernels.Guard(func() { solve(d.team, room.vector, x, a, b, plan, estimates) })
+	return estimates, cmp.Or(stopped, room.err)
 }
 
-func smallLeastSquares[S kernels.Float](
-	team *kernels.Team, x, a, b driver.Matrix, plan kernels.RankPlan, estimates []kernels.RankEstimate,
+func smallLeastSquares[S kernels.Float](team *kernels.Team, room kernels.Workspace[float64],
+	x, a, b driver.Matrix, plan kernels.RankPlan, estimates []kernels.RankEstimate,
 ) {
-	kernels.SmallLeastSquares(team, batchOf[S](a), batchOf[S](b), batchOf[S](x), plan, estimates)
+	kernels.SmallLeastSquares(team, room, batchOf[S](a), batchOf[S](b), batchOf[S](x), plan, estimates)
 }
 
 // smallSVD is SVD for the shapes that fit the lane kernels.

@@ -33,7 +33,10 @@ cuda: $(CUDA_HEADERS)
 	@echo "built bin/ridgeless with CUDA"
 
 CUDA_TESTS ?= $(foreach folder,$(wildcard backend linalg experiments bench cli cmd),./$(folder)/...)
-CUDA_DOUBLE_ENVIRONMENT = LD_LIBRARY_PATH="$(CURDIR)/$(CUDA_DOUBLE)" RIDGELESS_CUDA_LIBS="$(CURDIR)/$(CUDA_DOUBLE)"
+# On a CPU newer than itself, OpenBLAS falls back on SSE3. That is slow, and its QR of a long matrix loses two more digits.
+CUDA_DOUBLE_KERNELS = $(shell grep -qsw avx2 /proc/cpuinfo && echo OPENBLAS_CORETYPE=Haswell)
+CUDA_DOUBLE_ENVIRONMENT = LD_LIBRARY_PATH="$(CURDIR)/$(CUDA_DOUBLE)" RIDGELESS_CUDA_LIBS="$(CURDIR)/$(CUDA_DOUBLE)" \
+	$(CUDA_DOUBLE_KERNELS)
 
 # Go's test cache cannot see a change in the double, hence -count=1. -short leaves long statistical runs to the CPU.
 test-cuda: $(CUDA_DOUBLE)/double.so

@@ -21,6 +21,9 @@ var laneKernels = []kernel{
 // oneLaneKernels are the same for a matrix that is alone. Their arithmetic, and so their bits, are those of any lane.
 func oneLaneKernels() (kernels []kernel) {
 	for _, wide := range laneKernels {
+		if wide.field == "lanes.plan" { // the portable one's branches are quicker than masks
+			continue
+		}
 		narrow := wide
 		narrow.field = strings.Replace(wide.field, "lanes", "oneLane", 1)
 		narrow.body = func(k *builder) {

@@ -12,6 +12,7 @@ var vectorKernels = []kernel{
 	{"dotsAndAxpys", blockParameters + ", u, v *T", "", dotsAndAxpys},
 	{"ger", blockParameters, "", ger},
 	{"rotate", "n int, cs, strip *T", "", rotate},
+	{"rotateColumns", "rows, n int, a *T, stride int, turns *T", "", rotateColumns},
 }
 
 func dot(k *builder) {
@@ -170,6 +171,24 @@ func rotate(k *builder) {
 	for j, x := range carried {
 		k.put(place(j), x)
 	}
+}
+
+// rotateColumns carries a vector of each column from one rotation to the next.
+func rotateColumns(k *builder) {
+	a, stride := k.integer("a"), k.stride("stride")
+	k.along(k.integer("rows"), 1, []integer{a}, func(cur cursor) {
+		column, turns := k.clone(a), k.integer("turns")
+		carried := cur.read(at(column))
+		k.countDown(k.integer("n"), 1, func() {
+			c, s := k.splat(at(turns)), k.splat(at(turns).plus(k.elementBytes))
+			left, right := k.turn(c, s, carried, cur.read(strides(column, 1, stride)))
+			cur.write(at(column), left)
+			k.assign(carried, right)
+			k.step(column, stride)
+			k.skip(turns, 4*k.elementBytes)
+		})
+		cur.write(at(column), carried)
+	})
 }
 
 // turn returns c·x + s·y and c·y − s·x.

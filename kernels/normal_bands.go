@@ -1,0 +1,154 @@
+package kernels
+
+import "unsafe"
+
+const (
+	// bandBytes of A and B stay in L1.
+	bandBytes = 16 << 10
+	// A band has rows enough to repay loading and storing the sums, and few enough for them to stay accurate.
+	fewestBandRows, mostBandRows = 48, 256
+)
+
+// A sumsShape describes AᵀB, and perhaps AᵀA, for an A of n columns and a B of k.
+type sumsShape[T Float] struct {
+	n, k     int
+	withGram bool
+}
+
+// normalSums holds those in whole cache lines, so that a tile may run past a row's end.
+type normalSums[T Float] struct {
+	sumsShape[T]
+	gram, cross Matrix[T]
+	memory      []T
+}
+
+func (s sumsShape[T]) gramRows() int {
+	if s.withGram {
+		return s.n
+	}
+	return 0
+}
+
+// crossLines returns the rows and columns of AᵀB or of its transpose, whichever has fewer cache lines.
+func (s sumsShape[T]) crossLines() (rows, cols int, transposed bool) {
+	line := tileCols[T]()
+	if s.n*ceilDiv(s.k, line) < s.k*ceilDiv(s.n, line) {
+		return s.n, s.k, false
+	}
+	return s.k, s.n, true
+}
+
+func (s sumsShape[T]) size() int {
+	rows, cols, _ := s.crossLines()
+	return s.gramRows()*roundUp(s.n, tileCols[T]()) + rows*roundUp(cols, tileCols[T]())
+}
+
+// in lays the sums out at the start of memory.
+func (s sumsShape[T]) in(memory []T) normalSums[T] {
+	rows, cols, transposed := s.crossLines()
+	gram := RowMajor(memory, s.gramRows(), s.n, roundUp(s.n, tileCols[T]()))
+	cross := RowMajor(memory[gram.Rows*gram.RowStride:], rows, cols, roundUp(cols, tileCols[T]()))
+	if transposed {
+		cross = cross.T()
+	}
+	return normalSums[T]{sumsShape: s, gram: gram, cross: cross, memory: memory[:s.size()]}
+}
+
+// tileCount returns about how many tiles a band takes.
+func (s sumsShape[T]) tileCount() int {
+	panel := microFor[T]().panelCols()
+	rows, cols, _ := s.crossLines()
+	gramTiles := ceilDiv(s.gramRows(), tileRows) * (ceilDiv(s.n, panel) + 1) / 2
+	return gramTiles + ceilDiv(rows, tileRows)*ceilDiv(cols, panel)
+}
+
+// fillSums sums over all the rows of A and B, which may be of another precision.
+func fillSums[T, S Float](s *normalSums[T], a, b Matrix[S]) {
+	clear(s.memory)
+	height := min(max(bandBytes/((s.n+s.k)*sizeOf[T]()), fewestBandRows), mostBandRows)
+	height = ceilDiv(a.Rows, ceilDiv(a.Rows, height))
+	tiles := s.tileCount()
+	for i := 0; i < a.Rows; i += height {
+		rows := min(height, a.Rows-i)
+		left, right := a.Block(i, 0, rows, s.n), b.Block(i, 0, rows, s.k)
+		tiler := crossTiler[T]{micro: microFor[T](), nextA: lookAhead(left, tiles), nextB: lookAhead(right, tiles)}
+		sameLeft, samePrecision := any(&left).(*Matrix[T])
+		sameRight, _ := any(&right).(*Matrix[T])
+		if samePrecision && !endsInLine(left) && !endsInLine(right) {
+			tiler.add(s, sameLeft, sameRight)
+		} else {
+			addCopies(&tiler, s, left, right)
+		}
+	}
+}
+
+// endsInLine reports whether a tile would read past the end of m's memory.
+func endsInLine[T Float](m Matrix[T]) bool {
+	return (m.Rows-1)*m.RowStride+roundUp(m.Cols, tileCols[T]()) > len(m.Data)
+}
+
+// addCopies adds a band that cannot be read where it lies.
+func addCopies[T, S Float](tiler *crossTiler[T], s *normalSums[T], a, b Matrix[S]) {
+	aSize, bSize := a.Rows*a.Cols, b.Rows*b.Cols
+	scratch := NewScratch[T](aSize + bSize + tileCols[T]())
+	defer scratch.Release()
+	left := RowMajor(scratch.Data, a.Rows, a.Cols, a.Cols)
+	right := RowMajor(scratch.Data[aSize:], b.Rows, b.Cols, b.Cols)
+	Copy(nil, left, a)
+	Copy(nil, right, b)
+	tiler.add(s, &left, &right)
+}
+
+// A lookahead is memory to be prefetched, at so many bytes for each term of each tile.
+type lookahead struct {
+	memory []byte
+	bytes  int
+}
+
+// lookAhead spreads over some tiles the memory that follows a band. After a member's
+// last band, that is usually the next member.
+func lookAhead[T Float](m Matrix[T], tiles int) lookahead {
+	memory := unsafe.Slice((*byte)(unsafe.Pointer(&m.Data[0])), len(m.Data)*sizeOf[T]())
+	rowBytes := m.RowStride * sizeOf[T]()
+	distance := max(m.Rows*rowBytes, bandBytes/4)
+	if m.RowStride > 2*m.Cols || distance >= len(memory) {
+		return lookahead{memory: memory}
+	}
+	return lookahead{memory[distance:], ceilDiv(rowBytes, tiles)}
+}
+
+// take returns where a tile of the given depth starts.
+func (l *lookahead) take(depth int) *byte {
+	start := &l.memory[0]
+	l.memory = l.memory[min(depth*l.bytes, len(l.memory)-1):]
+	return start
+}
+
+// A crossTiler runs the tiles of one band.
+type crossTiler[T Float] struct {
+	micro        *microKernels[T]
+	nextA, nextB lookahead
+}
+
+func (t *crossTiler[T]) add(s *normalSums[T], a, b *Matrix[T]) {
+	t.addProduct(Lower, a, a, s.gram)
+	if s.cross.ColStride == 1 {
+		t.addProduct(Whole, a, b, s.cross)
+	} else {
+		t.addProduct(Whole, b, a, s.cross.T())
+	}
+}
+
+// addProduct adds XᵀY to at least the given part of C.
+func (t *crossTiler[T]) addProduct(part Triangle, x, y *Matrix[T], c Matrix[T]) {
+	line, panel, depth := tileCols[T](), t.micro.panelCols(), x.Rows
+	for i := 0; i < c.Rows; i += tileRows {
+		rows := min(tileRows, c.Rows-i)
+		_, cols := part.span(i+rows-1, c.Cols)
+		for j := 0; j < cols; j += panel {
+			tile := t.micro.crossTile[rows-1][ceilDiv(min(panel, cols-j), line)-1]
+			tile(depth, &x.Data[i], x.RowStride, &y.Data[j], y.RowStride, &c.Data[i*c.RowStride+j], c.RowStride,
+				t.nextA.take(depth), t.nextA.bytes, t.nextB.take(depth), t.nextB.bytes)
+		}
+	}
+}
