@@ -5,6 +5,9 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/ridgeless/ridgeless/backend"
 	"github.com/ridgeless/ridgeless/linalg"
 )
@@ -80,4 +83,32 @@ func TestFloat32SVDUnderADominantValue(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Rounding the data moves a singular value by up to ε·|A|_F/2, and the arithmetic may add no more than that.
+func TestFloat32ValuesOfLongDeficientMatrices(t *testing.T) {
+	s := newSolver(t)
+	for _, rows := range []int{700, 9000, 300_000} {
+		for _, weakest := range []float64{1e-2, 1e-5} {
+			// Equal terms round the same way each time: the first column is the sum of two dummy variables.
+			a := gaussian(seeded(rows), rows, 16)
+			changeColumn(a, 0, func(int, float64) float64 { return 2.3 })
+			changeColumn(a, 1, func(i int, _ float64) float64 { return 2.3 * float64(min(i%3, 1)) })
+			changeColumn(a, 2, func(i int, _ float64) float64 { return 2.3 - a.At(i, 1) })
+			changeColumn(a, 3, func(i int, v float64) float64 { return a.At(i, 4) + weakest*v })
+			for _, given := range []mat.Matrix{a, a.T()} {
+				stored := batchOf(backend.Float32, mat.DenseCopyOf(given))
+				want := must(s.SingularValues(t.Context(), linalg.FromMatrix(stored.Matrix(0)))).S.Float64s()
+				got := must(s.SingularValues(t.Context(), stored))
+				what := fmt.Sprint(rows, " rows, weakest ", weakest)
+				gap := floats.Distance(got.S.Float64s(), want, math.Inf(1)) / floats.Norm(want, 2)
+				if !(gap <= backend.Float32.Epsilon()/2) || got.Reports[0].Rank != 15 {
+					t.Errorf("%s: off by %.1e, %+v", what, gap, got.Reports[0])
+				}
+				if rank := must(s.SVD(t.Context(), stored)).Reports[0].Rank; rank != 15 {
+					t.Errorf("%s: the SVD has rank %d", what, rank)
+				}
+			}
+		}
+	}
 }

@@ -47,7 +47,7 @@ func sameResults(t *testing.T, s linalg.Solver, what string, got, want *mat.Dens
 
 func TestAMemberIsIndependentOfItsNeighbours(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
-		for _, shape := range [][2]int{{6, 8}, {9, 4}, {7, 7}, {20, 70}, {90, 66}} {
+		for _, shape := range [][2]int{{6, 8}, {9, 4}, {7, 7}, {20, 70}, {90, 66}, {80, 30}, {600, 5}, {5, 600}, {3000, 24}} {
 			as, bs := mixedBatch(p, 600/(shape[0]+shape[1]+24)+3, shape[0], shape[1])
 			for option, s := range everyOption(s, shape[0]) {
 				for name, solve := range everySolver(t, s) {

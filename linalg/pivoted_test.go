@@ -5,6 +5,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ridgeless/ridgeless/backend"
@@ -59,5 +60,55 @@ func TestUnitsOfEquationsInAWideSystem(t *testing.T) {
 		}
 		fit := must(s.Ridge(t.Context(), linalg.FromMatrix(product(units, r.a)), linalg.FromMatrix(product(units, r.b)), 0))
 		near(t, fmt.Sprint("seed ", seed, ": ", fit.Reports[0]), fit.X.Matrix(0), r.exactSolution(0), 1e-12)
+	}
+}
+
+// A short row that adds nothing must not cost an SVD, and one that adds a direction must not be lost.
+func TestShortFloat32RowsAreJudgedByTheirOwnSize(t *testing.T) {
+	s := newSolver(t)
+	bySVD := s
+	bySVD.Route = linalg.SVD
+	for seed, shape := range [][3]int{{200, 12, 3}, {60, 300, 5}, {900, 100, 70}, {130, 900, 70}, {100_000, 6, 3}} {
+		m, n, rank := shape[0], shape[1], shape[2]
+		for _, independent := range []bool{false, true} {
+			rng := seeded(seed)
+			a, b := mat.DenseCopyOf(plant(rng, m, n, geometric(rank, 3))), gaussian(rng, m, 2)
+			if independent {
+				a.SetRow(7, gaussian(rng, 1, n).RawRowView(0))
+			}
+			floats.Scale(1e-9, a.RawRowView(7))
+			floats.Scale(1e-5, a.RawRowView(9))
+			narrowA, narrowB := batchOf(backend.Float32, a), batchOf(backend.Float32, b)
+			got, want := must(s.Ridge(t.Context(), narrowA, narrowB, 0)), must(bySVD.Ridge(t.Context(), narrowA, narrowB, 0))
+			report := got.Reports[0]
+			what := fmt.Sprintf("%v, independent %v: %v", shape, independent, report)
+			switch {
+			case independent && report.Rank != rank+1, !independent && report.Rank != rank:
+				t.Error(what)
+			case !independent && s.Backend.SharesHostMemory() && n > 6 && report.Route != linalg.QR: // the thinnest has a tiny SVD
+				t.Error(what)
+			}
+			near(t, what, got.X.Matrix(0), want.X.Matrix(0), 1e-5)
+		}
+	}
+}
+
+// Such units are beyond the skeleton, and the matrix is larger than the cache.
+func TestALowRankInUnevenUnitsNeedsNoSVD(t *testing.T) {
+	s := newSolver(t)
+	if !s.Backend.SharesHostMemory() {
+		t.Skip("only the CPU has a pivoted QR")
+	}
+	for seed, shape := range [][2]int{{100, 6000}, {6000, 100}} {
+		const rank = 6
+		rng := seeded(seed)
+		left, right := gaussian(rng, shape[0], rank), gaussian(rng, rank, shape[1])
+		right.Apply(func(_, j int, v float64) float64 { return math.Ldexp(v, -10*(j%4)) }, right)
+		a, want := product(left, right), product(right.T(), gaussian(rng, rank, 2))
+		fit := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(product(a, want)), 0))
+		if report := fit.Reports[0]; report.Route != linalg.QR || report.Rank != rank {
+			t.Errorf("%v: %v", shape, report)
+		}
+		near(t, fmt.Sprint(shape), fit.X.Matrix(0), want, 1e-13)
 	}
 }

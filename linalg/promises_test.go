@@ -5,6 +5,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
 
@@ -53,6 +54,87 @@ func TestFloat32RidgeNearASquareKeepsItsDigitsWhateverTheResidual(t *testing.T) 
 			near(t, what, got.X.Matrix(0), want.X.Matrix(0), 2e-5)
 		}
 	}
+}
+
+// The members need nothing but their normal equations, refinement, QR, and a scaled B. Each is solved in company and alone.
+func TestThinFloat32DataAreWidenedWheneverARouteReadsThem(t *testing.T) {
+	const rows, cols = 3000, 24
+	s, random := newSolver(t), seeded(3)
+	var designs, targets []mat.Matrix
+	for _, kind := range [][2]float64{{300, 1}, {1e5, 1}, {1e9, 1}, {300, 1e35}} {
+		b := gaussian(random, rows, 2)
+		b.Scale(kind[1]/1e3, b)
+		designs, targets = append(designs, plant(random, rows, cols, geometric(cols, kind[0]))), append(targets, b)
+	}
+	a, b := batchOf(backend.Float32, designs...), batchOf(backend.Float32, targets...)
+	together := must(s.Ridge(t.Context(), a, b, 1e-14))
+	for i := range designs {
+		want := must(s.Ridge(t.Context(), linalg.FromMatrix(a.Matrix(i)), linalg.FromMatrix(b.Matrix(i)), 1e-14)).X.Matrix(0)
+		alone := must(s.Ridge(t.Context(), batchOf(backend.Float32, designs[i]), batchOf(backend.Float32, targets[i]), 1e-14))
+		near(t, fmt.Sprint("member ", i), together.X.Matrix(i), want, backend.Float32.Epsilon())
+		near(t, fmt.Sprint("member ", i, " alone"), alone.X.Matrix(0), want, backend.Float32.Epsilon())
+	}
+}
+
+// The least singular value is a small multiple of the data's rounding, so a rough estimate cannot place it.
+func TestFloat32RankNearTheRounding(t *testing.T) {
+	const rows, cols = 300, 100
+	s := newSolver(t)
+	for seed, multiple := range []float64{0.3, 0.6, 2, 3} {
+		sigma := geometric(cols, 1e3)
+		sigma[cols-1] = multiple * backend.Float32.Epsilon() * (1 + floats.Norm(sigma, 2)) / 2
+		a := batchOf(backend.Float32, plant(seeded(seed), rows, cols, sigma))
+		b := batchOf(backend.Float32, gaussian(seeded(9), rows, 1))
+		got := must(s.Ridge(t.Context(), a, b, 0))
+		bySVD := s
+		bySVD.Route = linalg.SVD
+		want := must(bySVD.Ridge(t.Context(), a, b, 0))
+		if report := got.Reports[0]; (report.Rank == cols) != (multiple > 1) || multiple > 1 && report.Route != linalg.Cholesky {
+			t.Errorf("at %g times the rounding: %+v", multiple, report)
+		}
+		near(t, fmt.Sprint("X at ", multiple), got.X.Matrix(0), want.X.Matrix(0), 1e-4)
+	}
+}
+
+// λ is above σₙ², and κ above 1e4. That matters only if there is a null space to drop.
+func TestASmallPenaltyNeedsNoQRAtFullRank(t *testing.T) {
+	const short, lambda = 30, 1e-10
+	for seed, shape := range [][2]int{{60, short}, {short, 60}, {short, short}} {
+		for _, rank := range []int{short, short - 1} {
+			s, rng := newSolver(t), seeded(seed)
+			r := regression{a: mat.DenseCopyOf(plant(rng, shape[0], shape[1], geometric(rank, 1e6))), b: gaussian(rng, shape[0], 2)}
+			a, b := linalg.FromMatrix(r.a), linalg.FromMatrix(r.b)
+			got := must(s.RidgePerTarget(t.Context(), a, b, []float64{lambda, lambda}))
+			what := fmt.Sprint(shape, " of rank ", rank)
+			if isCholesky := got.Reports[0].Route == linalg.Cholesky; isCholesky != (rank == short) {
+				t.Errorf("%s: %+v", what, got.Reports[0])
+			}
+			if rank == short {
+				near(t, what, got.X.Matrix(0), r.exactSolution(lambda), 10*backend.Float64.Epsilon()/math.Sqrt(lambda))
+			}
+		}
+	}
+}
+
+func TestACutoffHoldsForSmallMembers(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for _, shape := range [][2]int{{20, 3}, {3, 20}} {
+			a := batchOf(p, plant(seeded(1), shape[0], shape[1], []float64{1, 0.8, 0.3}))
+			b := batchOf(p, gaussian(seeded(2), shape[0], 1))
+			for cutoff, rank := range map[float64]int{-1: 3, 0.01: 3, 0.25: 3, 0.5: 2, 0.9: 1} {
+				s.Cutoff = cutoff
+				for name, fit := range map[string]linalg.Solution{
+					"Pinv":          must(s.Pinv(t.Context(), a)),
+					"least squares": must(s.Ridge(t.Context(), a, b, 0)),
+					"ridge":         must(s.Ridge(t.Context(), a, b, 4)),
+				} {
+					if fit.Reports[0].Rank != rank {
+						t.Errorf("%s of %v with the cut-off %g: %+v", name, shape, cutoff, fit.Reports[0])
+					}
+				}
+			}
+		}
+	})
 }
 
 func TestTheReportedConditionCountsThePenalty(t *testing.T) {

@@ -57,9 +57,9 @@ func (s Solver) room(ctx context.Context, inputs []Batch, wanted ...result) ([]B
 
 func newBatch(precision backend.Precision, members, rows, cols int) Batch {
 	if precision == backend.Float32 {
-		return FromSlice(make([]float32, members*rows*cols), members, rows, cols)
+		return FromSlice(unzeroed[float32](members*rows*cols), members, rows, cols)
 	}
-	return FromSlice(make([]float64, members*rows*cols), members, rows, cols)
+	return FromSlice(unzeroed[float64](members*rows*cols), members, rows, cols)
 }
 
 // checkResultSize refuses results that the host cannot hold.

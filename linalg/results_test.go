@@ -20,6 +20,41 @@ func gappedRoom(like linalg.Batch) (room linalg.Batch, memory []float64) {
 
 const gapMarker = -12345
 
+// New results are not cleared, so every route must write all of them and read none first.
+func TestResultsDoNotDependOnWhatTheirRoomHeld(t *testing.T) {
+	device := open()
+	defer device.Close()
+	random := rand.New(rand.NewPCG(1, 2))
+	normals := func(members, rows, cols int) linalg.Batch {
+		values := make([]float64, members*rows*cols)
+		for i := range values {
+			values[i] = random.NormFloat64()
+		}
+		return linalg.FromSlice(values, members, rows, cols)
+	}
+	for _, shape := range [][3]int{{8, 3, 1}, {3, 300, 1}, {3, 300, 4}, {600, 5, 2}, {70, 90, 3}, {90, 70, 100}} {
+		m, n, k := shape[0], shape[1], shape[2]
+		a, b := normals(3, m, n), normals(3, m, k)
+		entries := a.Float64s()
+		clear(entries[:m*n])         // a member of zeros
+		clear(entries[m*n:][:m*n/2]) // and one that may be deficient
+		a = linalg.FromSlice(entries, 3, m, n)
+		for name, call := range map[string]func(linalg.Solver) (linalg.Solution, error){
+			"Pinv":          func(s linalg.Solver) (linalg.Solution, error) { return s.Pinv(t.Context(), a) },
+			"least squares": func(s linalg.Solver) (linalg.Solution, error) { return s.Ridge(t.Context(), a, b, 0) },
+			"ridge":         func(s linalg.Solver) (linalg.Solution, error) { return s.Ridge(t.Context(), a, b, 1) },
+		} {
+			solver := linalg.Solver{Backend: device}
+			want := must(call(solver)).X
+			members, rows, cols := want.Shape()
+			room := linalg.FromSlice(slices.Repeat([]float64{math.NaN()}, members*rows*cols), members, rows, cols)
+			if got := must(call(solver.Into(room))).X; !slices.Equal(got.Float64s(), want.Float64s()) {
+				t.Errorf("%s of %v differs in room that held NaN", name, shape)
+			}
+		}
+	}
+}
+
 func TestIntoFillsStridedRoomAndNothingElse(t *testing.T) {
 	device := open()
 	defer device.Close()

@@ -35,8 +35,10 @@ type pinvCall struct {
 
 func (c pinvCall) solveMembers(s *backend.Scope, lo, hi int) []Report {
 	a := c.a.members(lo, hi).onDevice(s, c.a.Precision())
-	x, reports := resident.Pinv(s, a, c.options)
-	c.x.store(s, lo, x)
+	result := c.x.members(lo, hi).host()
+	x := s.RoomFor(result)
+	reports := resident.PinvInto(s, x, a, c.options)
+	s.Download(result, x)
 	return reports
 }
 
@@ -77,13 +79,15 @@ func (s Solver) regress(ctx context.Context, a, b Batch, call ridgeCall) (Soluti
 
 func (c ridgeCall) solveMembers(s *backend.Scope, lo, hi int) (reports []Report) {
 	a, b, options := c.inputs.onDevice(s, lo, hi)
+	result := c.x.members(lo, hi).host()
 	var x backend.Matrix
 	if c.perTarget {
 		x, reports = resident.RidgePerTarget(s, a, b, c.lambdas, options)
 	} else {
-		x, reports = resident.Ridge(s, a, b, c.lambdas[0], options)
+		x = s.RoomFor(result)
+		reports = resident.RidgeInto(s, x, a, b, c.lambdas[0], options)
 	}
-	c.x.store(s, lo, x)
+	s.Download(result, x)
 	return reports
 }
 

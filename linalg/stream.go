@@ -72,8 +72,8 @@ func (s Solver) stream(ctx context.Context, j job) ([]Report, error) {
 // failureOf returns a *BatchError if any member failed.
 func failureOf(reports []Report) error {
 	var failed []int
-	for i, report := range reports {
-		if report.Err != nil {
+	for i := range reports {
+		if reports[i].Err != nil {
 			failed = append(failed, i)
 		}
 	}

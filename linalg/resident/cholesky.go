@@ -1,13 +1,6 @@
 package resident
 
-import (
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // throughGram solves the members whose Gram matrix holds enough digits, and overwrites it unless it is kept.
 func (p problem) throughGram(parent *backend.Scope, keep bool) {
@@ -21,10 +14,16 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	var estimates []estimate
 	p.r, estimates = factorGram(s, penalised)
 	p.judgeGram(s, estimates)
+	if keep {
+		p.ruleOutNullSpaces(s)
+	}
 
-	few := p.task.hasFewTargets() || p.tall.Cols() == 1
+	few := p.refinesCheaply()
 	direct := func(m *member) bool { return m.trusted && m.steps == 0 }
 	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || few) }
+	if len(choosePending(p.members, direct).members) < len(p.members) {
+		p.widenData()
+	}
 	switch {
 	case p.Route == QR:
 	case present(p.b):
@@ -38,70 +37,10 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	}
 }
 
-// judgeGram decides from the estimates for R which members to trust, and how to refine them.
-func (p problem) judgeGram(s *backend.Scope, estimates []estimate) {
-	arithmetic := p.arithmetic()
-	for i, m := range p.members {
-		e := estimates[i]
-		e.penalty = m.lambda
-		e.rounding = p.rounding(m, e.smallest*min(e.condition, math.MaxFloat64), m.frobenius())
-		m.Condition, m.factored, m.steps = e.condition, e.factored, 0
-		m.trusted = arithmetic.trusts(e, p.Route) && (p.Cutoff <= 0 || e.clearsCutoff(p.Cutoff))
-		m.onProbation = !m.trusted && p.allowsProbation(e)
-		if m.onProbation {
-			m.trusted, m.smallest = true, e.smallest
-		}
-		if m.trusted && !p.harmless(e.condition) {
-			m.steps = arithmetic.refinements(e.condition)
-		}
-	}
-	if p.unitFree() && !p.wide {
-		p.judgeScaledGram(s)
-	}
-}
-
-func (p problem) harmless(condition float64) bool {
-	if !p.task.framed() && condition <= p.arithmetic().harmlessOnceRounded(p.task.data) {
-		return true
-	}
-	if present(p.b) {
-		return p.arithmetic().harmless(condition)
-	}
-	return condition <= harmlessForPinv
-}
-
-// judgeScaledGram judges again, on columns scaled to norm 1, the members that their
-// units may have made look ill conditioned. Cholesky's rounding errors scale with
-// the columns, so the same R serves.
-func (p problem) judgeScaledGram(s *backend.Scope) {
-	arithmetic := p.arithmetic()
-	underflow := math.Ldexp(1, -4*safeExponent(arithmetic.precision))
-	chosen := choosePending(p.members, func(m *member) bool {
-		if m.trusted && m.steps <= 1 && !m.onProbation {
-			return false
-		}
-		least, most := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
-		return m.factored && least > underflow && (most > 4*least || m.offsets != nil)
-	})
-	if chosen.empty() {
-		return
-	}
-	for i, e := range estimateScaled(s, chosen, p.r, 2, (*member).penalisedNorm) {
-		m := chosen.members[i]
-		e.penalty = m.lambda / (floats.Min(m.diagonal) + m.lambda)
-		stretch := 1.0 // of the rounding errors, by centring
-		for j, offset := range m.offsets {
-			stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
-		}
-		e.rounding = stretch * p.unitRounding()
-		if arithmetic.trusts(e, p.Route) {
-			m.trusted, m.steps = true, arithmetic.refinements(e.condition)
-			m.onProbation = false
-			if math.IsInf(m.Condition, 1) { // the first estimate overflowed
-				m.Condition = math.Sqrt(floats.Max(m.diagonal)+m.lambda) / math.Sqrt(floats.Min(m.diagonal)+m.lambda)
-			}
-		}
-	}
+// refinesCheaply reports whether refinement costs less than an orthonormal basis. A long T gives the slowest basis.
+func (p problem) refinesCheaply() bool {
+	n := p.tall.Cols()
+	return p.task.hasFewTargets() || n == 1 || present(p.b) && oblong(p.tall) && p.b.Cols() <= n
 }
 
 // solveGram overwrites y with (RᵀR)⁻¹y.
@@ -119,6 +58,10 @@ func (p problem) acceptAll(route Route) {
 // byCholesky solves the normal equations, given RᵀR = TᵀT + λI.
 func (p problem) byCholesky(s *backend.Scope) {
 	p.acceptAll(Cholesky)
+	if p.mostSteps() > 1 {
+		p.solveWatching(s, p.stopIfConverged)
+		return
+	}
 	p.solveNormalEquations(s, func(y backend.Matrix) { solveGram(s, p.r, y) })
 }
 
@@ -128,7 +71,7 @@ func (p problem) solveNormalEquations(s *backend.Scope, solve func(backend.Matri
 	if p.wide {
 		y = spread(s, p.b, p.x.Batch())
 	} else {
-		crossProduct(s, y, p.tall, p.b)
+		p.fillCrossed(s, y)
 	}
 	solve(y)
 	if p.wide {
@@ -153,35 +96,4 @@ func (p problem) pinvByRefinement(s *backend.Scope) {
 	p.x = p.orient(p.x).T()
 	p.wide = true
 	p.byCholesky(s)
-}
-
-func (p problem) mostSteps() int {
-	return slices.MaxFunc(p.members, func(a, b *member) int { return a.steps - b.steps }).steps
-}
-
-// refine improves X, and the solution Y of the normal equations, by residuals taken on
-// A. If A is tall, Y is X itself; if wide, X = T·Y. solve overwrites its argument with
-// (TᵀT + λI)⁻¹ times it. Each member takes its own number of steps, which solve may lower.
-func (p problem) refine(parent *backend.Scope, y, minusLambda backend.Matrix, solve func(backend.Matrix)) {
-	for step := 0; step < p.mostSteps(); step++ {
-		s := parent.Nested()
-		residual := spread(s, p.b, p.x.Batch())
-		s.Gemm(-1, p.orient(p.tall), p.x, 1, residual)
-		change := s.Like(y)
-		s.Multiply(change, y, minusLambda)
-		if p.wide {
-			s.Add(change, 1, change, 1, residual)
-		} else {
-			s.Gemm(1, p.tall.T(), residual, 1, change)
-		}
-		solve(change)
-		for _, r := range choose(p.members, func(m *member) bool { return m.steps <= step }).runs {
-			s.Fill(change.Members(r.lo, r.hi), 0)
-		}
-		s.Add(y, 1, y, 1, change)
-		if p.wide {
-			s.Gemm(1, p.tall, change, 1, p.x)
-		}
-		s.Close()
-	}
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -16,6 +18,8 @@ type columnSizes struct {
 	normRange, scaleRange [2]float64
 	// unevenRows says that some rows of float32 data could hide below the rounding of others.
 	unevenRows bool
+	// shortRows are those rows, if they are the lesser half.
+	shortRows []int
 }
 
 // centred returns the norms after centring, but not so small that a constant column's residue would count.
@@ -113,11 +117,16 @@ const evenRowSpread = 1e3
 func (p problem) measureRows(s *backend.Scope) {
 	given := p.task.given(s, p.members)
 	squares := rowValues(s, backend.SumSquares, given)
-	norms := make([]float64, given.Rows())
 	for i, m := range p.members {
-		for row, sum := range piece(squares, i%given.Batch(), len(norms)) {
-			norms[row] = math.Sqrt(sum) * m.weights.root(row)
+		own := piece(squares, i%given.Batch(), given.Rows())
+		if roots := m.weights.roots; roots != nil {
+			own = floats.MulTo(make([]float64, len(own)), own, roots)
+			floats.Mul(own, roots)
 		}
-		m.columns.unevenRows = spreadUnder(norms, 0) > evenRowSpread
+		short := shortRows(own)
+		m.columns.unevenRows = len(short) > 0
+		if 2*len(short) <= len(own) {
+			m.columns.shortRows = short
+		}
 	}
 }

@@ -165,7 +165,7 @@ func estimateScaled(parent *backend.Scope, chosen selection, r backend.Matrix, r
 		}
 	})
 	lower := chosen.gather(s, r.T())
-	scaled := s.Like(lower)
+	scaled := newInLayout(s, lower, lower.Batch())
 	s.Divide(scaled, lower, scales)
 	return estimateTriangle(s, scaled.T(), rounds)
 }

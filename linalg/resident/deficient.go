@@ -1,20 +1,16 @@
 package resident
 
-import (
-	"slices"
-
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // mayStopAtRank reports whether the members can be offered to the rank-revealing factorisation.
 func (p problem) mayStopAtRank() bool {
 	return p.Route == Auto && p.Cutoff >= 0 && lowRankPays(p.tall.Rows(), p.tall.Cols()) && !p.narrow()
 }
 
-// wantsGramAgain reports whether the Gram matrix is worth keeping for that factorisation.
-// It would form another, but with no penalty it is too often needed.
+// wantsGramAgain reports whether the Gram matrix is worth keeping for the factorisations that reveal the rank.
+// They can do without, but with no penalty they are too often needed.
 func (p problem) wantsGramAgain() bool {
-	return p.mayStopAtRank() && !p.penalised()
+	return p.Route == Auto && !p.narrow() && !p.penalised()
 }
 
 // stopAtRank offers each pending member to the rank-revealing factorisation: first
@@ -32,19 +28,35 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		only := selection{runs: []run{{lo: i, hi: i + 1}}, members: p.members[i : i+1]}
 		one := p.gather(s, only)
 		one.measureColumns(s)
-		if m.graded() && (m.offsets != nil || m.columns.unevenRows || m.spread() > hopelessUnits) {
+		if m.tooGradedForSkeleton() {
 			continue
 		}
 		one.gram = only.gather(s, gram)
-		report, ok := lowRankProblem{
+		cutoff := one.relativeCutoff(s)
+		deficient := lowRankProblem{
 			a: one.orient(one.tall), gram: one.gram, b: one.b, lambda: m.lambda,
-			cutoff: one.relativeCutoff(s), unitFree: p.unitFree(), deficient: inDoubt,
-		}.solve(s, one.x)
-		m.undecided = !ok && report.Rank == 0
+			cutoff: cutoff, tolerance: min(cutoff, p.task.data.Epsilon()) / 16,
+			unitFree: p.unitFree(), deficient: inDoubt,
+		}
+		if m.columns != nil {
+			deficient.shortRows = m.columns.shortRows
+		}
+		report, ok := deficient.solve(s, one.x)
+		// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
+		m.undecided = !ok && report.Rank == 0 && p.task.data == backend.Float64
 		if ok {
 			m.Report, m.solved = report, true
 		}
 	}
+}
+
+// tooGradedForSkeleton reports whether a measured member needs a factorisation that is blind to units.
+func (m *member) tooGradedForSkeleton() bool {
+	if m.even() {
+		return false
+	}
+	mostRowsAreShort := m.columns.unevenRows && m.columns.shortRows == nil
+	return m.offsets != nil || mostRowsAreShort || m.spread() > hopelessUnits
 }
 
 // relativeCutoff returns the cut-off of a problem's one member, relative to σ₁.
@@ -58,17 +70,27 @@ func (p problem) relativeCutoff(parent *backend.Scope) float64 {
 	}
 	s := parent.Nested()
 	defer s.Close()
-	if present(p.gram) && !m.graded() {
-		largest := normByGram(s, p.gram, rowOf(s, []float64{1}))
-		return p.noise(m, largest, m.frobenius()).under(m.lambda) / largest
+	largest := p.largestOnJudgedColumns(s, m)
+	if m.graded() {
+		return p.unitNoise(m, largest).under(m.lambda) / largest
 	}
-	a := p.orient(p.tall)
-	scales := slices.Repeat([]float64{1}, a.Cols())
-	for j := 0; m.graded() && j < len(scales); j++ {
-		scales[j] = m.scale(j)
+	return p.noise(m, largest, m.frobenius()).under(m.lambda) / largest
+}
+
+// largestOnJudgedColumns estimates σ₁ of a problem's one member, with its columns scaled if they are graded.
+func (p problem) largestOnJudgedColumns(s *backend.Scope, m *member) float64 {
+	a, scales := p.orient(p.tall), []float64{1}
+	if m.graded() {
+		scales = make([]float64, a.Cols())
+		for j := range scales {
+			scales[j] = m.scale(j)
+		}
 	}
 	divisors := rowOf(s, scales).T()
-	largest := normEstimate(s, a, operator{
+	if present(p.gram) && (!p.wide || m.even()) {
+		return normByGram(s, p.gram, divisors)
+	}
+	return normEstimate(s, a, operator{
 		times: func(x backend.Matrix) backend.Matrix {
 			s.Divide(x, x, divisors)
 			return s.Product(a, x)
@@ -79,8 +101,4 @@ func (p problem) relativeCutoff(parent *backend.Scope) float64 {
 			return x
 		},
 	})
-	if m.graded() {
-		return p.unitNoise(m, largest).under(m.lambda) / largest
-	}
-	return p.noise(m, largest, m.frobenius()).under(m.lambda) / largest
 }

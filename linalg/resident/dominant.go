@@ -45,7 +45,7 @@ func (d decomposition) chooseDominated(parent *backend.Scope) selection {
 
 // inFloat64 decomposes float32 members in the wider arithmetic.
 func (d decomposition) inFloat64(s *backend.Scope) {
-	left, sigma, rightT, reports := ThinSVD(s, convert(s, backend.Float64, d.tall), present(d.left), Options{})
+	left, sigma, rightT, reports := ThinSVD(s, widenInLayout(s, d.tall), present(d.left), Options{})
 	d.store(s, left, sigma, rightT.T())
 	for i, m := range d.members {
 		m.Route, m.Err = reports[i].Route, reports[i].Err

@@ -51,6 +51,9 @@ func (f factor) apply(s *backend.Scope, y backend.Matrix) backend.Matrix {
 // finish fills X, given that (TᵀT + λI)⁻¹Tᵀ = K·Qᵀ, where K applies the factors
 // in order. Every orthogonal route has that form. The factors may be overwritten.
 func (p problem) finish(s *backend.Scope, q backend.Matrix, factors ...factor) {
+	if present(p.b) && present(q) && p.b.Cols() > q.Rows() {
+		q, factors = absorbFactors(s, q, factors)
+	}
 	switch {
 	case !present(p.b):
 		k := factors[0].m
@@ -72,11 +75,28 @@ func (p problem) finish(s *backend.Scope, q backend.Matrix, factors ...factor) {
 	default:
 		y := p.projected
 		if !present(y) {
-			y = s.Product(q.T(), p.b)
+			y = p.x
+			s.Gemm(1, q.T(), p.b, 0, y)
 		}
 		for _, f := range factors {
 			y = f.apply(s, y)
 		}
-		s.Copy(p.x, y)
+		if y != p.x {
+			s.Copy(p.x, y)
+		}
 	}
+}
+
+// absorbFactors applies all the factors but the last to Qᵀ, which has fewer columns than many targets do.
+// The last is left to each target, since a product with an explicit inverse would leave a residual of ε·κ.
+func absorbFactors(s *backend.Scope, q backend.Matrix, factors []factor) (backend.Matrix, []factor) {
+	last := len(factors) - 1
+	if last == 0 {
+		return q, factors
+	}
+	transposed := s.Clone(q.Precision(), q.T())
+	for _, f := range factors[:last] {
+		transposed = f.apply(s, transposed)
+	}
+	return transposed.T(), factors[last:]
 }

@@ -24,6 +24,11 @@ func (j rankJudge) unitNoise(largest float64) float64 {
 	return max(j.arithmeticNoise()*largest, unitRoundingNoise(j.data, j.cols))
 }
 
+// fitsCache reports whether the fused primitive works in cache.
+func (j rankJudge) fitsCache(targets int) bool {
+	return max(j.rows, j.cols)*(min(j.rows, j.cols)+targets) <= 1<<19
+}
+
 // mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.
 func (j rankJudge) mostRank() int {
 	const mostWork, mostEntries = 1 << 22, 1 << 17
@@ -34,14 +39,18 @@ func (j rankJudge) mostRank() int {
 	return min(short, max(short/10, mostWork/4/entries, 1))
 }
 
-func (j rankJudge) plan() backend.RankPlan {
-	return backend.RankPlan{
-		MostRank: j.mostRank(),
+func (j rankJudge) plan(mostRank int) backend.RankPlan {
+	plan := backend.RankPlan{
+		MostRank: mostRank,
 		// Among columns that count as even, the noise of the longest may fall on the shortest.
 		Negligible:   evenSpread * max(j.arithmeticNoise(), j.data.Epsilon()),
 		TightenAbove: max(j.data.Epsilon()/2, j.arithmeticNoise()/math.Sqrt(float64(min(j.rows, j.cols)))),
 		EvenSpread:   evenSpread,
 	}
+	if j.data == backend.Float32 {
+		plan.ShortRow = evenRowSpread
+	}
+	return plan
 }
 
 // A framing says what weights and centring did to a member. Its data were rounded before that.
@@ -64,7 +73,8 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 	keepsSignal := e.UnitSmallest > estimateSlack*f.stretch*j.unitNoise(most)
 	graded := f.graded || e.Longest > evenSpread*e.Shortest
 	// Below the rounding of a long row or a large entry, others may hide. The routes can look for them.
-	mayHide := e.RowSpread > evenRowSpread || graded && (e.Largest > mildCondition*e.Smallest || f.offsets > 0)
+	rowsMayHide := !(e.ShortRowsDropped <= shortRowNoise(j.data))
+	mayHide := rowsMayHide || graded && (e.Largest > mildCondition*e.Smallest || f.offsets > 0)
 	switch {
 	case j.data == backend.Float32 && (mayHide || e.Rank == min(f.equations, j.cols)): // the data count as exact
 		return keepsSignal && e.UnitDropped <= j.arithmeticNoise()*least
@@ -85,7 +95,7 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
 	judge := rankJudge{data: r.a.Precision(), rows: r.a.Rows(), cols: r.a.Cols()}
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
-	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.plan())
+	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.plan(judge.mostRank()))
 	var others selection
 	for i := range estimates {
 		e := &estimates[i]
@@ -108,18 +118,34 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
 // offerPivotedQR gives the pending members of a plain least-squares problem to the fused primitive.
 // gram holds their Gram matrices, or is absent.
 func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
-	plain := p.Route == Auto && p.Cutoff == 0 && present(p.b) && !p.task.spectral && !p.task.pivoted
-	if !plain || !s.FusesLeastSquares(p.orient(p.tall), p.b.Cols()) {
+	if p.suitsPivotedQR(s) && !p.task.pivoted && p.rankJudge().fitsCache(p.b.Cols()) {
+		p.pivotUpTo(s, p.rankJudge().mostRank(), gram, everyMember)
+	}
+}
+
+// offerPivotedQRAgain gives it the singular members that would otherwise need the graded SVD, which is far slower.
+func (p problem) offerPivotedQRAgain(s *backend.Scope, gram backend.Matrix) {
+	judge, most := p.rankJudge(), p.tall.Cols()/4
+	if !p.suitsPivotedQR(s) || !p.mayStopAtRank() || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
 		return
 	}
-	most := p.rankJudge().mostRank()
+	p.pivotUpTo(s, most, gram, func(m *member) bool { return !m.factored && m.graded() })
+}
+
+func (p problem) suitsPivotedQR(s *backend.Scope) bool {
+	plain := p.Route == Auto && p.Cutoff == 0 && present(p.b) && !p.task.spectral
+	return plain && s.FusesLeastSquares(p.orient(p.tall), p.b.Cols())
+}
+
+// pivotUpTo solves the members that keep accepts, if their rank is at most the given one.
+func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep func(*member) bool) {
 	for i, m := range p.members {
-		m.trusted = m.pending() && m.lambda == 0
+		m.trusted = m.pending() && m.lambda == 0 && keep(m)
 		if m.trusted && most < p.tall.Cols() && present(gram) {
 			m.trusted = !plainlyExceedsRank(s, memberOf(gram, i), most)
 		}
 	}
-	p.attempt(s, isTrusted, problem.byPivotedQR)
+	p.attempt(s, isTrusted, func(p problem, s *backend.Scope) { p.byPivotedQR(s, most) })
 }
 
 // plainlyExceedsRank reports whether the first columns of one Gram matrix show a greater rank.
@@ -140,18 +166,18 @@ func (p problem) rankJudge() rankJudge {
 	return rankJudge{data: p.task.data, rows: a.Rows(), cols: a.Cols()}
 }
 
-func (p problem) byPivotedQR(s *backend.Scope) {
+func (p problem) byPivotedQR(s *backend.Scope, mostRank int) {
 	a, judge := p.orient(p.tall), p.rankJudge()
 	if p.task.framed() {
 		p.measureColumns(s)
 	}
-	estimates := s.FusedLeastSquares(p.x, a, p.b, judge.plan())
+	estimates := s.FusedLeastSquares(p.x, a, p.b, judge.plan(mostRank))
 	for i := range estimates {
 		e, m, f := &estimates[i], p.members[i], judge.unframed()
 		if p.task.framed() {
 			f = p.task.framingOf(m)
-			if m.columns.unevenRows { // before they were centred
-				e.RowSpread = math.Inf(1)
+			if m.columns.unevenRows && p.Intercept { // centring has mixed them
+				e.ShortRowsDropped = math.Inf(1)
 			}
 		}
 		if judge.accepts(e, f) {

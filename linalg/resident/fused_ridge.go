@@ -10,32 +10,52 @@ import (
 // A device that fuses small solves does the Cholesky route's work in one primitive. The
 // same rules judge its estimates, and the members that they refuse go down the routes.
 
-// fusesRidge reports whether a regression is small and plain enough for that.
+// fusesRidge reports whether a regression is small and simple enough for that.
 func fusesRidge(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) bool {
-	plain := o.Route == Auto && o.Cutoff == 0 && !o.Intercept && !o.Kernel && !present(o.Weights)
+	simple := o.Route == Auto && !o.Kernel
 	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && (a.Batch() == b.Batch() || b.Batch() == 1)
-	return plain && fits && o.Validate(lambdas...) == nil && s.FusesRidge(a, b.Cols())
+	if present(o.Weights) {
+		fits = fits && weightsFit(o.Weights, a.Batch(), a.Rows())
+	}
+	if o.Intercept { // which takes one sample
+		if a.Rows() < 2 {
+			return false
+		}
+		a = a.RowRange(1, a.Rows())
+	}
+	return simple && fits && o.Validate(lambdas...) == nil && s.FusesRidge(a, b.Cols())
 }
 
-func ridgeEachFused(s *backend.Scope, a, b backend.Matrix, lambdas []float64) ([]backend.Matrix, [][]Report) {
+// ridgeIntoFused is [RidgeInto] for such a regression.
+func ridgeIntoFused(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o Options) []Report {
+	if o.framed() {
+		return fusedFrame{a: a, b: b, lambda: lambda, Options: o}.solveInto(s, x)
+	}
+	return newFusedRidge(a, b, lambda, o.Cutoff).solveInto(s, x)
+}
+
+func ridgeEachFused(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) ([]backend.Matrix, [][]Report) {
 	x, reports := make([]backend.Matrix, len(lambdas)), make([][]Report, len(lambdas))
 	for l, lambda := range lambdas {
-		x[l], reports[l] = newFusedRidge(a, b, lambda).solve(s)
+		x[l] = s.New(a.Precision(), a.Batch(), o.rowsOfX(a), b.Cols())
+		reports[l] = ridgeIntoFused(s, x[l], a, b, lambda, o)
 	}
 	return x, reports
 }
 
 // A fusedRidge is one attempt, in one arithmetic, at a batch of small regressions.
 type fusedRidge struct {
-	a, b       backend.Matrix
-	lambda     float64
-	arithmetic gramArithmetic
+	a, b           backend.Matrix
+	lambda, cutoff float64
+	arithmetic     gramArithmetic
 }
 
-func newFusedRidge(a, b backend.Matrix, lambda float64) fusedRidge {
+func newFusedRidge(a, b backend.Matrix, lambda, cutoff float64) fusedRidge {
 	long, short := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
-	r := fusedRidge{a: a, b: b, lambda: lambda, arithmetic: gramArithmetic{precision: backend.Float64, long: long}}
-	if long >= 2*short { // nearer to square, few members are conditioned well enough for float32
+	r := fusedRidge{a: a, b: b, lambda: lambda, cutoff: cutoff}
+	r.arithmetic = gramArithmetic{precision: backend.Float64, long: long}
+	// Nearer to square, few members are conditioned well enough for float32.
+	if long >= 2*short && kernels.GainsFromFloat32(a.Rows(), a.Cols(), b.Cols()) {
 		r.arithmetic.precision = a.Precision()
 	}
 	return r
@@ -63,10 +83,31 @@ func (r fusedRidge) plan() backend.RidgePlan {
 
 func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
+	return x, r.solveInto(s, x)
+}
+
+// solveInto solves in float64 at once the members whose sample is poor, and attempts the others.
+func (r fusedRidge) solveInto(s *backend.Scope, x backend.Matrix) []Report {
+	promising, doubtful := r.splitBySample(s)
+	if doubtful.empty() {
+		return r.attempt(s, x)
+	}
+	reports := make([]Report, r.a.Batch())
+	promising.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		part := r.gather(s, promising)
+		partX := s.New(x.Precision(), part.a.Batch(), x.Rows(), x.Cols())
+		return partX, part.attempt(s, partX)
+	})
+	doubtful.redo(s, x, reports, r.inFloat64(doubtful))
+	return unlessFailed(s, reports)
+}
+
+// attempt solves in r's own arithmetic, and hands on the members that it cannot serve.
+func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
 	var widened, pivoted, filtered, others selection
-	pivots := r.lambda == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
+	pivots := r.lambda == 0 && r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
@@ -76,17 +117,13 @@ func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
 			widened.runs = extend(widened.runs, i)
 		case pivots && dataInRange(e, r.a.Precision()):
 			pivoted.runs = extend(pivoted.runs, i)
-		case s.FusesSVD(r.a) && r.suitsSVD(e):
+		case svdBeatsQR(s, r.a) && r.suitsSVD(e):
 			filtered.runs = extend(filtered.runs, i)
 		default:
 			others.runs = extend(others.runs, i)
 		}
 	}
-	widened.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		part := r.gather(s, widened)
-		part.arithmetic.precision = backend.Float64
-		return part.solve(s)
-	})
+	widened.redo(s, x, reports, r.inFloat64(widened))
 	pivoted.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		return r.gather(s, pivoted).byPivotedQR(s)
 	})
@@ -97,7 +134,7 @@ func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		return r.gather(s, others).byRoutes(s, Auto)
 	})
-	return x, unlessFailed(s, reports)
+	return unlessFailed(s, reports)
 }
 
 func (r fusedRidge) gather(s *backend.Scope, chosen selection) fusedRidge {
@@ -106,7 +143,7 @@ func (r fusedRidge) gather(s *backend.Scope, chosen selection) fusedRidge {
 }
 
 func (r fusedRidge) byRoutes(s *backend.Scope, route Route) (backend.Matrix, []Report) {
-	x, reports := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{Route: route}).solveEach(s)
+	x, reports := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{Route: route, Cutoff: r.cutoff}).solveEach(s)
 	return x[0], reports[0]
 }
 
@@ -120,12 +157,25 @@ func conditionOf(e *backend.RidgeEstimate) float64 { return max(1, e.Largest/e.S
 
 // trusts reports whether a member's solution is as good as the Cholesky route's would be.
 func (r fusedRidge) trusts(e *backend.RidgeEstimate) bool {
+	return r.trustsGiven(e, provenance{data: r.a.Precision()})
+}
+
+// A provenance says to which precision a member was rounded, and the norm that centring then took from it.
+type provenance struct {
+	data    backend.Precision
+	offsets float64
+}
+
+func (r fusedRidge) trustsGiven(e *backend.RidgeEstimate, origin provenance) bool {
 	if !fusedInRange(e, r.arithmetic.precision, r.a.Precision()) {
 		return false
 	}
 	plain := estimate{
 		condition: conditionOf(e), smallest: e.Smallest, penalty: r.lambda,
-		rounding: roundingNoise(r.a.Precision(), e.Largest, math.Sqrt(e.Squares)),
+		rounding: roundingNoise(origin.data, e.Largest, math.Sqrt(e.Squares+square(origin.offsets))),
+	}
+	if r.cutoff > 0 && !plain.clearsCutoff(r.cutoff) {
+		return false
 	}
 	if r.arithmetic.harmless(plain.condition) || !r.narrow() && plain.condition <= r.harmlessWide() {
 		return r.arithmetic.trusts(plain, Auto)
@@ -136,12 +186,13 @@ func (r fusedRidge) trusts(e *backend.RidgeEstimate) bool {
 	if r.refinedEnough(plain) {
 		return true
 	}
-	// Columns of norm 1 have σ₁ ≤ √n.
+	// Columns of norm 1 have σ₁ ≤ √n. All of the offsets may lie in the shortest.
+	stretch := math.Sqrt(1 + square(origin.offsets)/e.LeastSquare)
 	unit := estimate{
 		condition: math.Sqrt(float64(r.a.Cols())) / e.UnitSmallest, smallest: e.UnitSmallest,
-		penalty: r.lambda / e.LeastSquare, rounding: unitRoundingNoise(r.a.Precision(), r.a.Cols()),
+		penalty: r.lambda / e.LeastSquare, rounding: stretch * unitRoundingNoise(origin.data, r.a.Cols()),
 	}
-	return r.tall() && r.refinedEnough(unit)
+	return r.tall() && r.cutoff <= 0 && r.refinedEnough(unit)
 }
 
 func (r fusedRidge) refinedEnough(e estimate) bool {

@@ -72,50 +72,56 @@ func svdIn(out *backend.Scope, arithmetic backend.Precision, a backend.Matrix, w
 }
 
 // smallPinv is [Pinv] by the quickest way that is left once the Gram matrix has been ruled out.
-func smallPinv(s *backend.Scope, a backend.Matrix, o Options) (backend.Matrix, []Report) {
-	if s.FusesSVD(a) && (o.Route == Auto || o.Route == SVD) {
-		return pinvByFusedSVD(s, a, o)
+func smallPinv(s *backend.Scope, x, a backend.Matrix, o Options) []Report {
+	if o.Route == Auto && svdBeatsQR(s, a) || o.Route == SVD && s.FusesSVD(a) {
+		return pinvByFusedSVD(s, x, a, o)
 	}
-	return pinvByRoutes(s, a, o)
+	return pinvByRoutes(s, x, a, o)
+}
+
+// svdBeatsQR reports whether a fused SVD solves a's members sooner than a triangular factor does.
+func svdBeatsQR(s *backend.Scope, a backend.Matrix) bool {
+	const thinValues, mostValues = 15, 24
+	long, short := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
+	return s.FusesSVD(a) && (short <= thinValues || long*short*short <= mostValues*mostValues*mostValues)
 }
 
 // fusesGramPinv reports whether members of a's shape are small, and often well enough conditioned.
 func fusesGramPinv(s *backend.Scope, a backend.Matrix, o Options) bool {
-	return o.Route == Auto && o.Cutoff == 0 && oblong(a) && s.FusesRidge(a, min(a.Rows(), a.Cols()))
+	return o.Route == Auto && oblong(a) && s.FusesRidge(a, min(a.Rows(), a.Cols()))
 }
 
 // pinvByFusedGram gives (TᵀT)⁻¹Tᵀ where that loses nothing, in the given arithmetic or else in float64.
-func pinvByFusedGram(s *backend.Scope, a backend.Matrix, precision backend.Precision, o Options) (
-	backend.Matrix, []Report,
-) {
+func pinvByFusedGram(s *backend.Scope, x, a backend.Matrix, precision backend.Precision, o Options) []Report {
 	arithmetic := gramArithmetic{precision: precision, long: max(a.Rows(), a.Cols())}
 	limit := max(harmlessForPinv, arithmetic.harmlessOnceRounded(a.Precision()))
-	x := s.Like(a.T())
 	reports := make([]Report, max(a.Batch(), 0))
 	plan := backend.RidgePlan{RefineAbove: limit, GiveUpAbove: limit}
 	estimates := s.FusedRidge(x, a, backend.Matrix{}, precision, plan)
 	var others selection
 	for i := range estimates {
 		e := &estimates[i]
-		if fusedInRange(e, precision, a.Precision()) && e.Largest <= limit*e.Smallest {
+		clearsCutoff := e.Smallest > estimateSlack*o.Cutoff*e.Largest
+		if fusedInRange(e, precision, a.Precision()) && e.Largest <= limit*e.Smallest && clearsCutoff {
 			reports[i] = Report{Route: Cholesky, Rank: min(a.Rows(), a.Cols()), Condition: conditionOf(e)}
 		} else {
 			others.runs = extend(others.runs, i)
 		}
 	}
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		part := others.gather(s, a)
+		inverse := s.Like(part.T())
 		if precision == backend.Float32 {
-			return pinvByFusedGram(s, others.gather(s, a), backend.Float64, o)
+			return inverse, pinvByFusedGram(s, inverse, part, backend.Float64, o)
 		}
-		return smallPinv(s, others.gather(s, a), o)
+		return inverse, smallPinv(s, inverse, part, o)
 	})
-	return x, unlessFailed(s, reports)
+	return unlessFailed(s, reports)
 }
 
 // pinvByFusedSVD gives V·Σ⁺·Uᵀ, computed in float64.
-func pinvByFusedSVD(out *backend.Scope, a backend.Matrix, o Options) (backend.Matrix, []Report) {
-	x := out.Like(a.T())
-	s := out.Nested()
+func pinvByFusedSVD(parent *backend.Scope, x, a backend.Matrix, o Options) []Report {
+	s := parent.Nested()
 	defer s.Close()
 	u, sigma, vt, failed := s.SVD(convert(s, backend.Float64, a), true)
 	values, n := s.Values(sigma), sigma.Cols()
@@ -142,7 +148,9 @@ func pinvByFusedSVD(out *backend.Scope, a backend.Matrix, o Options) (backend.Ma
 		s.Copy(x, s.Product(vt.T(), u.T()))
 	}
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return pinvByRoutes(s, others.gather(s, a), o)
+		part := others.gather(s, a)
+		inverse := s.Like(part.T())
+		return inverse, pinvByRoutes(s, inverse, part, o)
 	})
-	return x, unlessFailed(s, reports)
+	return unlessFailed(s, reports)
 }

@@ -106,7 +106,10 @@ func TestFusedSolversAgreeWithTheRoutes(t *testing.T) {
 				}
 				expectSameSolutions(t, s, a, b, math.Inf(1),
 					func(a, _ backend.Matrix) (backend.Matrix, []Report) { return Pinv(s, a, Options{}) },
-					func(a, _ backend.Matrix) (backend.Matrix, []Report) { return pinvByRoutes(s, a, Options{}) })
+					func(a, _ backend.Matrix) (backend.Matrix, []Report) {
+						x := s.Like(a.T())
+						return x, pinvByRoutes(s, x, a, Options{})
+					})
 				expectSameSolutions(t, s, a, b, 1, singularValuesBy(s, ThinSVD), singularValuesBy(s, svdByRoutes))
 			})
 		}

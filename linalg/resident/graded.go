@@ -27,7 +27,7 @@ func newScaledSVD(s *backend.Scope, a backend.Matrix, scales []float64) scaledSV
 	for j, scale := range scales {
 		divisors[j] = cmp.Or(scale, 1)
 	}
-	scaled := s.Like(a)
+	scaled := newInLayout(s, a, 1)
 	defer s.Free(scaled)
 	s.Divide(scaled, a, rowOf(s, divisors))
 	left, sigma, rows, reports := ThinSVD(s, scaled, true, Options{})
@@ -43,7 +43,7 @@ func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend
 	m.sigma = make([]float64, u.Cols())
 
 	f := newScaledSVD(s, a, m.columns.scales)
-	rank, floor := p.unitRank(s, m, f.sigma)
+	rank, floor := p.unitRank(s, m, f)
 	if rank == 0 || f.err != nil {
 		p.keep(m, 0, f.err)
 		return

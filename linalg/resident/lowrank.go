@@ -24,8 +24,12 @@ type lowRankProblem struct {
 	b      backend.Matrix // absent for the pseudoinverse
 	lambda float64
 	cutoff float64 // relative to σ₁
+	// tolerance is a relative error that neither the rank nor the rounded result can show. It may be 0.
+	tolerance float64
 	// unitFree judges the rank on A's columns scaled to one size.
 	unitFree bool
+	// shortRows are the rows of float32 data that must be checked by themselves.
+	shortRows []int
 	// deficient says that full rank is known to be in doubt. Otherwise a matrix that
 	// looks merely ill conditioned is left to Householder QR.
 	deficient bool
@@ -39,6 +43,9 @@ func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) (report R
 	defer s.Close()
 	k, ok := p.findSkeleton(s)
 	if !ok {
+		return Report{Rank: k.rank}, false
+	}
+	if !p.holdsShortRows(s, &k) {
 		return Report{Rank: k.rank}, false
 	}
 	z, ok := k.rowsInOwnUnits(s, p.uses())
@@ -88,7 +95,7 @@ func (p lowRankProblem) finish(s *backend.Scope, x backend.Matrix, k skeleton, z
 		stacked := s.New(precision, 1, m+n, k.rank)
 		s.Copy(stacked.RowRange(0, m), k.c.f)
 		s.Affine(stacked.RowRange(m, m+n), math.Sqrt(p.lambda), zInverse, 0)
-		c = newTallInverse(s, stacked, gramTriangle(s, stacked), p.uses())
+		c = k.invert(s, stacked, gramTriangle(s, stacked), p.uses())
 	}
 	// solveForT sets the m rows of dst to the first m of C⁺ᵀ·Y.
 	solveForT := func(dst, y backend.Matrix) {

@@ -22,10 +22,10 @@ type tallInverse struct {
 	condition float64
 }
 
-// newTallInverse takes the cheapest method that is stable, for solves with the given
+// invert takes the cheapest method that is stable or meets the tolerance, for solves with the given
 // number of columns in all. triangle is the upper Cholesky factor of FᵀF, or is absent
 // if there is none.
-func newTallInverse(s *backend.Scope, f, triangle backend.Matrix, columns int) tallInverse {
+func (k *skeleton) invert(s *backend.Scope, f, triangle backend.Matrix, columns int) tallInverse {
 	inverse := tallInverse{f: f, triangle: triangle, condition: math.Inf(1)}
 	if present(triangle) {
 		inverse.condition = unitColumnCondition(s, triangle)
@@ -35,14 +35,15 @@ func newTallInverse(s *backend.Scope, f, triangle backend.Matrix, columns int) t
 	contraction := (4 + float64(f.Rows())/512) * eps * inverse.condition * inverse.condition
 	if contraction <= 1.0/32 {
 		steps := 0
-		if inverse.condition > 4 {
+		if inverse.condition > 4 && contraction > k.tolerance {
 			steps = max(1, int(math.Log(eps*inverse.condition)/math.Log(contraction)))
 		}
 		if 2*steps*columns <= f.Cols() {
 			inverse.q, inverse.h, inverse.refinements = f, triangle, steps
 			return inverse
 		}
-		inverse.q, inverse.r = s.Clone(f.Precision(), f), triangle
+		inverse.q, inverse.r = newInLayout(s, f, 1), triangle
+		s.Copy(inverse.q, f)
 		s.SolveLower(triangle.T(), inverse.q.T())
 		inverse.h = gramTriangle(s, inverse.q)
 		if present(inverse.h) {
@@ -130,7 +131,7 @@ func choleskyTriangle(s *backend.Scope, gram backend.Matrix) backend.Matrix {
 func unitColumnCondition(parent *backend.Scope, r backend.Matrix) float64 {
 	s := parent.Nested()
 	defer s.Close()
-	scaled := s.Like(r)
+	scaled := newInLayout(s, r, 1)
 	s.Divide(scaled, r, s.FromValues(r.Precision(), 1, 1, r.Cols(), rowLengths(s, r.T())))
 	return estimateTriangle(s, scaled, 2)[0].condition
 }

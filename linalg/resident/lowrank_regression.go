@@ -31,7 +31,7 @@ func (p lowRankProblem) interpolateByGram(s *backend.Scope, k *skeleton, trapezo
 	}
 	w := s.Clone(k.t.Precision(), trapezoid.ColRange(k.rank, n))
 	s.SolveUpper(triangle, w)
-	k.c = newTallInverse(s, k.t.ColRange(0, k.rank), triangle, p.uses())
+	k.c = k.invert(s, k.t.ColRange(0, k.rank), triangle, p.uses())
 	k.interpolate(s, w, p.uses())
 	size, negligible = p.sampleResidual(s, k, w, limit)
 	if negligible && !harmless {
@@ -79,7 +79,7 @@ func (p lowRankProblem) sampleResidual(parent *backend.Scope, k *skeleton, w bac
 	}
 	s := parent.Nested()
 	defer s.Close()
-	if !p.unitFree || p.wide() && spreadOf(rowLengths(s, k.t)) > unevenUnits {
+	if !p.unitFree || p.wide() && spreadOf(k.rowLengths(s)) > unevenUnits {
 		return 0, false
 	}
 	n := k.t.Cols()

@@ -15,8 +15,11 @@ type skeleton struct {
 	scaled bool      // D is not the identity
 	rank   int
 
-	t    backend.Matrix // T·D⁻¹, reordered
-	c, z tallInverse    // of C and of Zᵀ
+	tolerance float64 // as in the problem
+
+	t       backend.Matrix // T·D⁻¹, reordered
+	lengths []float64      // of its rows, once they are needed
+	c, z    tallInverse    // of C and of Zᵀ
 	// largest and smallest estimate σ₁ and the last singular value that is kept.
 	largest, smallest float64
 	// corrections is the number of steps that a solution takes to outgrow the errors of a rough W.
@@ -42,6 +45,7 @@ func gramResolution(precision backend.Precision) float64 { return math.Pow(preci
 // digits, so each stage pivots on that of the residual E, which the columns so far leave.
 // Whether E is negligible is judged on E itself.
 func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
+	k.tolerance = p.tolerance
 	trapezoid := k.start(s, p)
 	if !present(trapezoid) {
 		return k, false
@@ -50,6 +54,7 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 	if !p.deficient && k.rank < n && 5*k.rank > 2*n && fadesOut(s, triangle) {
 		return skeleton{}, false
 	}
+	k.gather(s, p.tall())
 	limit := p.cutoff * k.largest / gapBelow
 	if size, found := p.interpolateByGram(s, &k, trapezoid, limit); found {
 		return k, p.settle(s, &k, backend.Matrix{}, size, size)
@@ -60,12 +65,13 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 		if size, negligible := p.sampleResidual(s, &k, w, limit); negligible {
 			return k, p.settle(s, &k, backend.Matrix{}, size, size)
 		}
-		residual := s.Clone(w.Precision(), k.others())
+		residual := newInLayout(s, k.others(), 1)
+		s.Copy(residual, k.others())
 		s.Gemm(-1, k.c.f, w, 1, residual)
 		s.Free(w)
 		size := math.Sqrt(s.Reduce(backend.SumSquares, residual)[0])
 		noise := size
-		if size > 0 && !(size <= limit && k.isRounding(size)) {
+		if size > 0 && !(size <= limit && (p.unitFree || k.isRounding(size))) {
 			noise = k.unexplained(s, residual)
 		}
 		if noise <= limit {
@@ -114,13 +120,18 @@ func (k *skeleton) start(s *backend.Scope, p lowRankProblem) (trapezoid backend.
 		return trapezoid
 	}
 	k.rank = trapezoid.Rows()
-	k.t = s.GatherColumns(tall, k.order)
 	if k.scaled {
-		units = k.orderedUnits(s).T()
-		s.Divide(k.t, k.t, units)
-		s.Divide(trapezoid, trapezoid, units)
+		s.Divide(trapezoid, trapezoid, k.orderedUnits(s).T())
 	}
 	return trapezoid
+}
+
+// gather sets t, given T.
+func (k *skeleton) gather(s *backend.Scope, tall backend.Matrix) {
+	k.t = s.GatherColumns(tall, k.order)
+	if k.scaled {
+		s.Divide(k.t, k.t, k.orderedUnits(s).T())
+	}
 }
 
 // normByGram estimates |T·D⁻¹|₂ from the lower triangle of TᵀT, which it mirrors, and D as a column.
@@ -155,11 +166,18 @@ func fadesOut(s *backend.Scope, triangle backend.Matrix) bool {
 // coefficients factors C, and returns W = C⁺·(the other columns), which is absent if there are none.
 func (k *skeleton) coefficients(s *backend.Scope, triangle backend.Matrix, uses int) (w backend.Matrix) {
 	n := k.t.Cols()
-	k.c = newTallInverse(s, k.t.ColRange(0, k.rank), triangle, n-k.rank+uses)
+	k.c = k.invert(s, k.t.ColRange(0, k.rank), triangle, n-k.rank+uses)
 	if k.rank < n {
 		w = k.c.solve(s, k.others())
 	}
 	return w
+}
+
+func (k *skeleton) rowLengths(s *backend.Scope) []float64 {
+	if k.lengths == nil {
+		k.lengths = rowLengths(s, k.t)
+	}
+	return k.lengths
 }
 
 // others returns the columns that are not in C.
@@ -179,7 +197,7 @@ func (k *skeleton) interpolate(s *backend.Scope, w backend.Matrix, uses int) {
 		s.Copy(zT.RowRange(k.rank, n), w.T())
 		s.Syrk(1, w, 1, gram)
 	}
-	k.z = newTallInverse(s, zT, choleskyTriangle(s, gram), uses)
+	k.z = k.invert(s, zT, choleskyTriangle(s, gram), uses)
 }
 
 // dropRounding clears the coefficients that are rounding noise. In the caller's units they
@@ -266,15 +284,16 @@ func (p lowRankProblem) settle(s *backend.Scope, k *skeleton, residual backend.M
 	ratio := gapBelow * noise / k.smallest
 	m, n := k.t.Rows(), k.t.Cols()
 	for range mostAlternations {
-		z := newTallInverse(s, k.z.f, k.z.triangle, m)
+		z := k.invert(s, k.z.f, k.z.triangle, m)
 		c := z.solve(s, k.t.T()).T()
-		k.c = newTallInverse(s, c, gramTriangle(s, c), n)
+		k.c = k.invert(s, c, gramTriangle(s, c), n)
 		size *= ratio
-		if k.isRounding(size) || p.unitFree { // the default cut-off drops only the rounding of the data
+		unseen := k.isRounding(size) || size <= k.tolerance*k.smallest
+		if unseen || p.unitFree { // the default cut-off drops only the rounding of the data
 			return true
 		}
 		zT := k.c.solve(s, k.t).T()
-		k.z = newTallInverse(s, zT, gramTriangle(s, zT), p.uses())
+		k.z = k.invert(s, zT, gramTriangle(s, zT), p.uses())
 		size *= ratio
 	}
 	return false
@@ -302,7 +321,7 @@ func (k *skeleton) leastKept(parent *backend.Scope) float64 {
 // holdsEachRow reports whether the residual is negligible beside each row of T, however
 // short. Those are the columns of a wide A.
 func (p lowRankProblem) holdsEachRow(s *backend.Scope, k *skeleton, residual backend.Matrix) bool {
-	lengths := rowLengths(s, k.t)
+	lengths := k.rowLengths(s)
 	spread := spreadOf(lengths)
 	if spread > hopelessUnits {
 		return false
@@ -326,7 +345,7 @@ func (k *skeleton) rowsInOwnUnits(s *backend.Scope, uses int) (z tallInverse, ok
 	}
 	zT := s.Like(k.z.f)
 	s.Multiply(zT, k.z.f, k.orderedUnits(s))
-	z = newTallInverse(s, zT, gramTriangle(s, zT), uses)
+	z = k.invert(s, zT, gramTriangle(s, zT), uses)
 	z.refinements = max(z.refinements, 1) // so that each entry of X is right, not only the largest
 	return z, z.condition <= hopelessUnits
 }

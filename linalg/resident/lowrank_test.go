@@ -34,6 +34,14 @@ func (a plantedSVD) ridgeOperator(s *backend.Scope, rank int, lambda float64) ba
 	return s.Product(scaledColumns(s, a.v, filter), a.u.T())
 }
 
+// giveWeakestDirectionItsShare sets b's part along the last left singular vector to 1, a normal's usual size.
+// Any method errs by ε·κ·|residual|/that part, so one that is nearly 0 by chance would void a bound of ε·κ.
+func (a plantedSVD) giveWeakestDirectionItsShare(s *backend.Scope, b backend.Matrix) {
+	weakest := a.u.ColRange(len(a.sigma)-1, len(a.sigma))
+	part := s.Values(s.Product(weakest.T(), b))[0]
+	s.Add(b, 1, b, 1-part, weakest)
+}
+
 // relativeGap returns |got − want| / |want| in the Frobenius norm.
 func relativeGap(s *backend.Scope, got, want backend.Matrix) float64 {
 	difference := s.Clone(backend.Float64, got)
@@ -190,6 +198,7 @@ func TestCorrectionsOutgrowARoughW(t *testing.T) {
 					// The first target is within A's reach, and the second is not.
 					b := normals(s, 3, 1, shape[0], 2)
 					s.Gemm(1, a, normals(s, 4, 1, shape[1], 1), 0, b.ColRange(0, 1))
+					planted.giveWeakestDirectionItsShare(s, b.ColRange(1, 2))
 					p := lowRankProblem{a: a, b: b, cutoff: regressionNoise(long), unitFree: true, deficient: true}
 					if k, _ := p.findSkeleton(s); k.corrections > 0 {
 						corrected++

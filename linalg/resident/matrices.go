@@ -20,6 +20,14 @@ func convert(s *backend.Scope, precision backend.Precision, m backend.Matrix) ba
 	return s.Clone(precision, m)
 }
 
+// widenInLayout returns a float64 copy that is stored like m.
+func widenInLayout(s *backend.Scope, m backend.Matrix) backend.Matrix {
+	if m.ColumnMajor() {
+		return s.Clone(backend.Float64, m.T()).T()
+	}
+	return s.Clone(backend.Float64, m)
+}
+
 // newInLayout returns room for a batch of matrices that are shaped and stored like those
 // of m. A member that is copied there rounds as it would have in place.
 func newInLayout(s *backend.Scope, m backend.Matrix, batch int) backend.Matrix {

@@ -35,8 +35,10 @@ type member struct {
 	excess   float64 // of an iteration's last residual over its tolerance
 	widened  bool    // its float32 data were decomposed in float64
 	smallest float64 // an estimate of its least singular value, where a route needs one
-	// contraction bounds the factor by which a step shrinks its error, if its Gram matrix is in float32.
+	// contraction bounds the factor by which a step shrinks its error.
 	contraction float64
+	// fearsNullSpace says that its Gram matrix would serve, if A itself were known to have full rank.
+	fearsNullSpace bool
 	// onProbation says that its float32 solution must be checked.
 	onProbation bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.

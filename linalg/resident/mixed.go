@@ -15,17 +15,25 @@ const leastNarrowSquare, largestNarrowSquare = 0x1p-80, 0x1p100
 // slowestObserved is the largest factor by which a correction may shrink, where no bound says that it will.
 const slowestObserved = 1.0 / 4
 
-// formNarrowGram is formGram in float32. T is rounded a band at a time, so the memory does not grow with it.
-func (sys *system) formNarrowGram(s *backend.Scope) {
+// narrowDesign returns T in float32 if the caller gave it so, and otherwise T itself.
+func (p problem) narrowDesign(s *backend.Scope) backend.Matrix {
+	if !p.task.givenNarrow() {
+		return p.tall
+	}
+	return p.orient(p.task.given(s, p.members))
+}
+
+// formNarrowGram is formGram in float32. A wider T is rounded a band at a time, so the memory does not grow with it.
+func (sys *system) formNarrowGram(s *backend.Scope, tall backend.Matrix) {
 	const bandRows = 1024
 	m, n := sys.tall.Rows(), sys.tall.Cols()
 	s.Free(sys.gram)
 	sys.gram = s.New(backend.Float32, len(sys.members), n, n)
 	for lo := 0; lo < m; lo += bandRows {
-		band := sys.tall.RowRange(lo, min(lo+bandRows, m))
-		rounded := sys.orient(s.Clone(backend.Float32, sys.orient(band))) // in A's layout, which copies fastest
-		s.Syrk(1, rounded.T(), min(float64(lo), 1), sys.gram)
-		s.Free(rounded)
+		step, band := s.Nested(), tall.RowRange(lo, min(lo+bandRows, m))
+		rounded := sys.orient(convert(step, backend.Float32, sys.orient(band))) // in A's layout, which copies fastest
+		step.Syrk(1, rounded.T(), min(float64(lo), 1), sys.gram)
+		step.Close()
 	}
 	sys.keepDiagonals(s.Values(sys.gram.Diagonal()))
 }
@@ -52,6 +60,9 @@ func (p problem) judgeNarrowGram(s *backend.Scope) {
 	for _, m := range p.members {
 		least, largest := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
 		m.trusted = m.trusted && least >= leastNarrowSquare && largest <= largestNarrowSquare
+		if m.exponent != 0 && p.task.givenNarrow() { // its Gram matrix is of the unscaled A
+			m.trusted = false
+		}
 		m.contraction = arithmetic.contraction(m.Condition)
 	}
 	doubtful := choosePending(p.members, func(m *member) bool {
@@ -75,30 +86,18 @@ func (p problem) byNarrowCholesky(s *backend.Scope) {
 	for _, m := range p.members {
 		m.steps = p.task.stepsAt(min(m.contraction, slowestObserved))
 	}
-	var history [][]float64 // |R·y| of each column of the solution and of each correction
-	p.solveNormalEquations(s, func(y backend.Matrix) {
-		s.SolveLower(p.r.T(), y)
-		history = append(history, rowLengths(s, y.T()))
-		s.SolveUpper(p.r, y)
-		step := len(history) - 1
-		for i, m := range p.members {
-			if step > 0 && step <= m.steps {
-				p.judgeProgress(m, history, i)
-			}
-		}
-	})
+	p.solveWatching(s, p.judgeProgress)
 }
 
 // judgeProgress ends the refinement of member i once every target has converged or one has stalled.
-// The sizes are blind to the columns' units.
-func (p problem) judgeProgress(m *member, history [][]float64, i int) {
-	step, targets, tolerance := len(history)-1, p.b.Cols(), p.task.mixedTolerance()
+func (p problem) judgeProgress(m *member, sizes history, i int) {
+	step, targets, tolerance := len(sizes)-1, p.b.Cols(), p.task.mixedTolerance()
 	converged := true
 	for at := i * targets; at < (i+1)*targets; at++ {
-		solution, correction := history[0][at], history[step][at]
+		solution, correction := sizes[0][at], sizes[step][at]
 		rate := m.contraction
 		if step > 1 && correction > 0 {
-			rate = min(rate, correction/history[step-1][at])
+			rate = min(rate, correction/sizes[step-1][at])
 		}
 		switch {
 		case rate*correction <= tolerance*solution:

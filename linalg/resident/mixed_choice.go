@@ -17,8 +17,17 @@ const mixedSampleLimit = 24
 // Both are counted, for a CPU, as a length of A's shorter side.
 func (t *task) affordsSteps(steps int) bool {
 	const rounding, reading, perTarget = 100, 200, 12
+	cost := steps * (reading + perTarget*t.b.Cols())
+	if !t.givenNarrow() {
+		cost += rounding
+	}
 	_, short := t.sides()
-	return short >= rounding+steps*(reading+perTarget*t.b.Cols())
+	return short >= cost
+}
+
+// givenNarrow reports whether A as it was given can serve for a float32 Gram matrix.
+func (t *task) givenNarrow() bool {
+	return t.a.Precision() == backend.Float32 && !t.framed()
 }
 
 // offersMixed reports whether a float32 Gram matrix could pay.
@@ -37,16 +46,12 @@ func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned
 	s := parent.Nested()
 	defer s.Close()
 	long, short := t.sides()
-	sample := s.Clone(backend.Float32, t.sample())
-	if t.Intercept && t.a.Rows() == long {
-		centreColumns(s, sample)
-	}
 	partLimit := float64(mixedSampleLimit)
-	if sample.Cols() == short {
+	if t.sample().Cols() == short {
 		partLimit = narrowLimit
 	}
 	arithmetic := gramArithmetic{precision: backend.Float32, long: long}
-	promising := t.chooseBySample(s, sample, arithmetic.mostCondition(), partLimit)
+	promising := t.chooseBySample(s, arithmetic.mostCondition(), partLimit)
 
 	// Whole rows show the size of the entries, since the first columns may be unlike the rest.
 	const sampledRows = 32
@@ -77,7 +82,7 @@ func likelyContraction(squares, lambda float64, long, short int) float64 {
 }
 
 // mixedTolerance is the error at which refinement stops. A result that will be rounded to float32 needs fewer digits.
-func (t *task) mixedTolerance() float64 { return max(backend.Float64.Epsilon(), t.data.Epsilon()/1024) }
+func (t *task) mixedTolerance() float64 { return max(backend.Float64.Epsilon(), t.data.Epsilon()/16) }
 
 // stepsAt returns the steps that reach it, if the first solve and each step shrink the error by rate.
 func (t *task) stepsAt(rate float64) int { return int(math.Log(t.mixedTolerance()) / math.Log(rate)) }

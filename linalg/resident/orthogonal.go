@@ -44,20 +44,20 @@ func (p problem) byHouseholder(s *backend.Scope) {
 
 // factorByHouseholder sets R, and Q or QᵀB. Forming Q would double the work, and QᵀB is part of the R of [T B].
 func (p *problem) factorByHouseholder(s *backend.Scope) {
-	if p.wide || !p.task.hasFewTargets() {
+	if p.wide || !p.task.hasFewTargets() && !p.hasThinTargets() {
 		p.q, p.r = s.QR(p.tall, true)
 		return
 	}
-	m, n, k := p.tall.Rows(), p.tall.Cols(), p.b.Cols()
-	joined := s.New(p.tall.Precision(), p.tall.Batch(), max(m, n+k), n+k)
-	defer s.Free(joined)
-	s.Copy(joined.Block(0, 0, m, n), p.tall)
-	s.Copy(joined.Block(0, n, m, k), p.b)
-	if m < n+k {
-		s.Fill(joined.RowRange(m, n+k), 0)
-	}
-	_, r := s.QR(joined, false)
+	n, k := p.tall.Cols(), p.b.Cols()
+	r := s.TriangleOf(p.tall, p.b)
 	p.r, p.projected = r.Block(0, 0, n, n), r.Block(0, n, n, k)
+}
+
+// hasThinTargets reports whether [T B] is so thin that its R takes little more than reading it.
+func (p problem) hasThinTargets() bool {
+	const mostCols, leastAspect = 16, 16
+	cols := p.tall.Cols() + p.b.Cols()
+	return present(p.b) && cols <= mostCols && p.tall.Rows() >= leastAspect*cols
 }
 
 // plainlyDeficient reports whether R's diagonal shows that the member's rank is in doubt. The

@@ -19,6 +19,12 @@ type problem struct {
 	q, r, h backend.Matrix // the factors so far; H is QᵀQ − I
 	// projected is QᵀB, where that was found in place of Q.
 	projected backend.Matrix
+	// crossed is TᵀB, where that was found to check B.
+	crossed backend.Matrix
+	// crossedWithGram says that one primitive forms both that and the Gram matrix.
+	crossedWithGram bool
+	// unwidened, unless nil, holds float32 data that T and B have room for.
+	unwidened *unwidenedData
 }
 
 // gather returns the problem of the chosen members.
@@ -31,6 +37,7 @@ func (p problem) gather(s *backend.Scope, chosen selection) problem {
 	part.r = chosen.gather(s, p.r)
 	part.h = chosen.gather(s, p.h)
 	part.projected = chosen.gather(s, p.projected)
+	part.crossed = chosen.gather(s, p.crossed)
 	part.x = chosen.room(s, p.x)
 	return part
 }
@@ -70,12 +77,13 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		if !lastUse || p.wantsGramAgain() {
 			gram = p.gram
 		}
-		p.throughGram(s, present(gram))
+		p.throughGram(s, present(gram) || p.mayFearNullSpace())
 		if p.narrow() {
 			return
 		}
 		p.offerPivotedQR(s, gram)
 		p.stopAtRank(s, gram, false)
+		p.offerPivotedQRAgain(s, gram)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)
 		}

@@ -102,8 +102,8 @@ func outweighedBelow(data backend.Precision, sigma []float64, rank int) float64 
 
 // unitRank returns the rank that the singular values of the scaled columns show, and
 // the level of the noise below it.
-func (p problem) unitRank(s *backend.Scope, m *member, sigma []float64) (rank int, floor float64) {
-	sigma = sigma[:min(len(sigma), max(p.task.freedom(m), 1))]
+func (p problem) unitRank(s *backend.Scope, m *member, f scaledSVD) (rank int, floor float64) {
+	sigma := f.sigma[:min(len(f.sigma), max(p.task.freedom(m), 1))]
 	level := p.unitNoise(m, sigma[0])
 	floor = level.under(m.lambda)
 	if p.Cutoff < 0 {
@@ -112,7 +112,7 @@ func (p problem) unitRank(s *backend.Scope, m *member, sigma []float64) (rank in
 	}
 	rank = countAbove(sigma, floor)
 	most := countAbove(sigma, level.arithmetic)
-	if most > rank && p.task.data == backend.Float32 {
+	if most > rank && p.task.data == backend.Float32 && !p.dropsNoShortRow(s, m, f, rank) {
 		rank = max(rank, min(p.task.balancedRank(s, m), most))
 	}
 	if rank == most { // nothing was put down to the rounding of the data, so they count as exact

@@ -14,37 +14,58 @@ func Ridge(s *backend.Scope, a, b backend.Matrix, lambda float64, o Options) (x 
 	return each[0], eachReports[0]
 }
 
+// RidgeInto is [Ridge] into a contiguous X that shares no memory with A or B.
+func RidgeInto(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o Options) []Report {
+	lambdas := []float64{lambda}
+	switch {
+	case sharesDesign(a, b, o):
+		_, reports := ridgeEachShared(s, x, a, b, lambdas, o)
+		return reports[0]
+	case fusesRidge(s, a, b, lambdas, o):
+		return ridgeIntoFused(s, x, a, b, lambda, o)
+	}
+	t := newRegression(s, a, b, lambdas, o)
+	t.room = x
+	_, reports := t.solveEach(s)
+	return reports[0]
+}
+
 // RidgeEach is [Ridge] for each of a few penalties, which share one Gram matrix.
 // Its results are indexed by penalty, then by member. For many, see [RidgePath].
 func RidgeEach(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (
 	x []backend.Matrix, reports [][]Report,
 ) {
 	if sharesDesign(a, b, o) {
-		return ridgeEachShared(s, a, b, lambdas, o)
+		return ridgeEachShared(s, backend.Matrix{}, a, b, lambdas, o)
 	}
 	if fusesRidge(s, a, b, lambdas, o) {
-		return ridgeEachFused(s, a, b, lambdas)
+		return ridgeEachFused(s, a, b, lambdas, o)
 	}
 	return newRegression(s, a, b, lambdas, o).solveEach(s)
 }
 
 // Pinv returns the Moore–Penrose pseudoinverse of A.
 func Pinv(s *backend.Scope, a backend.Matrix, o Options) (x backend.Matrix, reports []Report) {
-	s.Fail(o.Validate())
-	if fusesGramPinv(s, a, o) {
-		return pinvByFusedGram(s, a, a.Precision(), o)
-	}
-	return smallPinv(s, a, o)
+	x = s.Like(a.T())
+	return x, PinvInto(s, x, a, o)
 }
 
-func pinvByRoutes(s *backend.Scope, a backend.Matrix, o Options) (x backend.Matrix, reports []Report) {
+// PinvInto is [Pinv] into a contiguous X that shares no memory with A.
+func PinvInto(s *backend.Scope, x, a backend.Matrix, o Options) []Report {
+	s.Fail(o.Validate())
+	if fusesGramPinv(s, a, o) {
+		return pinvByFusedGram(s, x, a, a.Precision(), o)
+	}
+	return smallPinv(s, x, a, o)
+}
+
+func pinvByRoutes(s *backend.Scope, x, a backend.Matrix, o Options) []Report {
 	t := &task{
 		Options: Options{Route: o.Route, Cutoff: o.Cutoff},
 		a:       a, data: a.Precision(), lambdas: []float64{0}, members: newMembers(a.Batch()),
 	}
-	x = t.newResult(s)
 	t.run(s, func(s *backend.Scope, p problem, chosen selection) { p.solveInto(s, x, chosen, 0, true) })
-	return x, t.reports(s)
+	return t.reports(s)
 }
 
 // solveEach solves the task for each of its penalties.

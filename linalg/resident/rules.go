@@ -12,6 +12,9 @@ import (
 // estimateSlack allows for an estimated condition number being too low.
 const estimateSlack = 4
 
+// closeSlack takes its place after closeRounds of inverse iteration.
+const closeSlack, closeRounds = 1.5, 10
+
 // roundingNoise is how far the rounding of stored entries can move a singular value:
 // ε·|A|_F/2 at most, with an allowance for the arithmetic that made the data.
 func roundingNoise(data backend.Precision, largest, frobenius float64) float64 {
@@ -100,13 +103,18 @@ type estimate struct {
 	penalty   float64 // the most that λ adds to its square
 	rounding  float64 // the most that the rounding of the data adds to it
 	factored  bool    // there was a factor to iterate on
+	close     bool    // it took closeRounds
 }
 
 // singular is the estimate for a matrix that could not be factored.
 var singular = estimate{condition: math.Inf(1)}
 
 // clearsRounding reports whether the solution is more than magnified rounding of the data.
-func (e estimate) clearsRounding() bool { return e.smallest > estimateSlack*e.rounding }
+func (e estimate) clearsRounding() bool {
+	return e.smallest > estimateSlack*e.rounding || e.close && e.mayClearRounding()
+}
+
+func (e estimate) mayClearRounding() bool { return e.smallest > closeSlack*e.rounding }
 
 // clearsCutoff reports whether every singular value of A itself, without the
 // penalty, is safely above the relative cut-off.
@@ -117,7 +125,11 @@ func (e estimate) clearsCutoff(cutoff float64) bool {
 
 // magnifiesNullSpace reports whether only λ keeps the matrix from being singular,
 // and barely. Noise in A's null space is then magnified by κ², which no refinement undoes.
-func (e estimate) magnifiesNullSpace() bool { return e.condition > 1e4 && !e.clearsCutoff(0) }
+func (e estimate) magnifiesNullSpace() bool {
+	return e.condition > nullSpaceCondition && !e.clearsCutoff(0)
+}
+
+const nullSpaceCondition = 1e4
 
 // gramArithmetic is the precision of a Gram matrix and the length of its sums.
 type gramArithmetic struct {

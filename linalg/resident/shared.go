@@ -62,15 +62,20 @@ func shareReport(s *backend.Scope, report Report, count int, faults map[int]erro
 
 // shareResult fills a batch from the result of the joined problem, with NaN for the members at fault.
 func shareResult(s *backend.Scope, dst, joined backend.Matrix, faults map[int]error) {
-	members := oneByOne(s, joined, dst.Batch())
-	s.Copy(dst, members)
-	s.Free(members)
+	if rows, ok := dst.T().Regroup(1); ok {
+		s.Copy(rows, joined.T())
+	} else {
+		members := oneByOne(s, joined, dst.Batch())
+		s.Copy(dst, members)
+		s.Free(members)
+	}
 	for i := range faults {
 		s.Fill(dst.Member(i), math.NaN())
 	}
 }
 
-func ridgeEachShared(out *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (
+// ridgeEachShared is [RidgeEach] for one A. Under a single penalty, room may be given for X.
+func ridgeEachShared(out *backend.Scope, room, a, b backend.Matrix, lambdas []float64, o Options) (
 	x []backend.Matrix, reports [][]Report,
 ) {
 	s := out.Nested()
@@ -81,10 +86,15 @@ func ridgeEachShared(out *backend.Scope, a, b backend.Matrix, lambdas []float64,
 	})
 	if !ok {
 		s.Close()
-		return newRegression(out, a, b, lambdas, o).solveEach(out)
+		t := newRegression(out, a, b, lambdas, o)
+		t.room = room
+		return t.solveEach(out)
 	}
 	for l, joined := range x {
-		x[l] = out.New(a.Precision(), b.Batch(), joined.Rows(), b.Cols())
+		x[l] = room
+		if !present(room) {
+			x[l] = out.New(a.Precision(), b.Batch(), joined.Rows(), b.Cols())
+		}
 		shareResult(s, x[l], joined, faults)
 		reports[l] = shareReport(s, reports[l][0], b.Batch(), faults)
 	}

@@ -25,7 +25,7 @@ func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options
 	t := s.Nested()
 	defer t.Close()
 	n := min(a.Rows(), a.Cols())
-	const longColumn = 2048 // from which even a few columns repay the Gram matrix's extra steps
+	const longColumn = 512 // from which even a few columns repay the Gram matrix's extra steps
 	m := max(a.Rows(), a.Cols())
 	// Beside the work on the vectors, a Gram matrix that turns out useless is a small loss.
 	throughGram := o.Route != SVD && (oblong(a) || wantVectors && m >= 2*n) && (n >= 16 || m >= longColumn)
@@ -50,6 +50,9 @@ func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options
 		dominated = d.chooseDominated(t)
 	}
 	d.offer(t, dominated, decomposition.inFloat64)
+	if throughGram && d.wantsNarrowValuesOnly() {
+		d.attempt(t, everyMember, decomposition.byWideGram)
+	}
 	d.attempt(t, everyMember, decomposition.directly)
 	if wantVectors {
 		s.FixSigns(u, vt.T())
@@ -66,7 +69,14 @@ func (d decomposition) throughGram(s *backend.Scope) {
 	}
 	const estimateRoom = 1.2 // the estimates are from below
 	d.attempt(s, func(m *member) bool { return estimateRoom*m.Condition <= eigenCondition }, decomposition.byEigen)
-	d.attempt(s, func(m *member) bool { return d.arithmetic().suffices(m.Condition) }, decomposition.byCholeskyQR)
+	if !d.wantsNarrowValuesOnly() {
+		d.attempt(s, func(m *member) bool { return d.arithmetic().suffices(m.Condition) }, decomposition.byCholeskyQR)
+	}
+}
+
+// wantsNarrowValuesOnly reports whether byWideGram can serve.
+func (d decomposition) wantsNarrowValuesOnly() bool {
+	return d.tall.Precision() == backend.Float32 && !present(d.left)
 }
 
 func oblong(a backend.Matrix) bool { return max(a.Rows(), a.Cols()) >= 3*min(a.Rows(), a.Cols()) }
@@ -187,10 +197,11 @@ func (d decomposition) settleRanks(parent *backend.Scope, o Options) {
 	}
 	s := parent.Nested()
 	defer s.Close()
-	_, sigma, _, _ := ThinSVD(s, s.Clone(backend.Float64, chosen.gather(s, d.tall)), false, Options{})
-	values := s.Values(sigma)
+	values, failed := valuesByWideGram(s, chosen.gather(s, d.tall))
 	for i, m := range chosen.members {
-		m.reportRank(o.truncate(d.tall, backend.Float64, piece(values, i, sigma.Cols())))
+		if !failed[i] {
+			m.reportRank(o.truncate(d.tall, backend.Float64, piece(values, i, d.tall.Cols())))
+		}
 	}
 }
 

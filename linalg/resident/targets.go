@@ -25,6 +25,7 @@ func RidgePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o 
 }
 
 func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Report) {
+	t.perTarget = true
 	x = t.newResult(s)
 	distinct := slices.Compact(slices.Sorted(slices.Values(t.lambdas)))
 	t.spectral = t.Route == SVD || t.Route == Auto && len(distinct) > fewPenalties

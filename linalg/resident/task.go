@@ -14,13 +14,18 @@ import (
 type task struct {
 	Options
 	a, b    backend.Matrix    // without b, X is the pseudoinverse
+	room    backend.Matrix    // for X, if the caller has given it
 	data    backend.Precision // to which the entries were rounded
 	lambdas []float64
 	// spectral says that the members will be diagonalised, to serve many penalties.
 	spectral bool
+	// perTarget says that each column of B has its own penalty.
+	perTarget bool
 	// pivoted says that the fused pivoted QR has refused them.
 	pivoted bool
-	members []*member
+	// samplings are taken when first needed.
+	samplings []sampling
+	members   []*member
 }
 
 // newRegression checks the shapes and options of a ridge problem, and reads its weights.
@@ -44,21 +49,23 @@ func newRegression(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o O
 
 // newResult returns room for every member's X.
 func (t *task) newResult(s *backend.Scope) backend.Matrix {
-	if !present(t.b) {
-		return s.Like(t.a.T())
+	if present(t.room) {
+		return t.room
 	}
 	return s.New(t.a.Precision(), len(t.members), t.resultRows(), t.b.Cols())
 }
 
-func (t *task) resultRows() int {
-	if t.Intercept {
-		return t.a.Cols() + 1
+func (t *task) resultRows() int { return t.rowsOfX(t.a) }
+
+func (o Options) rowsOfX(a backend.Matrix) int {
+	if o.Intercept {
+		return a.Cols() + 1
 	}
-	return t.a.Cols()
+	return a.Cols()
 }
 
 // framed reports whether the samples are weighted or centred before they are solved.
-func (t *task) framed() bool { return t.Intercept || present(t.Weights) }
+func (o Options) framed() bool { return o.Intercept || present(o.Weights) }
 
 // hasFewTargets reports whether refining the solutions costs less than a second factorisation.
 func (t *task) hasFewTargets() bool {
@@ -108,15 +115,20 @@ func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selecti
 // prepare returns the chosen members as a problem: checked, in range, weighted and centred.
 func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 	p := problem{Options: t.Options, task: t, stage: st, system: system{members: chosen.members}}
-	a := convert(s, st.rest, chosen.gather(s, t.a))
+	a, b := chosen.gather(s, t.a), chosen.gather(s, t.b)
 	if a.Batch() < len(p.members) {
 		a = spread(s, a, len(p.members))
 	}
 	p.frame = newFrame(s, p.members, t.Options, a.Rows())
-	p.loadDesign(s, a)
-	if present(t.b) {
-		b := convert(s, st.rest, chosen.gather(s, t.b))
-		p.b, p.frame.meanB = p.frame.enter(s, scaleTargets(s, p.members, b))
+	p.crossedWithGram = t.wantsCrossed() && !st.mixed() && s.FusesNormalEquations(a, b)
+	if p.crossedWithGram && a.Precision() != st.rest {
+		p.unwidened = newUnwidenedData(s, a, b)
+		a, b = p.unwidened.roomForA, p.unwidened.roomForB
+	}
+	p.b = convert(s, st.rest, b)
+	p.loadDesign(s, convert(s, st.rest, a))
+	if present(p.b) {
+		p.loadTargets(s)
 	}
 	return p
 }
@@ -133,7 +145,9 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 		p.enterDesign(s, a)
 		switch {
 		case p.stage.mixed():
-			p.formNarrowGram(s)
+			p.formNarrowGram(s, p.narrowDesign(s))
+		case p.crossedWithGram:
+			p.formCrossed(s)
 		case wantGram:
 			p.formGram(s)
 		}
@@ -142,6 +156,7 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 		load(a)
 	}
 	if !wantGram || !p.gramInRange() || slices.ContainsFunc(p.members, dwarfed) {
+		p.widenData()
 		scaled := bringInRange(s, p.members, a, dwarfed)
 		if p.Kernel {
 			failAsymmetric(s, p.members, scaled)

@@ -36,8 +36,7 @@ func (m *member) weightExponent() int {
 func readWeights(s *backend.Scope, members []*member, weights backend.Matrix, rows int) {
 	all := []*sampleWeights{{norm: math.Sqrt(float64(rows)), live: rows}}
 	if present(weights) {
-		isVector := min(weights.Rows(), weights.Cols()) == 1 && weights.Rows()*weights.Cols() == rows
-		if !isVector || weights.Batch() != 1 && weights.Batch() != len(members) {
+		if !weightsFit(weights, len(members), rows) {
 			s.Fail(fmt.Errorf("the weights are %v: give one for each of the %d rows of A, for each member or for all",
 				weights, rows))
 		}
@@ -61,6 +60,12 @@ func readWeights(s *backend.Scope, members []*member, weights backend.Matrix, ro
 	for i, m := range members {
 		m.weights = all[i%len(all)]
 	}
+}
+
+// weightsFit reports whether they are a row or a column for each member, or one for all.
+func weightsFit(weights backend.Matrix, members, rows int) bool {
+	isVector := min(weights.Rows(), weights.Cols()) == 1 && weights.Rows()*weights.Cols() == rows
+	return isVector && (weights.Batch() == 1 || weights.Batch() == members)
 }
 
 func checkWeights(weights []float64) error {

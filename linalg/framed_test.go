@@ -1,0 +1,79 @@
+package linalg_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg"
+)
+
+// A CPU frames and solves small members in two primitives. The SVD route shares no code with them.
+func TestSmallBatchesWithWeightsAndAnIntercept(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, solver linalg.Solver, p backend.Precision) {
+		const members = 5
+		for seed := range 120 {
+			rng := seeded(seed)
+			m, n, k := 2+rng.IntN(40), 1+rng.IntN(24), 1+rng.IntN(3)
+			if seed%10 == 0 {
+				m *= 20
+			}
+			offset, lambda := decades(rng, -1, 3), decades(rng, -1, 1)
+			var designs, targets, weightings []mat.Matrix
+			for range members {
+				a, w := gaussian(rng, m, n), gaussian(rng, m, 1)
+				a.Apply(func(_, j int, v float64) float64 { return v + offset*float64(j%3) }, a)
+				w.Apply(func(i, _ int, v float64) float64 { return math.Exp(v) * float64(min((i+1)%(seed%7+3), 1)) }, w)
+				designs, targets, weightings = append(designs, a), append(targets, gaussian(rng, m, k)), append(weightings, w)
+			}
+			a, b := batchOf(p, designs...), batchOf(p, targets...)
+			s := solver
+			s.Intercept = seed%4 > 0
+			switch seed % 4 {
+			case 0, 1:
+				s.Weights = new(batchOf(p, weightings...))
+			case 2:
+				s.Weights = new(batchOf(backend.Float64, weightings[0].T()))
+			}
+			got := must(s.Ridge(t.Context(), a, b, lambda))
+			s.Route = linalg.SVD
+			want := must(s.Ridge(t.Context(), a, b, lambda))
+			for i, report := range got.Reports {
+				what := fmt.Sprintf("seed %d, %d×%d, member %d", seed, m, n, i)
+				tolerance := max(2*p.Epsilon(), 1e3*backend.Float64.Epsilon()*max(report.Condition, 100))
+				near(t, what, got.X.Matrix(i), want.X.Matrix(i), tolerance)
+				if m > 2*n && report.Rank != want.Reports[i].Rank || report.Dropped != 0 {
+					t.Errorf("%s: %+v, and by the SVD %+v", what, report, want.Reports[i])
+				}
+			}
+		}
+	})
+}
+
+func TestBadWeightsFailTheirOwnMember(t *testing.T) {
+	const m = 12
+	s, rng := newSolver(t), seeded(1)
+	a, b := gaussian(rng, m, 3), gaussian(rng, m, 1)
+	var weightings []mat.Matrix
+	for _, weights := range [][2]float64{{1, 1}, {1, -1}, {1, math.NaN()}, {1, math.Inf(1)}, {0, 0}, {1e308, 1e308}, {1e-310, 1e-310}} {
+		column := slices.Repeat(weights[:1], m)
+		column[m-1] = weights[1]
+		weightings = append(weightings, mat.NewDense(m, 1, column))
+	}
+	repeated := func(member mat.Matrix) linalg.Batch {
+		return batchOf(backend.Float64, slices.Repeat([]mat.Matrix{member}, len(weightings))...)
+	}
+	s.Intercept, s.Weights = true, new(batchOf(backend.Float64, weightings...))
+	fit, err := s.Ridge(t.Context(), repeated(a), repeated(b), 0)
+	var partial *linalg.BatchError
+	if !errors.As(err, &partial) || !slices.Equal(partial.Failed, []int{1, 2, 3, 4}) {
+		t.Fatal(err)
+	}
+	near(t, "huge weights", fit.X.Matrix(5), fit.X.Matrix(0), 1e-13)
+	near(t, "tiny weights", fit.X.Matrix(6), fit.X.Matrix(0), 1e-13)
+}

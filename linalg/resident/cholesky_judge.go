@@ -1,0 +1,108 @@
+package resident
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// judgeGram decides from the estimates for R which members to trust, and how to refine them.
+func (p problem) judgeGram(s *backend.Scope, estimates []estimate) {
+	arithmetic := p.arithmetic()
+	for i, m := range p.members {
+		e := p.withNoise(m, estimates[i])
+		// A closer look costs far less than a factorisation that reveals the rank.
+		if !e.clearsRounding() && e.mayClearRounding() && p.stage == wideStage && arithmetic.suffices(e.condition) {
+			e = p.withNoise(m, estimateTriangle(s, p.r.Member(i), closeRounds)[0])
+			e.close = true
+		}
+		m.Condition, m.factored, m.steps = e.condition, e.factored, 0
+		m.trusted = arithmetic.trusts(e, p.Route) && (p.Cutoff <= 0 || e.clearsCutoff(p.Cutoff))
+		m.fearsNullSpace = !m.trusted && p.Cutoff <= 0 && arithmetic.trusts(e, Cholesky)
+		m.onProbation = !m.trusted && p.allowsProbation(e)
+		if m.onProbation {
+			m.trusted, m.smallest = true, e.smallest
+		}
+		if (m.trusted || m.fearsNullSpace) && !p.harmless(e.condition) {
+			m.steps, m.contraction = arithmetic.refinements(e.condition), arithmetic.contraction(e.condition)
+		}
+	}
+	if p.unitFree() && !p.wide {
+		p.judgeScaledGram(s)
+	}
+}
+
+// withNoise completes the estimate for a member's R.
+func (p problem) withNoise(m *member, e estimate) estimate {
+	e.penalty = m.lambda
+	e.rounding = p.rounding(m, e.smallest*min(e.condition, math.MaxFloat64), m.frobenius())
+	return e
+}
+
+func (p problem) harmless(condition float64) bool {
+	if !p.task.framed() && condition <= p.arithmetic().harmlessOnceRounded(p.task.data) {
+		return true
+	}
+	if present(p.b) {
+		return p.arithmetic().harmless(condition)
+	}
+	return condition <= harmlessForPinv
+}
+
+// judgeScaledGram judges again, on columns scaled to norm 1, the members that their
+// units may have made look ill conditioned. Cholesky's rounding errors scale with
+// the columns, so the same R serves.
+func (p problem) judgeScaledGram(s *backend.Scope) {
+	arithmetic := p.arithmetic()
+	underflow := math.Ldexp(1, -4*safeExponent(arithmetic.precision))
+	chosen := choosePending(p.members, func(m *member) bool {
+		if m.trusted && m.steps <= 1 && !m.onProbation {
+			return false
+		}
+		least, most := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
+		return m.factored && least > underflow && (most > 4*least || m.offsets != nil)
+	})
+	if chosen.empty() {
+		return
+	}
+	for i, e := range estimateScaled(s, chosen, p.r, 2, (*member).penalisedNorm) {
+		m := chosen.members[i]
+		e.penalty = m.lambda / (floats.Min(m.diagonal) + m.lambda)
+		stretch := 1.0 // of the rounding errors, by centring
+		for j, offset := range m.offsets {
+			stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
+		}
+		e.rounding = stretch * p.unitRounding()
+		if arithmetic.trusts(e, p.Route) {
+			m.trusted, m.steps = true, arithmetic.refinements(e.condition)
+			m.onProbation, m.contraction = false, arithmetic.contraction(e.condition)
+			if math.IsInf(m.Condition, 1) { // the first estimate overflowed
+				m.Condition = math.Sqrt(floats.Max(m.diagonal)+m.lambda) / math.Sqrt(floats.Min(m.diagonal)+m.lambda)
+			}
+		}
+	}
+}
+
+// ruleOutNullSpaces trusts the members that were refused only for fear of one, if their Gram matrix shows full
+// rank without the penalty. No other route would then drop anything, or magnify the rounding of A any less.
+func (p problem) ruleOutNullSpaces(parent *backend.Scope) {
+	feared := choosePending(p.members, func(m *member) bool { return m.fearsNullSpace && !m.trusted })
+	if feared.empty() {
+		return
+	}
+	s := parent.Nested()
+	defer s.Close()
+	_, estimates := factorGram(s, s.Clone(p.gram.Precision(), feared.gather(s, p.gram)))
+	for i, m := range feared.members {
+		m.trusted = p.arithmetic().suffices(estimates[i].condition) // under such a penalty the data count as exact
+	}
+}
+
+// mayFearNullSpace reports whether a penalty is small enough to raise that fear. |A|_F bounds σ₁.
+func (p problem) mayFearNullSpace() bool {
+	small := func(m *member) bool { return m.lambda > 0 && m.frobenius() > nullSpaceCondition*math.Sqrt(m.lambda) }
+	return p.Route == Auto && !p.narrow() && slices.ContainsFunc(p.members, small)
+}

@@ -1,0 +1,51 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// A Gram matrix holds half of its arithmetic's digits. So one in float64 gives the singular values
+// of float32 data to within the data's own rounding, whatever their condition number.
+
+// valuesByWideGram returns the descending singular values of each tall float32 member, in one list.
+func valuesByWideGram(parent *backend.Scope, tall backend.Matrix) (values []float64, failed []bool) {
+	s := parent.Nested()
+	defer s.Close()
+	gram := s.New(backend.Float64, tall.Batch(), tall.Cols(), tall.Cols())
+	formWideGram(s, gram, tall)
+	w, _, failed := wholeEigen(s, gram, false)
+	values = s.Values(w)
+	for i, square := range values {
+		values[i] = math.Sqrt(max(square, 0))
+	}
+	return values, failed
+}
+
+// formWideGram sets the lower triangle of gram to TᵀT. It sums by halves, since
+// the errors of one long sum would outgrow the square of that rounding.
+func formWideGram(parent *backend.Scope, gram, tall backend.Matrix) {
+	const longestSum = 1 << 13
+	s := parent.Nested()
+	defer s.Close()
+	rows := tall.Rows()
+	if rows <= longestSum {
+		s.Syrk(1, widenInLayout(s, tall).T(), 0, gram)
+		return
+	}
+	formWideGram(s, gram, tall.RowRange(0, rows/2))
+	rest := s.Like(gram)
+	formWideGram(s, rest, tall.RowRange(rows/2, rows))
+	s.Add(gram, 1, gram, 1, rest)
+}
+
+// byWideGram finds the values alone.
+func (d decomposition) byWideGram(s *backend.Scope) {
+	values, failed := valuesByWideGram(s, d.tall)
+	s.Upload(d.sigma, backend.HostOf(values, len(d.members), 1, d.sigma.Cols()))
+	d.record(Cholesky, failed)
+	for _, m := range d.members {
+		m.widened = m.solved
+	}
+}
