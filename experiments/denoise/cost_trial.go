@@ -15,6 +15,12 @@ func gramFlops(size, length int) float64 {
 	return n*n*float64(length) + n*n*n/2
 }
 
+// widenFlops is the cost of adding so many columns to a Cholesky factor.
+func widenFlops(size, length int) float64 {
+	n := float64(size)
+	return n * n * (2*float64(length) + 200)
+}
+
 // panelFlops is the cost of one sample's noise for N ≥ d, with AV for so many N.
 func (s *sweep) panelFlops(rank, pending int) float64 {
 	return float64(s.dim) * float64(s.dim+2*rank*pending+100)

@@ -33,17 +33,16 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 	}
 	s := parent.Nested()
 	defer s.Close()
-	gram := s.New(t.sweep.precision, 1, t.sweep.dim, t.sweep.dim)
+	gram := t.newNoiseGram(s)
 	panel := s.New(t.sweep.precision, 1, min(panelRows, slices.Max(t.sweep.ns)), t.sweep.dim)
 	// (AV)ᵀ accumulates where the last shift's Qᵀ will stand.
 	last := solves[len(solves)-1]
 	products := last.qt[1]
 	for first := 0; len(pending) > 0 && s.Err() == nil; {
 		end := t.sweep.panelEnd(first)
-		keep := min(float64(first), 1) // the first panel overwrites the sums
 		noise := panel.RowRange(0, end-first)
 		t.fillNoise(s, noise, first, 1)
-		s.Syrk(1, noise.T(), keep, gram)
+		gram.add(s, noise)
 		t.addProducts(s, products, pending, noise, first)
 		t.spend(float64(end-first) * t.sweep.panelFlops(rank, len(pending)))
 		first = end
@@ -60,7 +59,7 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 			jt := step.New(t.sweep.precision, 1, 2*rank, t.sweep.dim)
 			step.Copy(jt.RowRange(0, rank), t.worker.numeric.ut.Member(member).RowRange(0, rank))
 			step.Copy(jt.RowRange(rank, 2*rank), products.Member(member))
-			factor := t.factorShifted(step, gram, solved.shift, len(pending) == 0 && solved == last)
+			factor := gram.factor(step, solved.shift, len(pending) == 0 && solved == last)
 			solveInPlace(step, factor, jt, solved.inner.Member(member))
 			solved.store(step, member, jt)
 			step.Close()

@@ -64,7 +64,7 @@ func (w *worker) addSubspace(st *stack, sub subspace, sigma []float64, u, v back
 	if !st.inPixels {
 		t.Copy(st.ut.Member(k), u.T())
 		if !w.sweep.reduced {
-			sub.v = w.scope.Clone(w.sweep.precision, v)
+			sub.v = w.scope.Clone(w.sweep.precision, v.T()).T() // by columns, as the trials read it
 		}
 	}
 	if w.sweep.regression {
