@@ -112,6 +112,7 @@ BATCH_AGAINST_COLUMNS = [
 
 # A rough model of a peer's seconds on two cores, which keeps the sample's cases short.
 SAMPLE_SECONDS = 0.3
+MOST_TARGET_ENTRIES = 5e6  # in B and X together
 CUBIC_SECONDS = {"svd": 2e-10, "values": 1e-10, "top": 1e-10, "pinv": 2e-10, "lstsq": 1.5e-10, "ridge": 2e-11}
 
 
@@ -166,6 +167,9 @@ def draw_case(seed: int, index: int) -> Case:
         case = replace(case, targets=int(log_uniform(random, 1, min(16, case.cols))))
     if operation == "ridge":
         case = replace(case, penalty=10.0 ** int(random.integers(-3, 2)))
+    if operation in ("lstsq", "ridge") and random.random() < 0.15:
+        most_targets = MOST_TARGET_ENTRIES / (case.members * (case.rows + case.cols))
+        case = replace(case, targets=max(case.targets, int(log_uniform(random, 1, most_targets))))
     return case
 
 

@@ -50,6 +50,30 @@ def planted(random: np.random.Generator, case: Case, condition: float) -> Array:
     return mix_columns(random, transposed).mT
 
 
+def project(columns: Array, vectors: Array) -> Array:
+    """Returns the part of the vectors that lies in the span of the independent columns."""
+    q = np.linalg.qr(np.asarray(columns, dtype=np.float64)).Q
+    inside: Array = q @ (q.mT @ vectors)
+    return inside
+
+
+def regression(random: np.random.Generator, case: Case, a: Array) -> tuple[Array, Array]:
+    """Returns targets, and their solution of minimum norm."""
+    y = random.standard_normal((case.members, case.rows, case.targets))
+    if case.penalty > 0 or case.rank:
+        x = (y.mT @ a).mT  # for any Y, AᵀY solves for the targets A·AᵀY + λY
+        b = a @ x + case.penalty * y
+        if case.penalty == 0 and case.rank:
+            # Real targets are not fitted exactly. If these were, singular normal equations could pass as right.
+            spanning = a @ random.standard_normal((case.members, case.cols, case.rank))
+            b += y - project(spanning, y)
+        return b, x
+    # This X tests the weak directions as much as the strong.
+    drawn = random.standard_normal((case.members, case.cols, case.targets))
+    solution = project(a.mT, drawn) if case.rows < case.cols else drawn
+    return a @ solution, solution
+
+
 def make_inputs(case: Case, data_dir: Path) -> Inputs:
     random = np.random.default_rng(zlib.crc32(case.name.encode()))
     if case.cifar:
@@ -62,10 +86,5 @@ def make_inputs(case: Case, data_dir: Path) -> Inputs:
     if case.operation not in ("lstsq", "ridge"):
         return Inputs(a)
 
-    # For any Y, the targets A·AᵀY + λY have the solution AᵀY, which at λ = 0 is the one of minimum norm.
-    y = random.standard_normal((case.members, case.rows, case.targets))
-    x = (y.mT @ a).mT
-    if case.penalty == 0 and case.rank is None and case.rows >= case.cols:
-        x = random.standard_normal(x.shape)  # any X is the only solution, and this one tests the weak directions
-    b = a @ x + case.penalty * y
+    b, x = regression(random, case, a)
     return Inputs(a, b.astype(case.precision), x)
