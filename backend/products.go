@@ -57,46 +57,6 @@ func (s *Scope) Product(a, b Matrix) Matrix {
 	return c
 }
 
-// A gramMultiplier is a queue that can apply a row-major A and its transpose in one reading.
-type gramMultiplier interface {
-	GramProduct(alpha float64, a, x, b, y driver.Matrix) error
-}
-
-// GramProduct sets Y = alpha·AᵀA·X, without forming AᵀA.
-func (s *Scope) GramProduct(alpha float64, a, x, y Matrix) {
-	multiplier, fuses := s.queue.(gramMultiplier)
-	rows, rowMajor := asRowMajor(a)
-	if !fuses || !rowMajor || y.Batch() != 1 {
-		image := s.Product(a, x)
-		s.Gemm(alpha, a.T(), image, 0, y)
-		s.Free(image)
-		return
-	}
-	if s.conform("GramProduct", x.Rows() == a.Cols() && y.is(x.Rows(), x.Cols()), 1, y, a, x) {
-		s.Fail(multiplier.GramProduct(alpha, rows, operand(x, 1), driver.Matrix{}, operand(y, 1)))
-	}
-}
-
-// CrossResidual sets Y = Aᵀ(B − A·X).
-func (s *Scope) CrossResidual(a, x, b, y Matrix) {
-	const cachedBytes, fewTargets = 1 << 19, 16
-	multiplier, fuses := s.queue.(gramMultiplier)
-	_, rowMajor := asRowMajor(a)
-	cached := a.Rows()*a.Cols()*a.Precision().Size() <= cachedBytes
-	if !fuses || !rowMajor || cached || b.Cols() > fewTargets {
-		residual := s.New(b.Precision(), y.Batch(), b.Rows(), b.Cols())
-		s.Copy(residual, b)
-		s.Gemm(-1, a, x, 1, residual)
-		s.Gemm(1, a.T(), residual, 0, y)
-		s.Free(residual)
-		return
-	}
-	fits := x.is(a.Cols(), b.Cols()) && a.Rows() == b.Rows() && y.is(x.Rows(), x.Cols())
-	if n := y.Batch(); s.conform("CrossResidual", fits, 1, y, a, x, b) {
-		s.Fail(multiplier.GramProduct(-1, operand(a, n), operand(x, n), operand(b, n), operand(y, n)))
-	}
-}
-
 // A normalSummer is a queue that can form both sides of the normal equations in one reading.
 type normalSummer interface {
 	NormalEquations(gram, cross, a, b driver.Matrix) error

@@ -89,27 +89,41 @@ func testStackedTiles[T Float](t *testing.T) {
 	}
 }
 
-func TestGramProduct(t *testing.T) {
-	withEachSet(t, testGramProduct[float64], testGramProduct[float32])
+func TestRoundTrip(t *testing.T) {
+	withEachSet(t, testRoundTrip[float64, float64], testRoundTrip[float32, float32], testRoundTrip[float64, float32])
 }
 
-func testGramProduct[T Float](t *testing.T) {
+func testRoundTrip[T, S Float](t *testing.T) {
 	random := seeded()
-	for _, shape := range [][3]int{{1, 1, 1}, {50, 9, 6}, {5000, 20, 1}, {400, 300, 12}} {
+	for i, shape := range [][3]int{{1, 1, 1}, {50, 9, 6}, {5000, 20, 1}, {3000, 20, 3}, {400, 300, 12}, {700, 205, 7}} {
 		m, n, k := shape[0], shape[1], shape[2]
-		a, x := gaussian[T](random, m, n).oriented(false), gaussian[T](random, n, k)
-		want := naiveProduct(naiveProduct(a.T(), a), guarded[float64](n, k, false, x.get))
-		compute := func(b Matrix[T]) Matrix[T] {
-			return withEachTeam(t, func(team *Team) Matrix[T] {
-				y := x.clone()
-				GramProduct(team, 2, a, x, b, y)
-				return y
-			})
+		a, x, b := gaussian[S](random, m, n).oriented(i%2 == 1), gaussian[T](random, n, k), gaussian[T](random, m, k)
+		exact := guarded[float64](m, n, false, a.get)
+		image := naiveProduct(exact, guarded[float64](n, k, false, x.get))
+		tolerance := 64 * eps[T]() * float64(m+n)
+		for _, c := range []struct {
+			name         string
+			trip         RoundTrip[T]
+			ofImage, ofB float64
+		}{
+			{"2·A·X", RoundTrip[T]{Alpha: 2, X: x}, 2, 0},
+			{"B", RoundTrip[T]{B: b}, 0, 1},
+			{"B − A·X", RoundTrip[T]{Alpha: -1, X: x, B: b}, -1, 1},
+		} {
+			z := guarded[float64](m, k, false, func(i, j int) float64 { return c.ofImage*image.get(i, j) + c.ofB*b.get(i, j) })
+			expectNear(t, c.name, withEachTeam(t, func(team *Team) Matrix[T] {
+				trip := c.trip
+				trip.Z = b.clone()
+				TakeRoundTrip(team, a, trip)
+				return trip.Z
+			}), z.get, tolerance)
+			expectNear(t, "Aᵀ times "+c.name, withEachTeam(t, func(team *Team) Matrix[T] {
+				trip := c.trip
+				trip.Y = x.clone()
+				TakeRoundTrip(team, a, trip)
+				return trip.Y
+			}), naiveProduct(exact.T(), z).get, tolerance)
 		}
-		b, tolerance := gaussian[T](random, m, k), 64*eps[T]()*float64(m+n)
-		cross := naiveProduct(a.T(), b)
-		expectNear(t, "2·AᵀA·X", compute(Matrix[T]{}), func(i, j int) float64 { return 2 * want.get(i, j) }, tolerance)
-		expectNear(t, "Aᵀ(2·A·X + B)", compute(b), func(i, j int) float64 { return 2*want.get(i, j) + cross.get(i, j) }, tolerance)
 	}
 }
 

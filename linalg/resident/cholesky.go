@@ -65,7 +65,7 @@ func (p problem) byCholesky(s *backend.Scope) {
 	p.solveNormalEquations(s, func(y backend.Matrix) { solveGram(s, p.r, y) })
 }
 
-// solveNormalEquations fills and refines X. It takes solve as refine does.
+// solveNormalEquations fills and refines X. solve is as in a refinement.
 func (p problem) solveNormalEquations(s *backend.Scope, solve func(backend.Matrix)) {
 	y := p.x
 	if p.wide {
@@ -74,12 +74,15 @@ func (p problem) solveNormalEquations(s *backend.Scope, solve func(backend.Matri
 		p.fillCrossed(s, y)
 	}
 	solve(y)
+	var fitted backend.Matrix
 	if p.wide {
-		s.Gemm(1, p.tall, y, 0, p.x)
+		fitted = p.expand(s, y)
 	}
 	p.endProbation(s, y)
 	if p.mostSteps() > 0 {
-		p.refine(s, y, p.penalties(s, func(lambda float64) float64 { return -lambda }), solve)
+		r := p.newRefinement(s, y, solve)
+		r.fitted = fitted
+		p.refine(s, r)
 	}
 }
 

@@ -85,14 +85,15 @@ func (p path) coefficients(parent *backend.Scope, x backend.Matrix, choices ...c
 			row[j] = -p.penalty(p.members[i], choices[j/k].at(i, j%k))
 		}
 	})
-	whole.refine(s, y, minusLambda, func(y backend.Matrix) {
+	solve := func(y backend.Matrix) {
 		s.Gemm(1, vectors.T(), y, 0, weighted)
 		for c, filter := range filters {
 			block := weighted.ColRange(c*k, (c+1)*k)
 			s.Multiply(block, block, filter)
 		}
 		s.Gemm(1, vectors, weighted, 0, y)
-	})
+	}
+	whole.refine(s, refinement{y: y, minusLambda: minusLambda, solve: solve})
 }
 
 // planRefinement gives each member the steps that the least of its chosen penalties needs.

@@ -44,7 +44,7 @@ func (t *task) wantsCrossed() bool {
 func (p problem) readsTargetsOnce() bool {
 	const mostColumns = 128
 	n := p.tall.Cols()
-	return p.task.wantsCrossed() && n <= mostColumns && 2*p.b.Cols() >= n
+	return p.task.wantsCrossed() && !p.stage.mixed() && n <= mostColumns && 2*p.b.Cols() >= n
 }
 
 // formCrossed computes TᵀB, and the Gram matrix too if they come together.
@@ -83,9 +83,12 @@ func (p problem) showsTargetsInRange(s *backend.Scope) bool {
 
 // fillCrossed sets dst to TᵀB.
 func (p problem) fillCrossed(s *backend.Scope, dst backend.Matrix) {
-	if present(p.crossed) {
+	switch {
+	case present(p.crossed):
 		s.Copy(dst, p.crossed)
-		return
+	case p.stage.mixed():
+		s.TakeRoundTrip(p.tall, backend.RoundTrip{B: p.b, Y: dst})
+	default:
+		crossProduct(s, dst, p.tall, p.b)
 	}
-	crossProduct(s, dst, p.tall, p.b)
 }

@@ -114,7 +114,7 @@ func (l *lanczos) apply(s *backend.Scope, dst, x backend.Matrix) {
 	const beyondCache = 2000 // the order from which G comes from memory
 	switch {
 	case !present(l.gram):
-		s.GramProduct(1/l.scale, l.tall, x, dst)
+		s.TakeRoundTrip(l.tall, backend.RoundTrip{Alpha: 1 / l.scale, X: x, Y: dst})
 	case l.n < beyondCache || !s.Backend().SharesHostMemory():
 		s.Gemm(1/l.scale, l.gram.T(), x, 0, dst)
 	default: // with X and the product stored by rows, G is read a few long rows at a time

@@ -15,22 +15,14 @@ const leastNarrowSquare, largestNarrowSquare = 0x1p-80, 0x1p100
 // slowestObserved is the largest factor by which a correction may shrink, where no bound says that it will.
 const slowestObserved = 1.0 / 4
 
-// narrowDesign returns T in float32 if the caller gave it so, and otherwise T itself.
-func (p problem) narrowDesign(s *backend.Scope) backend.Matrix {
-	if !p.task.givenNarrow() {
-		return p.tall
-	}
-	return p.orient(p.task.given(s, p.members))
-}
-
 // formNarrowGram is formGram in float32. A wider T is rounded a band at a time, so the memory does not grow with it.
-func (sys *system) formNarrowGram(s *backend.Scope, tall backend.Matrix) {
+func (sys *system) formNarrowGram(s *backend.Scope) {
 	const bandRows = 1024
 	m, n := sys.tall.Rows(), sys.tall.Cols()
 	s.Free(sys.gram)
 	sys.gram = s.New(backend.Float32, len(sys.members), n, n)
 	for lo := 0; lo < m; lo += bandRows {
-		step, band := s.Nested(), tall.RowRange(lo, min(lo+bandRows, m))
+		step, band := s.Nested(), sys.tall.RowRange(lo, min(lo+bandRows, m))
 		rounded := sys.orient(convert(step, backend.Float32, sys.orient(band))) // in A's layout, which copies fastest
 		step.Syrk(1, rounded.T(), min(float64(lo), 1), sys.gram)
 		step.Close()
@@ -60,9 +52,6 @@ func (p problem) judgeNarrowGram(s *backend.Scope) {
 	for _, m := range p.members {
 		least, largest := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
 		m.trusted = m.trusted && least >= leastNarrowSquare && largest <= largestNarrowSquare
-		if m.exponent != 0 && p.task.givenNarrow() { // its Gram matrix is of the unscaled A
-			m.trusted = false
-		}
 		m.contraction = arithmetic.contraction(m.Condition)
 	}
 	doubtful := choosePending(p.members, func(m *member) bool {

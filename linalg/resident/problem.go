@@ -91,8 +91,18 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 	p.refuseRest()
 }
 
+// precision is that of B and X. T has it too, unless it is kept in float32 for a float32 Gram matrix.
+func (p problem) precision() backend.Precision { return p.stage.rest }
+
 // narrow reports whether the arithmetic is in float32.
-func (p problem) narrow() bool { return p.tall.Precision() == backend.Float32 }
+func (p problem) narrow() bool { return p.precision() == backend.Float32 }
+
+func (p problem) arithmetic() gramArithmetic {
+	if p.stage.mixed() {
+		return gramArithmetic{precision: p.precision(), long: p.tall.Rows()}
+	}
+	return p.system.arithmetic()
+}
 
 // unitFree reports whether rank is judged on columns scaled to one size.
 func (p problem) unitFree() bool { return present(p.b) && p.Cutoff <= 0 }
@@ -118,7 +128,7 @@ func (p problem) refuseRest() {
 
 // penalties returns f(λ) for each member, as 1×1 matrices.
 func (p problem) penalties(s *backend.Scope, f func(float64) float64) backend.Matrix {
-	return scalars(s, p.tall.Precision(), p.members, func(m *member) float64 { return f(m.lambda) })
+	return scalars(s, p.precision(), p.members, func(m *member) float64 { return f(m.lambda) })
 }
 
 func (p problem) penalised() bool {

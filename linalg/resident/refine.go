@@ -10,31 +10,60 @@ func (p problem) mostSteps() int {
 	return slices.MaxFunc(p.members, func(a, b *member) int { return a.steps - b.steps }).steps
 }
 
-// refine improves X, and the solution Y of the normal equations, by residuals taken on
-// A. If A is tall, Y is X itself; if wide, X = T·Y. solve overwrites its argument with
-// (TᵀT + λI)⁻¹ times it. Each member takes its own number of steps, which solve may lower.
-func (p problem) refine(parent *backend.Scope, y, minusLambda backend.Matrix, solve func(backend.Matrix)) {
-	for step := 0; step < p.mostSteps(); step++ {
-		s := parent.Nested()
-		change, shrinkage := s.Like(y), s.Like(y)
-		if p.wide {
-			s.Copy(change, p.b)
-			s.Gemm(-1, p.tall.T(), p.x, 1, change)
-		} else {
-			s.CrossResidual(p.tall, p.x, p.b, change)
-		}
-		s.Multiply(shrinkage, y, minusLambda)
-		s.Add(change, 1, change, 1, shrinkage)
-		solve(change)
-		for _, r := range choose(p.members, func(m *member) bool { return m.steps <= step }).runs {
-			s.Fill(change.Members(r.lo, r.hi), 0)
-		}
-		s.Add(y, 1, y, 1, change)
-		if p.wide {
-			s.Gemm(1, p.tall, change, 1, p.x)
-		}
-		s.Close()
+// A refinement improves X, and the solution Y of the normal equations, by residuals taken on A.
+// If A is tall, Y is X itself; if wide, X = T·Y.
+type refinement struct {
+	y, minusLambda backend.Matrix
+	// fitted is A·X for a wide A, if it is known.
+	fitted backend.Matrix
+	// solve overwrites its argument with (TᵀT + λI)⁻¹ times it.
+	solve func(backend.Matrix)
+}
+
+// newRefinement returns that of Y under each member's own penalty.
+func (p problem) newRefinement(s *backend.Scope, y backend.Matrix, solve func(backend.Matrix)) refinement {
+	return refinement{y: y, minusLambda: p.penalties(s, func(lambda float64) float64 { return -lambda }), solve: solve}
+}
+
+// refine gives each member its own number of steps, which the solves may lower.
+func (p problem) refine(parent *backend.Scope, r refinement) {
+	s := parent.Nested()
+	defer s.Close()
+	if p.wide && !present(r.fitted) {
+		r.fitted = s.Like(r.y)
+		s.TakeRoundTrip(p.tall, backend.RoundTrip{B: p.x, Y: r.fitted})
 	}
+	change, shrinkage := s.Like(r.y), s.Like(r.y)
+	for step := 0; step < p.mostSteps(); step++ {
+		if p.wide {
+			s.Add(change, 1, p.b, -1, r.fitted)
+		} else {
+			s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: -1, X: p.x, B: p.b, Y: change})
+		}
+		s.Multiply(shrinkage, r.y, r.minusLambda)
+		s.Add(change, 1, change, 1, shrinkage)
+		r.solve(change)
+		for _, done := range choose(p.members, func(m *member) bool { return m.steps <= step }).runs {
+			s.Fill(change.Members(done.lo, done.hi), 0)
+		}
+		s.Add(r.y, 1, r.y, 1, change)
+		if p.wide {
+			update := backend.RoundTrip{Alpha: 1, X: change, B: p.x, Z: p.x}
+			if step+1 < p.mostSteps() {
+				update.Y = r.fitted
+			}
+			s.TakeRoundTrip(p.tall, update)
+		}
+	}
+}
+
+// expand sets X = T·Y for a wide A. If X is to be refined, it returns A·X from the same reading.
+func (p problem) expand(s *backend.Scope, y backend.Matrix) (fitted backend.Matrix) {
+	if p.mostSteps() > 0 {
+		fitted = s.Like(y)
+	}
+	s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: y, Z: p.x, Y: fitted})
+	return fitted
 }
 
 // A history holds |R·y| for each column y of the solutions, and then of each correction. Those
@@ -61,7 +90,7 @@ func (p problem) solveWatching(s *backend.Scope, judge func(m *member, sizes his
 // contraction times the last correction, is down to rounding. The bound on the first error is seldom near it.
 func (p problem) stopIfConverged(m *member, sizes history, i int) {
 	step, targets := len(sizes)-1, p.b.Cols()
-	tolerance := p.tall.Precision().Epsilon()
+	tolerance := p.precision().Epsilon()
 	for at := i * targets; at < (i+1)*targets; at++ {
 		if !(m.contraction*sizes[step][at] <= tolerance*sizes[0][at]) {
 			return

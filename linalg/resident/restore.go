@@ -9,10 +9,10 @@ import (
 // workspaceFor returns the matrix in which to solve for the result dst: dst itself,
 // if restore can work in place.
 func (p problem) workspaceFor(s *backend.Scope, dst backend.Matrix) backend.Matrix {
-	if dst.Precision() == p.tall.Precision() && !p.Intercept {
+	if dst.Precision() == p.precision() && !p.Intercept {
 		return dst
 	}
-	return s.New(p.tall.Precision(), dst.Batch(), p.orient(p.tall).Cols(), dst.Cols())
+	return s.New(p.precision(), dst.Batch(), p.orient(p.tall).Cols(), dst.Cols())
 }
 
 // restore turns solutions x of the problem into the caller's, in dst. Column j of
@@ -46,7 +46,7 @@ func (p problem) restore(parent *backend.Scope, dst, x backend.Matrix, lambda fu
 
 // wasScaled reports whether a member's A, B or any penalty was brought into range.
 func (p problem) wasScaled(m *member) bool {
-	_, excess := m.penalty(p.tall.Precision(), slices.Max(p.task.lambdas))
+	_, excess := m.penalty(p.precision(), slices.Max(p.task.lambdas))
 	return m.exponent != 0 || m.targets != nil || excess != 0
 }
 

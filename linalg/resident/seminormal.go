@@ -44,9 +44,9 @@ func (p problem) solveSeminormal(s *backend.Scope) {
 	}
 	y := spread(s, p.b, p.x.Batch())
 	solveGram(s, p.r, y)
-	s.Gemm(1, p.tall, y, 0, p.x)
-	minusLambda := p.penalties(s, func(lambda float64) float64 { return -lambda })
-	p.refine(s, y, minusLambda, func(y backend.Matrix) { solveGram(s, p.r, y) })
+	plain := p.newRefinement(s, y, func(y backend.Matrix) { solveGram(s, p.r, y) })
+	plain.fitted = p.expand(s, y)
+	p.refine(s, plain)
 
 	// Each step magnifies its own rounding into a residual of (ε·κ)². One more removes that, and
 	// leaves none, because it is damped along the small singular values.
@@ -59,5 +59,5 @@ func (p problem) solveSeminormal(s *backend.Scope) {
 			p.members[i].accept(QR, n)
 		}
 	}
-	p.refine(s, y, minusLambda, func(y backend.Matrix) { solveGram(s, damped.T(), y) })
+	p.refine(s, p.newRefinement(s, y, func(y backend.Matrix) { solveGram(s, damped.T(), y) }))
 }

@@ -126,7 +126,10 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 		a, b = p.unwidened.roomForA, p.unwidened.roomForB
 	}
 	p.b = convert(s, st.rest, b)
-	p.loadDesign(s, convert(s, st.rest, a))
+	if !st.mixed() || !t.givenNarrow() {
+		a = convert(s, st.rest, a)
+	}
+	p.loadDesign(s, a)
 	if present(p.b) {
 		p.loadTargets(s)
 	}
@@ -145,7 +148,7 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 		p.enterDesign(s, a)
 		switch {
 		case p.stage.mixed():
-			p.formNarrowGram(s, p.narrowDesign(s))
+			p.formNarrowGram(s)
 		case p.crossedWithGram:
 			p.formCrossed(s)
 		case wantGram:

@@ -12,19 +12,24 @@ func (d *Device) Gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.
 		func(k int) { kernels.Gemm(d.team, float32(alpha), f32(a, k), f32(b, k), float32(beta), f32(c, k)) })
 }
 
-// GramProduct sets Y = Aᵀ(alpha·A·X + B) for a row-major A. B may be absent.
-func (d *Device) GramProduct(alpha float64, a, x, b, y driver.Matrix) error {
-	return d.each(y, a.Rows,
-		func(k int) { gramProduct(d.team, alpha, a, x, b, y, k) },
-		func(k int) { gramProduct(d.team, float32(alpha), a, x, b, y, k) })
+// RoundTrip sets Z = alpha·A·X + B and Y = AᵀZ. Absent operands have no block.
+func (d *Device) RoundTrip(alpha float64, a, x, b, z, y driver.Matrix) error {
+	ofDoubles := func(k int) { kernels.TakeRoundTrip(d.team, f64(a, k), tripOf[float64](alpha, x, b, z, y, k)) }
+	ofSingles := func(k int) { kernels.TakeRoundTrip(d.team, f32(a, k), tripOf[float64](alpha, x, b, z, y, k)) }
+	if x.Single || b.Single {
+		ofSingles = func(k int) { kernels.TakeRoundTrip(d.team, f32(a, k), tripOf[float32](alpha, x, b, z, y, k)) }
+	}
+	return d.each(a, 2*max(x.Cols, b.Cols), ofDoubles, ofSingles)
 }
 
-func gramProduct[T kernels.Float](team *kernels.Team, alpha T, a, x, b, y driver.Matrix, k int) {
-	var targets kernels.Matrix[T]
-	if b.Block != nil {
-		targets = driver.Member[T](b, k)
+func tripOf[T kernels.Float](alpha float64, x, b, z, y driver.Matrix, k int) kernels.RoundTrip[T] {
+	member := func(m driver.Matrix) kernels.Matrix[T] {
+		if m.Block == nil {
+			return kernels.Matrix[T]{}
+		}
+		return driver.Member[T](m, k)
 	}
-	kernels.GramProduct(team, alpha, driver.Member[T](a, k), driver.Member[T](x, k), targets, driver.Member[T](y, k))
+	return kernels.RoundTrip[T]{Alpha: T(alpha), X: member(x), B: member(b), Z: member(z), Y: member(y)}
 }
 
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB.
