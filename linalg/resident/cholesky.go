@@ -35,6 +35,9 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	if p.Route != Cholesky {
 		p.attempt(s, isTrusted, problem.byCholeskyQR)
 	}
+	if p.narrow() && p.task.offersMixed(s) {
+		p.attempt(s, func(m *member) bool { return m.factored }, problem.refineWidely)
+	}
 }
 
 // refinesCheaply reports whether refinement costs less than an orthonormal basis. A long T gives the slowest basis.

@@ -19,13 +19,11 @@ func (p problem) judgeGram(s *backend.Scope, estimates []estimate) {
 			e = p.withNoise(m, estimateTriangle(s, p.r.Member(i), closeRounds)[0])
 			e.close = true
 		}
-		m.Condition, m.factored, m.steps = e.condition, e.factored, 0
+		m.Condition, m.smallest, m.factored, m.steps = e.condition, e.smallest, e.factored, 0
 		m.trusted = arithmetic.trusts(e, p.Route) && (p.Cutoff <= 0 || e.clearsCutoff(p.Cutoff))
 		m.fearsNullSpace = !m.trusted && p.Cutoff <= 0 && arithmetic.trusts(e, Cholesky)
 		m.onProbation = !m.trusted && p.allowsProbation(e)
-		if m.onProbation {
-			m.trusted, m.smallest = true, e.smallest
-		}
+		m.trusted = m.trusted || m.onProbation
 		if (m.trusted || m.fearsNullSpace) && !p.harmless(e.condition) {
 			m.steps, m.contraction = arithmetic.refinements(e.condition), arithmetic.contraction(e.condition)
 		}

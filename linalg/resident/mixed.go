@@ -38,8 +38,27 @@ func (p problem) throughNarrowGram(parent *backend.Scope) {
 	lambdas := scalars(s, gram.Precision(), p.members, func(m *member) float64 { return m.lambda })
 	s.Add(gram.Diagonal(), 1, gram.Diagonal(), 1, lambdas)
 	failed := s.Cholesky(gram)
-	p.r = convert(s, backend.Float64, gram).T()
-	p.judgeGram(s, estimateFactors(s, p.r, failed))
+	p.fromNarrowFactor(s, gram, estimateFactors(s, gram.T(), failed))
+}
+
+// refineWidely goes on in float64 with the members that float32 has factored but cannot solve.
+func (p problem) refineWidely(s *backend.Scope) {
+	narrowX := p.x
+	p.stage, p.crossed = conditionedStage, backend.Matrix{}
+	p.b = convert(s, backend.Float64, p.b)
+	p.x = s.New(backend.Float64, p.x.Batch(), p.x.Rows(), p.x.Cols())
+	estimates := make([]estimate, len(p.members))
+	for i, m := range p.members {
+		estimates[i] = estimate{condition: m.Condition, smallest: m.smallest, factored: true}
+	}
+	p.fromNarrowFactor(s, p.r.T(), estimates)
+	s.Copy(narrowX, p.x)
+}
+
+// fromNarrowFactor takes the Cholesky factor of such a Gram matrix, and the estimates for it.
+func (p problem) fromNarrowFactor(s *backend.Scope, lower backend.Matrix, estimates []estimate) {
+	p.r = convert(s, backend.Float64, lower).T()
+	p.judgeGram(s, estimates)
 	p.judgeNarrowGram(s)
 	p.attempt(s, isTrusted, problem.byNarrowCholesky)
 }

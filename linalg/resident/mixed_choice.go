@@ -16,13 +16,12 @@ const mixedSampleLimit = 24
 // affordsSteps reports whether a float32 Gram matrix saves more than so many steps of refinement cost.
 // Both are counted, for a CPU, as a length of A's shorter side.
 func (t *task) affordsSteps(steps int) bool {
-	const rounding, reading, perTarget = 100, 200, 12
-	cost := steps * (reading + perTarget*t.b.Cols())
-	if !t.givenNarrow() {
-		cost += rounding
+	rounding, reading, perTarget := 100, 200, 12
+	if t.givenNarrow() { // which float64 would have to copy, and which is half as much to read
+		rounding, reading, perTarget = 0, 110, 5
 	}
 	_, short := t.sides()
-	return short >= cost
+	return short >= rounding+steps*(reading+perTarget*t.b.Cols())
 }
 
 // givenNarrow reports whether A as it was given can serve for a float32 Gram matrix.
@@ -38,6 +37,17 @@ func (t *task) offersMixed(s *backend.Scope) bool {
 	return worthwhile && plain && sumsInBlocks(s)
 }
 
+// chooseConditioned selects the members whose float32 Gram matrix is likely to serve without a penalty's help.
+func (t *task) chooseConditioned(s *backend.Scope) selection {
+	long, short := t.sides()
+	partLimit := float64(mixedSampleLimit)
+	if t.sample().Cols() == short {
+		partLimit = narrowLimit
+	}
+	arithmetic := gramArithmetic{precision: backend.Float32, long: long}
+	return t.chooseBySample(s, max(arithmetic.mostCondition(), narrowLimit), partLimit)
+}
+
 // chooseMixed selects the members of both kinds, of those that are not tried in float32 alone.
 func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned, penalised selection) {
 	if !t.offersMixed(parent) || len(narrow.members) == len(t.members) || parent.Err() != nil {
@@ -46,12 +56,7 @@ func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned
 	s := parent.Nested()
 	defer s.Close()
 	long, short := t.sides()
-	partLimit := float64(mixedSampleLimit)
-	if t.sample().Cols() == short {
-		partLimit = narrowLimit
-	}
-	arithmetic := gramArithmetic{precision: backend.Float32, long: long}
-	promising := t.chooseBySample(s, arithmetic.mostCondition(), partLimit)
+	promising := t.chooseConditioned(s)
 
 	// Whole rows show the size of the entries, since the first columns may be unlike the rest.
 	const sampledRows = 32

@@ -31,13 +31,16 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.a.Precision() != backend.Float32 || !worthwhile || !plain || !summable || s.Err() != nil {
 		return selection{}
 	}
+	if t.offersMixed(s) { // which can go on from the same factor
+		return t.chooseConditioned(s)
+	}
 	// Fewer rows alone make a sample worse than the whole. So its limit rises from sampleLimit,
 	// for a quarter of the columns, to narrowLimit for all of them.
 	share := float64(t.sample().Cols()) / float64(short)
 	beyondQuarter := max(0, share-0.25) / 0.75
 	partLimit := sampleLimit + beyondQuarter*(narrowLimit-sampleLimit)
 	wholeLimit := float64(narrowLimit)
-	if t.offersProbation() && !t.offersMixed(s) {
+	if t.offersProbation() {
 		wholeLimit = probationLimit
 	}
 	if t.spectral {
