@@ -26,8 +26,8 @@ func (k *microKernels[T]) check() error {
 		input[i] = T(i*i%23-11)/32 + 1.0/64
 	}
 	got, want := slices.Clone(input), slices.Clone(input)
-	probes := slices.Concat(tileProbes[T](k.tileLines), crossProbes[T](k.tileLines), dotProbes[T](k.dotCols),
-		rowProbes[T](), blockProbes[T](), laneProbes[T](k.lanes.width), secularProbes[T]())
+	probes := slices.Concat(tileProbes[T](k.tileLines), crossProbes[T](k.tileLines), packProbes[T](k.panelCols()),
+		dotProbes[T](k.dotCols), rowProbes[T](), blockProbes[T](), laneProbes[T](k.lanes.width), secularProbes[T]())
 	for _, p := range probes {
 		copy(got, input)
 		copy(want, input)
@@ -82,6 +82,20 @@ func crossProbes[T Float](mostLines int) (probes []probe[T]) {
 		}})
 	}
 	return probes
+}
+
+func packProbes[T Float](width int) []probe[T] {
+	const panels, rows, stride, panelStride = 2, 3, 131, 200
+	return []probe[T]{
+		{"packNarrow", func(k *microKernels[T], x []T) { k.packNarrow(panels, rows, &x[0], stride, &x[500], panelStride) }},
+		{"packWide", func(k *microKernels[T], x []T) {
+			pack := k.packWide
+			if k.panelCols() != width {
+				pack = packPortable[T](width)
+			}
+			pack(panels, rows, &x[0], stride, &x[500], panelStride)
+		}},
+	}
 }
 
 func dotProbes[T Float](mostCols int) (probes []probe[T]) {

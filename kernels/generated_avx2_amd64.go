@@ -19,6 +19,8 @@ func (set *instructionSet) useAVX2() {
 	set.f64.crossTile[3][0] = crossTile30AVX2F64
 	set.f64.crossTile[4][0] = crossTile40AVX2F64
 	set.f64.crossTile[5][0] = crossTile50AVX2F64
+	set.f64.packNarrow = packNarrowAVX2F64
+	set.f64.packWide = packWideAVX2F64
 	set.f64.dot = dotAVX2F64
 	set.f64.axpy = axpyAVX2F64
 	set.f64.scale = scaleAVX2F64
@@ -73,6 +75,8 @@ func (set *instructionSet) useAVX2() {
 	set.f32.crossTile[3][0] = crossTile30AVX2F32
 	set.f32.crossTile[4][0] = crossTile40AVX2F32
 	set.f32.crossTile[5][0] = crossTile50AVX2F32
+	set.f32.packNarrow = packNarrowAVX2F32
+	set.f32.packWide = packWideAVX2F32
 	set.f32.dot = dotAVX2F32
 	set.f32.axpy = axpyAVX2F32
 	set.f32.scale = scaleAVX2F32
@@ -146,6 +150,12 @@ func crossTile40AVX2F64(depth int, x *float64, xStride int, a *float64, aStride 
 
 //go:noescape
 func crossTile50AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func packNarrowAVX2F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
+
+//go:noescape
+func packWideAVX2F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
 
 //go:noescape
 func dotAVX2F64(x, y []float64) (sum float64)
@@ -299,6 +309,12 @@ func crossTile40AVX2F32(depth int, x *float32, xStride int, a *float32, aStride 
 
 //go:noescape
 func crossTile50AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func packNarrowAVX2F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
+
+//go:noescape
+func packWideAVX2F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
 
 //go:noescape
 func dotAVX2F32(x, y []float32) (sum float32)

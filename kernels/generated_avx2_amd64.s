@@ -2251,6 +2251,80 @@ done4:
 	VZEROUPPER
 	RET
 
+TEXT ·packNarrowAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $3, BX
+	MOVQ dst+32(FP), CX
+	MOVQ panelStride+40(FP), DX
+	SHLQ $3, DX
+	MOVQ panels+0(FP), SI
+	CMPQ SI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), DI
+	LEAQ 0(CX), R8
+	MOVQ rows+8(FP), R9
+	CMPQ R9, $1
+	JLT done4
+again3:
+	PREFETCHT1 0(DI)(BX*8)
+	VMOVUPS 0(DI), Y0
+	VMOVUPS Y0, 0(R8)
+	VMOVUPS 32(DI), X0
+	VMOVUPS X0, 32(R8)
+	ADDQ BX, DI
+	ADDQ $48, R8
+	ADDQ $-1, R9
+	CMPQ R9, $1
+	JGE again3
+done4:
+	ADDQ $48, AX
+	ADDQ DX, CX
+	ADDQ $-1, SI
+	CMPQ SI, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·packWideAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $3, BX
+	MOVQ dst+32(FP), CX
+	MOVQ panelStride+40(FP), DX
+	SHLQ $3, DX
+	MOVQ panels+0(FP), SI
+	CMPQ SI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), DI
+	LEAQ 0(CX), R8
+	MOVQ rows+8(FP), R9
+	CMPQ R9, $1
+	JLT done4
+again3:
+	PREFETCHT1 0(DI)(BX*8)
+	VMOVUPS 0(DI), Y0
+	VMOVUPS Y0, 0(R8)
+	VMOVUPS 32(DI), Y0
+	VMOVUPS Y0, 32(R8)
+	ADDQ BX, DI
+	ADDQ $64, R8
+	ADDQ $-1, R9
+	CMPQ R9, $1
+	JGE again3
+done4:
+	ADDQ $64, AX
+	ADDQ DX, CX
+	ADDQ $-1, SI
+	CMPQ SI, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
 TEXT ·dotAVX2F64(SB), NOSPLIT, $0-56
 	MOVQ x_base+0(FP), AX
 	MOVQ y_base+24(FP), BX
@@ -7655,6 +7729,80 @@ done4:
 	VADDPS Y0, Y11, Y0
 	VMOVUPS Y0, 32(AX)
 	ADDQ BX, AX
+	VZEROUPPER
+	RET
+
+TEXT ·packNarrowAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $2, BX
+	MOVQ dst+32(FP), CX
+	MOVQ panelStride+40(FP), DX
+	SHLQ $2, DX
+	MOVQ panels+0(FP), SI
+	CMPQ SI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), DI
+	LEAQ 0(CX), R8
+	MOVQ rows+8(FP), R9
+	CMPQ R9, $1
+	JLT done4
+again3:
+	PREFETCHT1 0(DI)(BX*8)
+	VMOVUPS 0(DI), X0
+	VMOVUPS X0, 0(R8)
+	VMOVSD 16(DI), X0
+	VMOVSD X0, 16(R8)
+	ADDQ BX, DI
+	ADDQ $24, R8
+	ADDQ $-1, R9
+	CMPQ R9, $1
+	JGE again3
+done4:
+	ADDQ $24, AX
+	ADDQ DX, CX
+	ADDQ $-1, SI
+	CMPQ SI, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·packWideAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $2, BX
+	MOVQ dst+32(FP), CX
+	MOVQ panelStride+40(FP), DX
+	SHLQ $2, DX
+	MOVQ panels+0(FP), SI
+	CMPQ SI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), DI
+	LEAQ 0(CX), R8
+	MOVQ rows+8(FP), R9
+	CMPQ R9, $1
+	JLT done4
+again3:
+	PREFETCHT1 0(DI)(BX*8)
+	VMOVUPS 0(DI), Y0
+	VMOVUPS Y0, 0(R8)
+	VMOVUPS 32(DI), Y0
+	VMOVUPS Y0, 32(R8)
+	ADDQ BX, DI
+	ADDQ $64, R8
+	ADDQ $-1, R9
+	CMPQ R9, $1
+	JGE again3
+done4:
+	ADDQ $64, AX
+	ADDQ DX, CX
+	ADDQ $-1, SI
+	CMPQ SI, $1
+	JGE again1
+done2:
 	VZEROUPPER
 	RET
 

@@ -46,6 +46,8 @@ func (set *instructionSet) useAVX512() {
 	set.f64.crossTile[5][1] = crossTile51AVX512F64
 	set.f64.crossTile[5][2] = crossTile52AVX512F64
 	set.f64.crossTile[5][3] = crossTile53AVX512F64
+	set.f64.packNarrow = packNarrowAVX512F64
+	set.f64.packWide = packWideAVX512F64
 	set.f64.dot = dotAVX512F64
 	set.f64.axpy = axpyAVX512F64
 	set.f64.scale = scaleAVX512F64
@@ -119,6 +121,8 @@ func (set *instructionSet) useAVX512() {
 	set.f32.crossTile[5][1] = crossTile51AVX512F32
 	set.f32.crossTile[5][2] = crossTile52AVX512F32
 	set.f32.crossTile[5][3] = crossTile53AVX512F32
+	set.f32.packNarrow = packNarrowAVX512F32
+	set.f32.packWide = packWideAVX512F32
 	set.f32.dot = dotAVX512F32
 	set.f32.axpy = axpyAVX512F32
 	set.f32.scale = scaleAVX512F32
@@ -265,6 +269,12 @@ func crossTile52AVX512F64(depth int, x *float64, xStride int, a *float64, aStrid
 
 //go:noescape
 func crossTile53AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func packNarrowAVX512F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
+
+//go:noescape
+func packWideAVX512F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
 
 //go:noescape
 func dotAVX512F64(x, y []float64) (sum float64)
@@ -475,6 +485,12 @@ func crossTile52AVX512F32(depth int, x *float32, xStride int, a *float32, aStrid
 
 //go:noescape
 func crossTile53AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func packNarrowAVX512F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
+
+//go:noescape
+func packWideAVX512F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
 
 //go:noescape
 func dotAVX512F32(x, y []float32) (sum float32)

@@ -22,6 +22,8 @@ func (set *instructionSet) useNEON() {
 	set.f64.crossTile[3][0] = crossTile30NEONF64
 	set.f64.crossTile[4][0] = crossTile40NEONF64
 	set.f64.crossTile[5][0] = crossTile50NEONF64
+	set.f64.packNarrow = packNarrowNEONF64
+	set.f64.packWide = packWideNEONF64
 	set.f64.dot = dotNEONF64
 	set.f64.axpy = axpyNEONF64
 	set.f64.scale = scaleNEONF64
@@ -79,6 +81,8 @@ func (set *instructionSet) useNEON() {
 	set.f32.crossTile[3][0] = crossTile30NEONF32
 	set.f32.crossTile[4][0] = crossTile40NEONF32
 	set.f32.crossTile[5][0] = crossTile50NEONF32
+	set.f32.packNarrow = packNarrowNEONF32
+	set.f32.packWide = packWideNEONF32
 	set.f32.dot = dotNEONF32
 	set.f32.axpy = axpyNEONF32
 	set.f32.scale = scaleNEONF32
@@ -161,6 +165,12 @@ func crossTile40NEONF64(depth int, x *float64, xStride int, a *float64, aStride 
 
 //go:noescape
 func crossTile50NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func packNarrowNEONF64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
+
+//go:noescape
+func packWideNEONF64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
 
 //go:noescape
 func dotNEONF64(x, y []float64) (sum float64)
@@ -323,6 +333,12 @@ func crossTile40NEONF32(depth int, x *float32, xStride int, a *float32, aStride 
 
 //go:noescape
 func crossTile50NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func packNarrowNEONF32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
+
+//go:noescape
+func packWideNEONF32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
 
 //go:noescape
 func dotNEONF32(x, y []float32) (sum float32)

@@ -4163,6 +4163,86 @@ done4:
 	ADD R1<<0, R0, R0
 	RET
 
+TEXT ·packNarrowNEONF64(SB), NOSPLIT, $0-48
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $3, R1
+	MOVD dst+32(FP), R2
+	MOVD panelStride+40(FP), R3
+	LSL $3, R3
+	MOVD panels+0(FP), R4
+	CMP $1, R4
+	BLT done2
+again1:
+	ADD $0, R0, R5
+	ADD $0, R2, R6
+	MOVD rows+8(FP), R7
+	CMP $1, R7
+	BLT done4
+again3:
+	ADD R1<<3, R5, R8
+	PRFM (R8), PLDL2KEEP
+	FMOVQ 0(R5), F0
+	FMOVQ F0, 0(R6)
+	FMOVQ 16(R5), F0
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R5), F0
+	FMOVQ F0, 32(R6)
+	ADD R1<<0, R5, R5
+	ADD $48, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again3
+done4:
+	ADD $48, R0, R0
+	ADD R3<<0, R2, R2
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again1
+done2:
+	RET
+
+TEXT ·packWideNEONF64(SB), NOSPLIT, $0-48
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $3, R1
+	MOVD dst+32(FP), R2
+	MOVD panelStride+40(FP), R3
+	LSL $3, R3
+	MOVD panels+0(FP), R4
+	CMP $1, R4
+	BLT done2
+again1:
+	ADD $0, R0, R5
+	ADD $0, R2, R6
+	MOVD rows+8(FP), R7
+	CMP $1, R7
+	BLT done4
+again3:
+	ADD R1<<3, R5, R8
+	PRFM (R8), PLDL2KEEP
+	FMOVQ 0(R5), F0
+	FMOVQ F0, 0(R6)
+	FMOVQ 16(R5), F0
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R5), F0
+	FMOVQ F0, 32(R6)
+	FMOVQ 48(R5), F0
+	FMOVQ F0, 48(R6)
+	ADD R1<<0, R5, R5
+	ADD $64, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again3
+done4:
+	ADD $64, R0, R0
+	ADD R3<<0, R2, R2
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again1
+done2:
+	RET
+
 TEXT ·dotNEONF64(SB), NOSPLIT, $0-56
 	MOVD x_base+0(FP), R0
 	MOVD y_base+24(FP), R1
@@ -11619,6 +11699,84 @@ done4:
 	WORD $0x4e20d6e0 // FADD [V0 V23 V0]
 	FMOVQ F0, 48(R0)
 	ADD R1<<0, R0, R0
+	RET
+
+TEXT ·packNarrowNEONF32(SB), NOSPLIT, $0-48
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $2, R1
+	MOVD dst+32(FP), R2
+	MOVD panelStride+40(FP), R3
+	LSL $2, R3
+	MOVD panels+0(FP), R4
+	CMP $1, R4
+	BLT done2
+again1:
+	ADD $0, R0, R5
+	ADD $0, R2, R6
+	MOVD rows+8(FP), R7
+	CMP $1, R7
+	BLT done4
+again3:
+	ADD R1<<3, R5, R8
+	PRFM (R8), PLDL2KEEP
+	FMOVQ 0(R5), F0
+	FMOVQ F0, 0(R6)
+	FMOVD 16(R5), F0
+	FMOVD F0, 16(R6)
+	ADD R1<<0, R5, R5
+	ADD $24, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again3
+done4:
+	ADD $24, R0, R0
+	ADD R3<<0, R2, R2
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again1
+done2:
+	RET
+
+TEXT ·packWideNEONF32(SB), NOSPLIT, $0-48
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $2, R1
+	MOVD dst+32(FP), R2
+	MOVD panelStride+40(FP), R3
+	LSL $2, R3
+	MOVD panels+0(FP), R4
+	CMP $1, R4
+	BLT done2
+again1:
+	ADD $0, R0, R5
+	ADD $0, R2, R6
+	MOVD rows+8(FP), R7
+	CMP $1, R7
+	BLT done4
+again3:
+	ADD R1<<3, R5, R8
+	PRFM (R8), PLDL2KEEP
+	FMOVQ 0(R5), F0
+	FMOVQ F0, 0(R6)
+	FMOVQ 16(R5), F0
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R5), F0
+	FMOVQ F0, 32(R6)
+	FMOVQ 48(R5), F0
+	FMOVQ F0, 48(R6)
+	ADD R1<<0, R5, R5
+	ADD $64, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again3
+done4:
+	ADD $64, R0, R0
+	ADD R3<<0, R2, R2
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again1
+done2:
 	RET
 
 TEXT ·dotNEONF32(SB), NOSPLIT, $0-52

@@ -44,6 +44,9 @@ type crossKernel[T Float] func(depth int, x *T, xStride int, a *T, aStride int, 
 // A stackKernel sets tiles·tileRows rows of C to Xᵀ·A, from the top, so a row may run on into those below it.
 type stackKernel[T Float] func(tiles, depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int)
 
+// A packKernel cuts the rows of a row-major block into contiguous panels of one width, which start panelStride apart.
+type packKernel[T Float] func(panels, rows int, src *T, srcStride int, dst *T, panelStride int)
+
 // microKernels are the innermost loops for one instruction set and precision.
 // portable.go has each in plain Go, and internal/generate writes their assembly.
 type microKernels[T Float] struct {
@@ -57,6 +60,8 @@ type microKernels[T Float] struct {
 	// dotTile[i] is i+1 columns wide, for i < dotCols.
 	dotTile [mostDotCols]dotKernel[T]
 	dotCols int
+	// packNarrow has panels of tileRows columns, and packWide those of the widest tile.
+	packNarrow, packWide packKernel[T]
 	// shortRows is a tile for a C of any size, which it neither reads nor writes beyond its columns.
 	shortRows func(rows, cols, depth int, a *T, aRowStride, aColStride int, b *T, bStride int,
 		c *T, cStride int, alpha, beta T)

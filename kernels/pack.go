@@ -46,12 +46,15 @@ func packA[T Float](team *Team, buffer []T, a Matrix[T]) rowPanels[T] {
 		})
 		return p
 	}
+	whole, rest := a.Rows/tileRows, a.Rows%tileRows
 	// A task reads whole columns, which are long enough for the hardware to prefetch.
 	team.Ranges(depth, roundUp(ceilDiv(entriesPerTask, a.Rows), streams), func(lo, hi int) {
 		for j := lo; j < hi; j += streams {
 			count := min(streams, hi-j)
-			for i, to := 0, j*tileRows; i < a.Rows; i, to = i+tileRows, to+p.panelStride {
-				micro.block.copy(count, min(tileRows, a.Rows-i), a.At(i, j), a.ColStride, &buffer[to], tileRows)
+			micro.packNarrow(whole, count, a.At(0, j), a.ColStride, &buffer[j*tileRows], p.panelStride)
+			if rest > 0 {
+				last := &buffer[whole*p.panelStride+j*tileRows]
+				micro.block.copy(count, rest, a.At(whole*tileRows, j), a.ColStride, last, tileRows)
 			}
 		}
 	})
@@ -71,14 +74,11 @@ func (k *microKernels[T]) packB(buffer []T, b Matrix[T]) columnPanels[T] {
 	width, depth := k.packedBWidth(b.Cols), b.Rows
 	panels := columnPanels[T]{buffer, width * depth, width}
 	wholeCols := 0
-	if b.ColStride == 1 {
+	if b.ColStride == 1 && width == k.panelCols() {
 		wholeCols = b.Cols / width * width
 	}
-	for i := 0; i < depth; i += streams {
-		for j := 0; j < wholeCols; j += width {
-			from, to := &b.Data[i*b.RowStride+j], &buffer[j*depth+i*width]
-			k.block.copy(min(streams, depth-i), width, from, b.RowStride, to, width)
-		}
+	for i := 0; i < depth && wholeCols > 0; i += streams {
+		k.packWide(wholeCols/width, min(streams, depth-i), b.At(i, 0), b.RowStride, &buffer[i*width], panels.panelStride)
 	}
 	for j := wholeCols; j < b.Cols; j += width {
 		part := b.Block(0, j, depth, min(width, b.Cols-j))

@@ -12,6 +12,8 @@ func portableKernels[T Float]() microKernels[T] {
 		crossStack:    [mostTileLines]stackKernel[T]{crossStackPortable[T]},
 		dotCols:       1,
 		dotTile:       [mostDotCols]dotKernel[T]{dotTilePortable[T]},
+		packNarrow:    packPortable[T](tileRows),
+		packWide:      packPortable[T](tileCols[T]()),
 		shortRows:     shortRowsPortable[T],
 		substitute:    substitutePortable[T],
 		transpose4:    transpose4Portable[T],
@@ -28,6 +30,14 @@ func portableKernels[T Float]() microKernels[T] {
 		lanes:         portableLanes[T](),
 		oneLane:       portableLanes[T](),
 		secular:       portableSecular[T](),
+	}
+}
+
+func packPortable[T Float](width int) packKernel[T] {
+	return func(panels, rows int, src *T, srcStride int, dst *T, panelStride int) {
+		for p := range panels {
+			copyPortable(rows, width, offset(src, p*width), srcStride, offset(dst, p*panelStride), width)
+		}
 	}
 }
 

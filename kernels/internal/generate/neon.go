@@ -133,6 +133,12 @@ func (t *neon) store(a address, v vector, part extent) {
 	t.emit("%s %v, %v", t.move(part), lower("F", v), t.memory(a))
 }
 
+func (t *neon) copyBytes(dst, src address, bytes int) {
+	name, v := map[int]string{8: "FMOVD", 16: "FMOVQ"}[bytes], lower("F", t.newVector())
+	t.emit("%s %v, %v", name, t.memory(src), v)
+	t.emit("%s %v, %v", name, v, t.memory(dst))
+}
+
 func (t *neon) loadSingles(a address) vector {
 	v := t.newVector()
 	t.encode("FCVTL", 0x0E217800, v, t.load(a, firstLane), nil)

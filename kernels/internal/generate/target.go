@@ -72,6 +72,8 @@ type target interface {
 
 	load(a address, part extent) vector
 	store(a address, v vector, part extent)
+	// copyBytes copies a power of two of them, from 8 to a whole vector.
+	copyBytes(dst, src address, bytes int)
 	// loadSingles and storeSingles convert between float32 in memory and a vector of float64.
 	loadSingles(a address) vector
 	storeSingles(a address, v vector)

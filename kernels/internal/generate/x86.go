@@ -147,6 +147,15 @@ func (t *x86) store(a address, v vector, part extent) {
 	}
 }
 
+func (t *x86) copyBytes(dst, src address, bytes int) {
+	name, v := "VMOVUPS", lower(map[int]string{8: "X", 16: "X", 32: "Y", 64: "Z"}[bytes], t.newVector())
+	if bytes == 8 {
+		name = "VMOVSD"
+	}
+	t.emit("%s %v, %v", name, t.memory(src), v)
+	t.emit("%s %v, %v", name, v, t.memory(dst))
+}
+
 // half names the register that holds as many float32 as v holds float64.
 func (t *x86) half(v vector) spelled {
 	if t.wide {
