@@ -147,6 +147,11 @@ func rowProbes[T Float]() []probe[T] {
 		}},
 		{"dots", func(k *microKernels[T], x []T) { k.dots(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"axpys", func(k *microKernels[T], x []T) { k.axpys(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
+		{"axpyTile", func(k *microKernels[T], x []T) {
+			for _, tile := range k.axpyTile {
+				tile(rows, n, &x[0], stride, &x[500], 7, 2, &x[600], stride)
+			}
+		}},
 		{"ger", func(k *microKernels[T], x []T) { k.ger(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"rotate", func(k *microKernels[T], x []T) { k.rotate(3, &x[0], &x[100]) }},
 		{"rotateColumns", func(k *microKernels[T], x []T) { k.rotateColumns(n, 3, &x[100], stride, &x[0]) }},

@@ -99,6 +99,8 @@ func (p *product[T]) share(team *Team) {
 	switch {
 	case p.method == byVector:
 		p.matrixVector(team)
+	case p.method == byAxpys:
+		p.addRows(team)
 	case p.method == byCombinations:
 		p.combineRows(team)
 	case p.method == byShortRows:
@@ -320,8 +322,9 @@ func (p *product[T]) merge(sums Matrix[T], alpha T, i, j int) {
 
 // mergeTransposed sets the whole of C to alpha·sumsᵀ + beta·C.
 func (p *product[T]) mergeTransposed(team *Team, sums Matrix[T]) {
-	transposed, room := ScratchMatrix[T](sums.Cols, sums.Rows)
+	room := NewScratch[T](sums.Cols * sums.Rows)
 	defer room.Release()
+	transposed := RowMajor(room.Data, sums.Cols, sums.Rows, sums.Rows)
 	Copy(team, transposed, sums.T())
 	p.merge(transposed, p.alpha, 0, 0)
 }

@@ -12,6 +12,9 @@ func (set *instructionSet) useAVX2() {
 	set.f64.dotTile[0] = dotTile0AVX2F64
 	set.f64.dotTile[1] = dotTile1AVX2F64
 	set.f64.dotTile[2] = dotTile2AVX2F64
+	set.f64.axpyTile[0] = axpyTile0AVX2F64
+	set.f64.axpyTile[1] = axpyTile1AVX2F64
+	set.f64.axpyTile[2] = axpyTile2AVX2F64
 	set.f64.crossStack[0] = crossStack0AVX2F64
 	set.f64.crossTile[0][0] = crossTile00AVX2F64
 	set.f64.crossTile[1][0] = crossTile10AVX2F64
@@ -68,6 +71,9 @@ func (set *instructionSet) useAVX2() {
 	set.f32.dotTile[0] = dotTile0AVX2F32
 	set.f32.dotTile[1] = dotTile1AVX2F32
 	set.f32.dotTile[2] = dotTile2AVX2F32
+	set.f32.axpyTile[0] = axpyTile0AVX2F32
+	set.f32.axpyTile[1] = axpyTile1AVX2F32
+	set.f32.axpyTile[2] = axpyTile2AVX2F32
 	set.f32.crossStack[0] = crossStack0AVX2F32
 	set.f32.crossTile[0][0] = crossTile00AVX2F32
 	set.f32.crossTile[1][0] = crossTile10AVX2F32
@@ -129,6 +135,15 @@ func dotTile1AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStrid
 
 //go:noescape
 func dotTile2AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func axpyTile0AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func axpyTile1AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func axpyTile2AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func crossStack0AVX2F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
@@ -288,6 +303,15 @@ func dotTile1AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStrid
 
 //go:noescape
 func dotTile2AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func axpyTile0AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func axpyTile1AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func axpyTile2AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
 
 //go:noescape
 func crossStack0AVX2F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)

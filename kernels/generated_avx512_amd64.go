@@ -18,6 +18,9 @@ func (set *instructionSet) useAVX512() {
 	set.f64.dotTile[3] = dotTile3AVX512F64
 	set.f64.dotTile[4] = dotTile4AVX512F64
 	set.f64.dotTile[5] = dotTile5AVX512F64
+	set.f64.axpyTile[0] = axpyTile0AVX512F64
+	set.f64.axpyTile[1] = axpyTile1AVX512F64
+	set.f64.axpyTile[2] = axpyTile2AVX512F64
 	set.f64.crossStack[0] = crossStack0AVX512F64
 	set.f64.crossStack[1] = crossStack1AVX512F64
 	set.f64.crossStack[2] = crossStack2AVX512F64
@@ -93,6 +96,9 @@ func (set *instructionSet) useAVX512() {
 	set.f32.dotTile[3] = dotTile3AVX512F32
 	set.f32.dotTile[4] = dotTile4AVX512F32
 	set.f32.dotTile[5] = dotTile5AVX512F32
+	set.f32.axpyTile[0] = axpyTile0AVX512F32
+	set.f32.axpyTile[1] = axpyTile1AVX512F32
+	set.f32.axpyTile[2] = axpyTile2AVX512F32
 	set.f32.crossStack[0] = crossStack0AVX512F32
 	set.f32.crossStack[1] = crossStack1AVX512F32
 	set.f32.crossStack[2] = crossStack2AVX512F32
@@ -185,6 +191,15 @@ func dotTile4AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStr
 
 //go:noescape
 func dotTile5AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func axpyTile0AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func axpyTile1AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func axpyTile2AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func crossStack0AVX512F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
@@ -401,6 +416,15 @@ func dotTile4AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStr
 
 //go:noescape
 func dotTile5AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func axpyTile0AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func axpyTile1AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func axpyTile2AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
 
 //go:noescape
 func crossStack0AVX512F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)

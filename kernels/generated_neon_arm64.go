@@ -15,6 +15,9 @@ func (set *instructionSet) useNEON() {
 	set.f64.dotTile[3] = dotTile3NEONF64
 	set.f64.dotTile[4] = dotTile4NEONF64
 	set.f64.dotTile[5] = dotTile5NEONF64
+	set.f64.axpyTile[0] = axpyTile0NEONF64
+	set.f64.axpyTile[1] = axpyTile1NEONF64
+	set.f64.axpyTile[2] = axpyTile2NEONF64
 	set.f64.crossStack[0] = crossStack0NEONF64
 	set.f64.crossTile[0][0] = crossTile00NEONF64
 	set.f64.crossTile[1][0] = crossTile10NEONF64
@@ -74,6 +77,9 @@ func (set *instructionSet) useNEON() {
 	set.f32.dotTile[3] = dotTile3NEONF32
 	set.f32.dotTile[4] = dotTile4NEONF32
 	set.f32.dotTile[5] = dotTile5NEONF32
+	set.f32.axpyTile[0] = axpyTile0NEONF32
+	set.f32.axpyTile[1] = axpyTile1NEONF32
+	set.f32.axpyTile[2] = axpyTile2NEONF32
 	set.f32.crossStack[0] = crossStack0NEONF32
 	set.f32.crossTile[0][0] = crossTile00NEONF32
 	set.f32.crossTile[1][0] = crossTile10NEONF32
@@ -144,6 +150,15 @@ func dotTile4NEONF64(rows, depth int, a *float64, stride int, b *float64, bStrid
 
 //go:noescape
 func dotTile5NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func axpyTile0NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func axpyTile1NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func axpyTile2NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func crossStack0NEONF64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
@@ -312,6 +327,15 @@ func dotTile4NEONF32(rows, depth int, a *float32, stride int, b *float32, bStrid
 
 //go:noescape
 func dotTile5NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func axpyTile0NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func axpyTile1NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func axpyTile2NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
 
 //go:noescape
 func crossStack0NEONF32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)

@@ -2959,6 +2959,735 @@ done12:
 done9:
 	RET
 
+TEXT ·axpyTile0NEONF64(SB), NOSPLIT, $0-72
+	MOVD x+32(FP), R0
+	MOVD a+16(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD xRowStride+40(FP), R6
+	LSL $3, R6
+	MOVD xColStride+48(FP), R7
+	LSL $3, R7
+	VLD1R (R0), [V0.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V1.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V2.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V3.D2]
+	ADD R6<<0, R0, R0
+	MOVD c+56(FP), R6
+	MOVD cStride+64(FP), R7
+	LSL $3, R7
+	MOVD cols+8(FP), R7
+	CMP $4, R7
+	BLT done4
+again3:
+	FMOVQ 0(R6), F4
+	FMOVQ 0(R4), F5
+	WORD $0x4e65cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e65cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e65cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e65cc64 // FMLA [V4 V3 V5]
+	FMOVQ F4, 0(R6)
+	FMOVQ 16(R6), F4
+	FMOVQ 16(R4), F5
+	WORD $0x4e65cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVQ 16(R8), F5
+	WORD $0x4e65cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVQ 16(R8), F5
+	WORD $0x4e65cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVQ 16(R8), F5
+	WORD $0x4e65cc64 // FMLA [V4 V3 V5]
+	FMOVQ F4, 16(R6)
+	ADD $32, R4, R4
+	ADD $32, R6, R6
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again3
+done4:
+	CMP $2, R7
+	BLT done6
+again5:
+	FMOVQ 0(R6), F4
+	FMOVQ 0(R4), F5
+	WORD $0x4e65cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e65cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e65cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e65cc64 // FMLA [V4 V3 V5]
+	FMOVQ F4, 0(R6)
+	ADD $16, R4, R4
+	ADD $16, R6, R6
+	ADD $-2, R7, R7
+	CMP $2, R7
+	BGE again5
+done6:
+	CMP $1, R7
+	BLT done7
+	CMP $1, R7
+	BLT done9
+again8:
+	FMOVD 0(R6), F4
+	FMOVD 0(R4), F5
+	WORD $0x4e65cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVD 0(R8), F5
+	WORD $0x4e65cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVD 0(R8), F5
+	WORD $0x4e65cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVD 0(R8), F5
+	WORD $0x4e65cc64 // FMLA [V4 V3 V5]
+	FMOVD F4, 0(R6)
+	ADD $8, R4, R4
+	ADD $8, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again8
+done9:
+done7:
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done11
+again10:
+	ADD $0, R1, R4
+	MOVD xRowStride+40(FP), R5
+	LSL $3, R5
+	MOVD xColStride+48(FP), R6
+	LSL $3, R6
+	VLD1R (R0), [V0.D2]
+	ADD R5<<0, R0, R0
+	MOVD c+56(FP), R5
+	MOVD cStride+64(FP), R6
+	LSL $3, R6
+	MOVD cols+8(FP), R6
+	CMP $4, R6
+	BLT done13
+again12:
+	FMOVQ 0(R5), F1
+	FMOVQ 0(R4), F2
+	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 0(R5)
+	FMOVQ 16(R5), F1
+	FMOVQ 16(R4), F2
+	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 16(R5)
+	ADD $32, R4, R4
+	ADD $32, R5, R5
+	ADD $-4, R6, R6
+	CMP $4, R6
+	BGE again12
+done13:
+	CMP $2, R6
+	BLT done15
+again14:
+	FMOVQ 0(R5), F1
+	FMOVQ 0(R4), F2
+	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 0(R5)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $-2, R6, R6
+	CMP $2, R6
+	BGE again14
+done15:
+	CMP $1, R6
+	BLT done16
+	CMP $1, R6
+	BLT done18
+again17:
+	FMOVD 0(R5), F1
+	FMOVD 0(R4), F2
+	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
+	FMOVD F1, 0(R5)
+	ADD $8, R4, R4
+	ADD $8, R5, R5
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again17
+done18:
+done16:
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again10
+done11:
+	RET
+
+TEXT ·axpyTile1NEONF64(SB), NOSPLIT, $0-72
+	MOVD x+32(FP), R0
+	MOVD a+16(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD xRowStride+40(FP), R6
+	LSL $3, R6
+	MOVD xColStride+48(FP), R7
+	LSL $3, R7
+	VLD1R (R0), [V0.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V1.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V2.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V3.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V4.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V5.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V6.D2]
+	ADD R7<<0, R0, R7
+	VLD1R (R7), [V7.D2]
+	ADD R6<<0, R0, R0
+	MOVD c+56(FP), R6
+	MOVD cStride+64(FP), R7
+	LSL $3, R7
+	MOVD cols+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	FMOVQ 0(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F9
+	FMOVQ 0(R4), F10
+	WORD $0x4e6acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e6acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e6acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e6acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e6acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e6acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e6accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e6acce9 // FMLA [V9 V7 V10]
+	FMOVQ F8, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F9, 0(R9)
+	FMOVQ 16(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVQ 16(R9), F9
+	FMOVQ 16(R4), F10
+	WORD $0x4e6acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e6acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVQ 16(R9), F10
+	WORD $0x4e6acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e6acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVQ 16(R9), F10
+	WORD $0x4e6acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e6acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVQ 16(R9), F10
+	WORD $0x4e6accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e6acce9 // FMLA [V9 V7 V10]
+	FMOVQ F8, 16(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F9, 16(R9)
+	ADD $32, R4, R4
+	ADD $32, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
+	BGE again3
+done4:
+	CMP $2, R8
+	BLT done6
+again5:
+	FMOVQ 0(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F9
+	FMOVQ 0(R4), F10
+	WORD $0x4e6acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e6acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e6acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e6acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e6acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e6acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e6accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e6acce9 // FMLA [V9 V7 V10]
+	FMOVQ F8, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F9, 0(R9)
+	ADD $16, R4, R4
+	ADD $16, R6, R6
+	ADD $-2, R8, R8
+	CMP $2, R8
+	BGE again5
+done6:
+	CMP $1, R8
+	BLT done7
+	CMP $1, R8
+	BLT done9
+again8:
+	FMOVD 0(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVD 0(R9), F9
+	FMOVD 0(R4), F10
+	WORD $0x4e6acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e6acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVD 0(R9), F10
+	WORD $0x4e6acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e6acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVD 0(R9), F10
+	WORD $0x4e6acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e6acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVD 0(R9), F10
+	WORD $0x4e6accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e6acce9 // FMLA [V9 V7 V10]
+	FMOVD F8, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVD F9, 0(R9)
+	ADD $8, R4, R4
+	ADD $8, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again8
+done9:
+done7:
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done11
+again10:
+	ADD $0, R1, R4
+	MOVD xRowStride+40(FP), R5
+	LSL $3, R5
+	MOVD xColStride+48(FP), R6
+	LSL $3, R6
+	VLD1R (R0), [V0.D2]
+	ADD R6<<0, R0, R6
+	VLD1R (R6), [V1.D2]
+	ADD R5<<0, R0, R0
+	MOVD c+56(FP), R5
+	MOVD cStride+64(FP), R6
+	LSL $3, R6
+	MOVD cols+8(FP), R7
+	CMP $4, R7
+	BLT done13
+again12:
+	FMOVQ 0(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R4), F4
+	WORD $0x4e64cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e64cc23 // FMLA [V3 V1 V4]
+	FMOVQ F2, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F3, 0(R8)
+	FMOVQ 16(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVQ 16(R8), F3
+	FMOVQ 16(R4), F4
+	WORD $0x4e64cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e64cc23 // FMLA [V3 V1 V4]
+	FMOVQ F2, 16(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F3, 16(R8)
+	ADD $32, R4, R4
+	ADD $32, R5, R5
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again12
+done13:
+	CMP $2, R7
+	BLT done15
+again14:
+	FMOVQ 0(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R4), F4
+	WORD $0x4e64cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e64cc23 // FMLA [V3 V1 V4]
+	FMOVQ F2, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F3, 0(R8)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $-2, R7, R7
+	CMP $2, R7
+	BGE again14
+done15:
+	CMP $1, R7
+	BLT done16
+	CMP $1, R7
+	BLT done18
+again17:
+	FMOVD 0(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVD 0(R8), F3
+	FMOVD 0(R4), F4
+	WORD $0x4e64cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e64cc23 // FMLA [V3 V1 V4]
+	FMOVD F2, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVD F3, 0(R8)
+	ADD $8, R4, R4
+	ADD $8, R5, R5
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again17
+done18:
+done16:
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again10
+done11:
+	RET
+
+TEXT ·axpyTile2NEONF64(SB), NOSPLIT, $0-72
+	MOVD x+32(FP), R0
+	MOVD a+16(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $3, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD xRowStride+40(FP), R6
+	LSL $3, R6
+	MOVD xColStride+48(FP), R7
+	LSL $3, R7
+	VLD1R (R0), [V0.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V1.D2]
+	ADD R7<<1, R0, R8
+	VLD1R (R8), [V2.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V3.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V4.D2]
+	ADD R7<<1, R0, R8
+	VLD1R (R8), [V5.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V6.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V7.D2]
+	ADD R7<<1, R0, R8
+	VLD1R (R8), [V8.D2]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V9.D2]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V10.D2]
+	ADD R7<<1, R0, R7
+	VLD1R (R7), [V11.D2]
+	ADD R6<<0, R0, R0
+	MOVD c+56(FP), R6
+	MOVD cStride+64(FP), R7
+	LSL $3, R7
+	MOVD cols+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	FMOVQ 0(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVQ 0(R9), F14
+	FMOVQ 0(R4), F15
+	WORD $0x4e6fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e6fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e6fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e6fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e6fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e6fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e6fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e6fcced // FMLA [V13 V7 V15]
+	WORD $0x4e6fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e6fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e6fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e6fcd6e // FMLA [V14 V11 V15]
+	FMOVQ F12, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F13, 0(R9)
+	ADD R7<<1, R6, R9
+	FMOVQ F14, 0(R9)
+	FMOVQ 16(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVQ 16(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVQ 16(R9), F14
+	FMOVQ 16(R4), F15
+	WORD $0x4e6fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e6fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e6fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e6fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e6fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e6fcced // FMLA [V13 V7 V15]
+	WORD $0x4e6fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e6fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e6fcd6e // FMLA [V14 V11 V15]
+	FMOVQ F12, 16(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F13, 16(R9)
+	ADD R7<<1, R6, R9
+	FMOVQ F14, 16(R9)
+	ADD $32, R4, R4
+	ADD $32, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
+	BGE again3
+done4:
+	CMP $2, R8
+	BLT done6
+again5:
+	FMOVQ 0(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVQ 0(R9), F14
+	FMOVQ 0(R4), F15
+	WORD $0x4e6fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e6fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e6fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e6fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e6fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e6fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e6fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e6fcced // FMLA [V13 V7 V15]
+	WORD $0x4e6fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e6fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e6fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e6fcd6e // FMLA [V14 V11 V15]
+	FMOVQ F12, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F13, 0(R9)
+	ADD R7<<1, R6, R9
+	FMOVQ F14, 0(R9)
+	ADD $16, R4, R4
+	ADD $16, R6, R6
+	ADD $-2, R8, R8
+	CMP $2, R8
+	BGE again5
+done6:
+	CMP $1, R8
+	BLT done7
+	CMP $1, R8
+	BLT done9
+again8:
+	FMOVD 0(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVD 0(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVD 0(R9), F14
+	FMOVD 0(R4), F15
+	WORD $0x4e6fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e6fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e6fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVD 0(R9), F15
+	WORD $0x4e6fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e6fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e6fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVD 0(R9), F15
+	WORD $0x4e6fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e6fcced // FMLA [V13 V7 V15]
+	WORD $0x4e6fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVD 0(R9), F15
+	WORD $0x4e6fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e6fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e6fcd6e // FMLA [V14 V11 V15]
+	FMOVD F12, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVD F13, 0(R9)
+	ADD R7<<1, R6, R9
+	FMOVD F14, 0(R9)
+	ADD $8, R4, R4
+	ADD $8, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again8
+done9:
+done7:
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done11
+again10:
+	ADD $0, R1, R4
+	MOVD xRowStride+40(FP), R5
+	LSL $3, R5
+	MOVD xColStride+48(FP), R6
+	LSL $3, R6
+	VLD1R (R0), [V0.D2]
+	ADD R6<<0, R0, R7
+	VLD1R (R7), [V1.D2]
+	ADD R6<<1, R0, R6
+	VLD1R (R6), [V2.D2]
+	ADD R5<<0, R0, R0
+	MOVD c+56(FP), R5
+	MOVD cStride+64(FP), R6
+	LSL $3, R6
+	MOVD cols+8(FP), R7
+	CMP $4, R7
+	BLT done13
+again12:
+	FMOVQ 0(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVQ 0(R8), F5
+	FMOVQ 0(R4), F6
+	WORD $0x4e66cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e66cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e66cc45 // FMLA [V5 V2 V6]
+	FMOVQ F3, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F4, 0(R8)
+	ADD R6<<1, R5, R8
+	FMOVQ F5, 0(R8)
+	FMOVQ 16(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVQ 16(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVQ 16(R8), F5
+	FMOVQ 16(R4), F6
+	WORD $0x4e66cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e66cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e66cc45 // FMLA [V5 V2 V6]
+	FMOVQ F3, 16(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F4, 16(R8)
+	ADD R6<<1, R5, R8
+	FMOVQ F5, 16(R8)
+	ADD $32, R4, R4
+	ADD $32, R5, R5
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again12
+done13:
+	CMP $2, R7
+	BLT done15
+again14:
+	FMOVQ 0(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVQ 0(R8), F5
+	FMOVQ 0(R4), F6
+	WORD $0x4e66cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e66cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e66cc45 // FMLA [V5 V2 V6]
+	FMOVQ F3, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F4, 0(R8)
+	ADD R6<<1, R5, R8
+	FMOVQ F5, 0(R8)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $-2, R7, R7
+	CMP $2, R7
+	BGE again14
+done15:
+	CMP $1, R7
+	BLT done16
+	CMP $1, R7
+	BLT done18
+again17:
+	FMOVD 0(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVD 0(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVD 0(R8), F5
+	FMOVD 0(R4), F6
+	WORD $0x4e66cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e66cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e66cc45 // FMLA [V5 V2 V6]
+	FMOVD F3, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVD F4, 0(R8)
+	ADD R6<<1, R5, R8
+	FMOVD F5, 0(R8)
+	ADD $8, R4, R4
+	ADD $8, R5, R5
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again17
+done18:
+done16:
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again10
+done11:
+	RET
+
 TEXT ·crossStack0NEONF64(SB), NOSPLIT, $0-64
 	MOVD x+16(FP), R0
 	MOVD xStride+24(FP), R1
@@ -10495,6 +11224,735 @@ done12:
 	CMP $1, R3
 	BGE again8
 done9:
+	RET
+
+TEXT ·axpyTile0NEONF32(SB), NOSPLIT, $0-72
+	MOVD x+32(FP), R0
+	MOVD a+16(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD xRowStride+40(FP), R6
+	LSL $2, R6
+	MOVD xColStride+48(FP), R7
+	LSL $2, R7
+	VLD1R (R0), [V0.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V1.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V2.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V3.S4]
+	ADD R6<<0, R0, R0
+	MOVD c+56(FP), R6
+	MOVD cStride+64(FP), R7
+	LSL $2, R7
+	MOVD cols+8(FP), R7
+	CMP $8, R7
+	BLT done4
+again3:
+	FMOVQ 0(R6), F4
+	FMOVQ 0(R4), F5
+	WORD $0x4e25cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc64 // FMLA [V4 V3 V5]
+	FMOVQ F4, 0(R6)
+	FMOVQ 16(R6), F4
+	FMOVQ 16(R4), F5
+	WORD $0x4e25cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVQ 16(R8), F5
+	WORD $0x4e25cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVQ 16(R8), F5
+	WORD $0x4e25cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVQ 16(R8), F5
+	WORD $0x4e25cc64 // FMLA [V4 V3 V5]
+	FMOVQ F4, 16(R6)
+	ADD $32, R4, R4
+	ADD $32, R6, R6
+	ADD $-8, R7, R7
+	CMP $8, R7
+	BGE again3
+done4:
+	CMP $4, R7
+	BLT done6
+again5:
+	FMOVQ 0(R6), F4
+	FMOVQ 0(R4), F5
+	WORD $0x4e25cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc64 // FMLA [V4 V3 V5]
+	FMOVQ F4, 0(R6)
+	ADD $16, R4, R4
+	ADD $16, R6, R6
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again5
+done6:
+	CMP $1, R7
+	BLT done7
+	CMP $1, R7
+	BLT done9
+again8:
+	FMOVS 0(R6), F4
+	FMOVS 0(R4), F5
+	WORD $0x4e25cc04 // FMLA [V4 V0 V5]
+	ADD R2<<0, R4, R8
+	FMOVS 0(R8), F5
+	WORD $0x4e25cc24 // FMLA [V4 V1 V5]
+	ADD R2<<1, R4, R8
+	FMOVS 0(R8), F5
+	WORD $0x4e25cc44 // FMLA [V4 V2 V5]
+	ADD R5<<0, R4, R8
+	FMOVS 0(R8), F5
+	WORD $0x4e25cc64 // FMLA [V4 V3 V5]
+	FMOVS F4, 0(R6)
+	ADD $4, R4, R4
+	ADD $4, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again8
+done9:
+done7:
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done11
+again10:
+	ADD $0, R1, R4
+	MOVD xRowStride+40(FP), R5
+	LSL $2, R5
+	MOVD xColStride+48(FP), R6
+	LSL $2, R6
+	VLD1R (R0), [V0.S4]
+	ADD R5<<0, R0, R0
+	MOVD c+56(FP), R5
+	MOVD cStride+64(FP), R6
+	LSL $2, R6
+	MOVD cols+8(FP), R6
+	CMP $8, R6
+	BLT done13
+again12:
+	FMOVQ 0(R5), F1
+	FMOVQ 0(R4), F2
+	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 0(R5)
+	FMOVQ 16(R5), F1
+	FMOVQ 16(R4), F2
+	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 16(R5)
+	ADD $32, R4, R4
+	ADD $32, R5, R5
+	ADD $-8, R6, R6
+	CMP $8, R6
+	BGE again12
+done13:
+	CMP $4, R6
+	BLT done15
+again14:
+	FMOVQ 0(R5), F1
+	FMOVQ 0(R4), F2
+	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 0(R5)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $-4, R6, R6
+	CMP $4, R6
+	BGE again14
+done15:
+	CMP $1, R6
+	BLT done16
+	CMP $1, R6
+	BLT done18
+again17:
+	FMOVS 0(R5), F1
+	FMOVS 0(R4), F2
+	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
+	FMOVS F1, 0(R5)
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again17
+done18:
+done16:
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again10
+done11:
+	RET
+
+TEXT ·axpyTile1NEONF32(SB), NOSPLIT, $0-72
+	MOVD x+32(FP), R0
+	MOVD a+16(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD xRowStride+40(FP), R6
+	LSL $2, R6
+	MOVD xColStride+48(FP), R7
+	LSL $2, R7
+	VLD1R (R0), [V0.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V1.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V2.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V3.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V4.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V5.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V6.S4]
+	ADD R7<<0, R0, R7
+	VLD1R (R7), [V7.S4]
+	ADD R6<<0, R0, R0
+	MOVD c+56(FP), R6
+	MOVD cStride+64(FP), R7
+	LSL $2, R7
+	MOVD cols+8(FP), R8
+	CMP $8, R8
+	BLT done4
+again3:
+	FMOVQ 0(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F9
+	FMOVQ 0(R4), F10
+	WORD $0x4e2acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e2acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e2acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e2acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e2acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e2acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e2accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e2acce9 // FMLA [V9 V7 V10]
+	FMOVQ F8, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F9, 0(R9)
+	FMOVQ 16(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVQ 16(R9), F9
+	FMOVQ 16(R4), F10
+	WORD $0x4e2acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e2acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVQ 16(R9), F10
+	WORD $0x4e2acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e2acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVQ 16(R9), F10
+	WORD $0x4e2acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e2acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVQ 16(R9), F10
+	WORD $0x4e2accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e2acce9 // FMLA [V9 V7 V10]
+	FMOVQ F8, 16(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F9, 16(R9)
+	ADD $32, R4, R4
+	ADD $32, R6, R6
+	ADD $-8, R8, R8
+	CMP $8, R8
+	BGE again3
+done4:
+	CMP $4, R8
+	BLT done6
+again5:
+	FMOVQ 0(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F9
+	FMOVQ 0(R4), F10
+	WORD $0x4e2acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e2acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e2acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e2acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e2acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e2acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F10
+	WORD $0x4e2accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e2acce9 // FMLA [V9 V7 V10]
+	FMOVQ F8, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F9, 0(R9)
+	ADD $16, R4, R4
+	ADD $16, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
+	BGE again5
+done6:
+	CMP $1, R8
+	BLT done7
+	CMP $1, R8
+	BLT done9
+again8:
+	FMOVS 0(R6), F8
+	ADD R7<<0, R6, R9
+	FMOVS 0(R9), F9
+	FMOVS 0(R4), F10
+	WORD $0x4e2acc08 // FMLA [V8 V0 V10]
+	WORD $0x4e2acc29 // FMLA [V9 V1 V10]
+	ADD R2<<0, R4, R9
+	FMOVS 0(R9), F10
+	WORD $0x4e2acc48 // FMLA [V8 V2 V10]
+	WORD $0x4e2acc69 // FMLA [V9 V3 V10]
+	ADD R2<<1, R4, R9
+	FMOVS 0(R9), F10
+	WORD $0x4e2acc88 // FMLA [V8 V4 V10]
+	WORD $0x4e2acca9 // FMLA [V9 V5 V10]
+	ADD R5<<0, R4, R9
+	FMOVS 0(R9), F10
+	WORD $0x4e2accc8 // FMLA [V8 V6 V10]
+	WORD $0x4e2acce9 // FMLA [V9 V7 V10]
+	FMOVS F8, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVS F9, 0(R9)
+	ADD $4, R4, R4
+	ADD $4, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again8
+done9:
+done7:
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done11
+again10:
+	ADD $0, R1, R4
+	MOVD xRowStride+40(FP), R5
+	LSL $2, R5
+	MOVD xColStride+48(FP), R6
+	LSL $2, R6
+	VLD1R (R0), [V0.S4]
+	ADD R6<<0, R0, R6
+	VLD1R (R6), [V1.S4]
+	ADD R5<<0, R0, R0
+	MOVD c+56(FP), R5
+	MOVD cStride+64(FP), R6
+	LSL $2, R6
+	MOVD cols+8(FP), R7
+	CMP $8, R7
+	BLT done13
+again12:
+	FMOVQ 0(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R4), F4
+	WORD $0x4e24cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e24cc23 // FMLA [V3 V1 V4]
+	FMOVQ F2, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F3, 0(R8)
+	FMOVQ 16(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVQ 16(R8), F3
+	FMOVQ 16(R4), F4
+	WORD $0x4e24cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e24cc23 // FMLA [V3 V1 V4]
+	FMOVQ F2, 16(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F3, 16(R8)
+	ADD $32, R4, R4
+	ADD $32, R5, R5
+	ADD $-8, R7, R7
+	CMP $8, R7
+	BGE again12
+done13:
+	CMP $4, R7
+	BLT done15
+again14:
+	FMOVQ 0(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R4), F4
+	WORD $0x4e24cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e24cc23 // FMLA [V3 V1 V4]
+	FMOVQ F2, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F3, 0(R8)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again14
+done15:
+	CMP $1, R7
+	BLT done16
+	CMP $1, R7
+	BLT done18
+again17:
+	FMOVS 0(R5), F2
+	ADD R6<<0, R5, R8
+	FMOVS 0(R8), F3
+	FMOVS 0(R4), F4
+	WORD $0x4e24cc02 // FMLA [V2 V0 V4]
+	WORD $0x4e24cc23 // FMLA [V3 V1 V4]
+	FMOVS F2, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVS F3, 0(R8)
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again17
+done18:
+done16:
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again10
+done11:
+	RET
+
+TEXT ·axpyTile2NEONF32(SB), NOSPLIT, $0-72
+	MOVD x+32(FP), R0
+	MOVD a+16(FP), R1
+	MOVD stride+24(FP), R2
+	LSL $2, R2
+	MOVD rows+0(FP), R3
+	CMP $4, R3
+	BLT done2
+again1:
+	ADD $0, R1, R4
+	ADD R2<<1, R2, R5
+	MOVD xRowStride+40(FP), R6
+	LSL $2, R6
+	MOVD xColStride+48(FP), R7
+	LSL $2, R7
+	VLD1R (R0), [V0.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V1.S4]
+	ADD R7<<1, R0, R8
+	VLD1R (R8), [V2.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V3.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V4.S4]
+	ADD R7<<1, R0, R8
+	VLD1R (R8), [V5.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V6.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V7.S4]
+	ADD R7<<1, R0, R8
+	VLD1R (R8), [V8.S4]
+	ADD R6<<0, R0, R0
+	VLD1R (R0), [V9.S4]
+	ADD R7<<0, R0, R8
+	VLD1R (R8), [V10.S4]
+	ADD R7<<1, R0, R7
+	VLD1R (R7), [V11.S4]
+	ADD R6<<0, R0, R0
+	MOVD c+56(FP), R6
+	MOVD cStride+64(FP), R7
+	LSL $2, R7
+	MOVD cols+8(FP), R8
+	CMP $8, R8
+	BLT done4
+again3:
+	FMOVQ 0(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVQ 0(R9), F14
+	FMOVQ 0(R4), F15
+	WORD $0x4e2fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e2fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e2fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e2fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e2fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e2fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e2fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e2fcced // FMLA [V13 V7 V15]
+	WORD $0x4e2fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e2fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e2fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e2fcd6e // FMLA [V14 V11 V15]
+	FMOVQ F12, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F13, 0(R9)
+	ADD R7<<1, R6, R9
+	FMOVQ F14, 0(R9)
+	FMOVQ 16(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVQ 16(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVQ 16(R9), F14
+	FMOVQ 16(R4), F15
+	WORD $0x4e2fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e2fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e2fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e2fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e2fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e2fcced // FMLA [V13 V7 V15]
+	WORD $0x4e2fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e2fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e2fcd6e // FMLA [V14 V11 V15]
+	FMOVQ F12, 16(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F13, 16(R9)
+	ADD R7<<1, R6, R9
+	FMOVQ F14, 16(R9)
+	ADD $32, R4, R4
+	ADD $32, R6, R6
+	ADD $-8, R8, R8
+	CMP $8, R8
+	BGE again3
+done4:
+	CMP $4, R8
+	BLT done6
+again5:
+	FMOVQ 0(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVQ 0(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVQ 0(R9), F14
+	FMOVQ 0(R4), F15
+	WORD $0x4e2fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e2fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e2fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e2fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e2fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e2fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e2fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e2fcced // FMLA [V13 V7 V15]
+	WORD $0x4e2fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVQ 0(R9), F15
+	WORD $0x4e2fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e2fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e2fcd6e // FMLA [V14 V11 V15]
+	FMOVQ F12, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVQ F13, 0(R9)
+	ADD R7<<1, R6, R9
+	FMOVQ F14, 0(R9)
+	ADD $16, R4, R4
+	ADD $16, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
+	BGE again5
+done6:
+	CMP $1, R8
+	BLT done7
+	CMP $1, R8
+	BLT done9
+again8:
+	FMOVS 0(R6), F12
+	ADD R7<<0, R6, R9
+	FMOVS 0(R9), F13
+	ADD R7<<1, R6, R9
+	FMOVS 0(R9), F14
+	FMOVS 0(R4), F15
+	WORD $0x4e2fcc0c // FMLA [V12 V0 V15]
+	WORD $0x4e2fcc2d // FMLA [V13 V1 V15]
+	WORD $0x4e2fcc4e // FMLA [V14 V2 V15]
+	ADD R2<<0, R4, R9
+	FMOVS 0(R9), F15
+	WORD $0x4e2fcc6c // FMLA [V12 V3 V15]
+	WORD $0x4e2fcc8d // FMLA [V13 V4 V15]
+	WORD $0x4e2fccae // FMLA [V14 V5 V15]
+	ADD R2<<1, R4, R9
+	FMOVS 0(R9), F15
+	WORD $0x4e2fcccc // FMLA [V12 V6 V15]
+	WORD $0x4e2fcced // FMLA [V13 V7 V15]
+	WORD $0x4e2fcd0e // FMLA [V14 V8 V15]
+	ADD R5<<0, R4, R9
+	FMOVS 0(R9), F15
+	WORD $0x4e2fcd2c // FMLA [V12 V9 V15]
+	WORD $0x4e2fcd4d // FMLA [V13 V10 V15]
+	WORD $0x4e2fcd6e // FMLA [V14 V11 V15]
+	FMOVS F12, 0(R6)
+	ADD R7<<0, R6, R9
+	FMOVS F13, 0(R9)
+	ADD R7<<1, R6, R9
+	FMOVS F14, 0(R9)
+	ADD $4, R4, R4
+	ADD $4, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again8
+done9:
+done7:
+	ADD R2<<2, R1, R1
+	ADD $-4, R3, R3
+	CMP $4, R3
+	BGE again1
+done2:
+	CMP $1, R3
+	BLT done11
+again10:
+	ADD $0, R1, R4
+	MOVD xRowStride+40(FP), R5
+	LSL $2, R5
+	MOVD xColStride+48(FP), R6
+	LSL $2, R6
+	VLD1R (R0), [V0.S4]
+	ADD R6<<0, R0, R7
+	VLD1R (R7), [V1.S4]
+	ADD R6<<1, R0, R6
+	VLD1R (R6), [V2.S4]
+	ADD R5<<0, R0, R0
+	MOVD c+56(FP), R5
+	MOVD cStride+64(FP), R6
+	LSL $2, R6
+	MOVD cols+8(FP), R7
+	CMP $8, R7
+	BLT done13
+again12:
+	FMOVQ 0(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVQ 0(R8), F5
+	FMOVQ 0(R4), F6
+	WORD $0x4e26cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e26cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e26cc45 // FMLA [V5 V2 V6]
+	FMOVQ F3, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F4, 0(R8)
+	ADD R6<<1, R5, R8
+	FMOVQ F5, 0(R8)
+	FMOVQ 16(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVQ 16(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVQ 16(R8), F5
+	FMOVQ 16(R4), F6
+	WORD $0x4e26cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e26cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e26cc45 // FMLA [V5 V2 V6]
+	FMOVQ F3, 16(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F4, 16(R8)
+	ADD R6<<1, R5, R8
+	FMOVQ F5, 16(R8)
+	ADD $32, R4, R4
+	ADD $32, R5, R5
+	ADD $-8, R7, R7
+	CMP $8, R7
+	BGE again12
+done13:
+	CMP $4, R7
+	BLT done15
+again14:
+	FMOVQ 0(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVQ 0(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVQ 0(R8), F5
+	FMOVQ 0(R4), F6
+	WORD $0x4e26cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e26cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e26cc45 // FMLA [V5 V2 V6]
+	FMOVQ F3, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVQ F4, 0(R8)
+	ADD R6<<1, R5, R8
+	FMOVQ F5, 0(R8)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again14
+done15:
+	CMP $1, R7
+	BLT done16
+	CMP $1, R7
+	BLT done18
+again17:
+	FMOVS 0(R5), F3
+	ADD R6<<0, R5, R8
+	FMOVS 0(R8), F4
+	ADD R6<<1, R5, R8
+	FMOVS 0(R8), F5
+	FMOVS 0(R4), F6
+	WORD $0x4e26cc03 // FMLA [V3 V0 V6]
+	WORD $0x4e26cc24 // FMLA [V4 V1 V6]
+	WORD $0x4e26cc45 // FMLA [V5 V2 V6]
+	FMOVS F3, 0(R5)
+	ADD R6<<0, R5, R8
+	FMOVS F4, 0(R8)
+	ADD R6<<1, R5, R8
+	FMOVS F5, 0(R8)
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again17
+done18:
+done16:
+	ADD R2<<0, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE again10
+done11:
 	RET
 
 TEXT ·crossStack0NEONF32(SB), NOSPLIT, $0-64

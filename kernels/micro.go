@@ -16,6 +16,7 @@ const (
 	lineBytes     = 64
 	mostTileLines = 4
 	mostDotCols   = 6
+	mostAxpyRows  = 3
 )
 
 // stripCols is the width of the strips that the rotate micro-kernel works on.
@@ -35,6 +36,9 @@ type tileKernel[T Float] func(
 // column-major with as many columns as the kernel is wide.
 type dotKernel[T Float] func(rows, depth int, a *T, stride int, b *T, bStride int,
 	alpha T, c *T, cRowStride, cColStride int)
+
+// An axpyKernel adds Xᵀ·A to a C that has as many rows as the kernel is high. A and C are row-major.
+type axpyKernel[T Float] func(rows, cols int, a *T, stride int, x *T, xRowStride, xColStride int, c *T, cStride int)
 
 // A crossKernel adds Xᵀ·A to C. All are row-major, and X and A have depth rows. For each of those
 // it may prefetch aBytes from nextA and bBytes from nextB.
@@ -60,6 +64,8 @@ type microKernels[T Float] struct {
 	// dotTile[i] is i+1 columns wide, for i < dotCols.
 	dotTile [mostDotCols]dotKernel[T]
 	dotCols int
+	// axpyTile[i] is i+1 rows high.
+	axpyTile [mostAxpyRows]axpyKernel[T]
 	// packNarrow has panels of tileRows columns, and packWide those of the widest tile.
 	packNarrow, packWide packKernel[T]
 	// shortRows is a tile for a C of any size, which it neither reads nor writes beyond its columns.

@@ -10,6 +10,8 @@ const (
 	byTilesOfTranspose
 	// byDots has them along the inner dimension, so that an operand that lies that way is not transposed.
 	byDots
+	// byAxpys adds whole rows of B to the few long rows of C.
+	byAxpys
 	// byCombinations forms each of a few long rows of C from those of B, in too few terms to pay for a tile.
 	byCombinations
 	// byShortRows runs down a C whose rows would leave its tiles ragged, or too shallow to pay for a call each.
@@ -20,6 +22,12 @@ const (
 	byStack
 	byVector
 )
+
+// axpyDepth is how many terms are added one after another, before their sum joins the rest.
+const axpyDepth = 96
+
+// shortestAxpy is the cache lines of a row that pay for loading its weights.
+const shortestAxpy = 8
 
 // shallowDepth is about as many rows as the hardware prefetches side by side.
 const shallowDepth = 20
@@ -34,6 +42,11 @@ func (p *product[T]) plan() {
 		p.method = byBands
 	case p.part == Whole && min(rows, cols) == 1:
 		p.method = byVector
+	case p.suitsAxpys():
+		p.method = byAxpys
+		if rows > cols {
+			p.transpose()
+		}
 	case p.suitsStack():
 		p.method = byStack
 	case p.suitsShortRows() && !p.suitsDots():
@@ -57,6 +70,19 @@ func (p *product[T]) plan() {
 }
 
 func (p *product[T]) transpose() { p.part, p.a, p.b, p.c = p.part.T(), p.b.T(), p.a.T(), p.c.T() }
+
+// suitsAxpys reports whether C is thin, and the larger operand lies along its longer side.
+func (p *product[T]) suitsAxpys() bool {
+	const fewestTerms = 8
+	long, short := max(p.c.Rows, p.c.Cols), min(p.c.Rows, p.c.Cols)
+	lies := p.c.Cols == long && p.b.ColStride == 1 || p.c.Rows == long && p.a.RowStride == 1
+	large := long >= shortestAxpy*tileCols[T]() && p.a.Cols >= fewestTerms
+	widest := mostAxpyRows + 1
+	if p.micro.tileLines == 1 && p.a.Cols >= 4*fewestTerms && long*p.a.Cols*sizeOf[T]() > 2*cachedBytes {
+		widest = 2 * tileRows // narrow tiles wait for memory
+	}
+	return p.part == Whole && short <= widest && lies && large
+}
 
 // suitsStack reports whether C is tall and contiguous, and its sums are too short to pay for a call to each tile.
 func (p *product[T]) suitsStack() bool {
@@ -135,6 +161,8 @@ func (p *product[T]) blockDepth() int {
 	depth := blockDepthBytes / sizeOf[T]()
 	narrow := p.c.Cols*sizeOf[T]() <= 2*lineBytes
 	switch {
+	case p.method == byAxpys:
+		return axpyDepth
 	case p.method == byDots && p.micro.dotsOutrunL2() && min(p.c.Rows, p.c.Cols) >= 8:
 		return depth
 	case p.method == byDots:

@@ -12,6 +12,7 @@ func portableKernels[T Float]() microKernels[T] {
 		crossStack:    [mostTileLines]stackKernel[T]{crossStackPortable[T]},
 		dotCols:       1,
 		dotTile:       [mostDotCols]dotKernel[T]{dotTilePortable[T]},
+		axpyTile:      axpyTilesPortable[T](),
 		packNarrow:    packPortable[T](tileRows),
 		packWide:      packPortable[T](tileCols[T]()),
 		shortRows:     shortRowsPortable[T],
@@ -84,6 +85,19 @@ func dotTilePortable[T Float](rows, depth int, a *T, stride int, b *T, _ int, al
 	for i := range rows {
 		*offset(c, i*cRowStride) += alpha * dotPortable(rowAt(a, i*stride, depth), unsafe.Slice(b, depth))
 	}
+}
+
+func axpyTilesPortable[T Float]() (tiles [mostAxpyRows]axpyKernel[T]) {
+	for last := range tiles {
+		tiles[last] = func(rows, cols int, a *T, stride int, x *T, xRowStride, xColStride int, c *T, cStride int) {
+			for i := range rows {
+				for j := range last + 1 {
+					axpyPortable(*offset(x, i*xRowStride+j*xColStride), rowAt(a, i*stride, cols), rowAt(c, j*cStride, cols))
+				}
+			}
+		}
+	}
+	return tiles
 }
 
 func shortRowsPortable[T Float](

@@ -17,6 +17,8 @@ func testGemm[T Float](t *testing.T) {
 	shapes = append(shapes, [][3]int{{20, 21, 9000}, {300, 7, 4200}, {1, 30, 9000}, {700, 1, 600}, {9, 5, 1100}, {4000, 13, 70}, {70, 90, 1700}}...)
 	// Sums of a few terms.
 	shapes = append(shapes, [][3]int{{2, 300, 2}, {9000, 3, 3}, {5, 128, 5}, {700, 2, 12}, {12, 513, 1}}...)
+	// A few long rows or columns.
+	shapes = append(shapes, [][3]int{{3, 1403, 201}, {4, 135, 9}, {141, 2, 99}, {11, 2801, 197}, {2801, 5, 197}}...)
 	// Short rows, down a long C and in a few ragged tiles.
 	shapes = append(shapes, [][3]int{{8200, 12, 8}, {1001, 5, 32}, {7, 5, 500}, {3, 12, 369}}...)
 	for range 30 {
@@ -95,7 +97,10 @@ func TestRoundTrip(t *testing.T) {
 
 func testRoundTrip[T, S Float](t *testing.T) {
 	random := seeded()
-	for i, shape := range [][3]int{{1, 1, 1}, {50, 9, 6}, {5000, 20, 1}, {3000, 20, 3}, {400, 300, 12}, {700, 205, 7}} {
+	// Every second A lies by columns.
+	shapes := [][3]int{{1, 1, 1}, {50, 9, 6}, {5000, 20, 1}, {3000, 20, 3}, {400, 300, 12}, {700, 205, 7}}
+	shapes = append(shapes, [][3]int{{90, 133, 3}, {150, 1030, 2}, {1100, 515, 2}, {7, 600, 1}}...)
+	for i, shape := range shapes {
 		m, n, k := shape[0], shape[1], shape[2]
 		a, x, b := gaussian[S](random, m, n).oriented(i%2 == 1), gaussian[T](random, n, k), gaussian[T](random, m, k)
 		exact := guarded[float64](m, n, false, a.get)

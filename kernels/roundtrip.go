@@ -11,8 +11,12 @@ type RoundTrip[T Float] struct {
 // A may be of another precision.
 func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 	const mostPieces, pieceBytes = 16, 4 * cachedBytes
+	const mostStreams = 512 // columns of A for each of X, beyond which a band is slow to gather
 	n, k := a.Cols, max(trip.X.Cols, trip.B.Cols)
-	height := tripBandRows[T](a, k)
+	if a.ColStride != 1 && n >= mostStreams*k && trip.X.Rows > 0 && trip.Y.Rows > 0 {
+		takeTwoTrips(team, a, trip)
+		return
+	}
 	// The pieces depend on the size alone, so the threads do not change the result.
 	pieces := min(max((a.Rows*n*sizeOf[T]()/pieceBytes)&^1, 2), mostPieces)
 
@@ -24,30 +28,64 @@ func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 	}
 	sums, scratch := ScratchMatrix[T](pieces*k, n) // Yᵀ, for each piece
 	defer scratch.Release()
-	clear(sums.Data)
+	size := k * sums.RowStride
 	team.For(pieces, func(piece int) {
-		end := (piece + 1) * a.Rows / pieces
-		for i := piece * a.Rows / pieces; i < end; i += height {
-			team.Check()
-			band := a.Block(i, 0, min(height, end-i), n)
-			if same, ok := any(&band).(*Matrix[T]); ok {
-				trip.throughBand(*same, i, sums.Block(piece*k, 0, k, n))
-				continue
-			}
-			converted, room := scratchAlong[T](a, band.Rows, n)
-			Copy(nil, converted, band)
-			trip.throughBand(converted, i, sums.Block(piece*k, 0, k, n))
-			room.Release()
-		}
+		clear(sums.Data[piece*size:][:size])
+		throughRows(team, a, &trip, piece*a.Rows/pieces, (piece+1)*a.Rows/pieces, sums.Block(piece*k, 0, k, n))
 	})
 	if trip.Y.Rows == 0 {
 		return
 	}
-	size := k * sums.RowStride
 	for piece := 1; piece < pieces; piece++ {
 		Axpy(1, sums.Data[piece*size:][:size], sums.Data)
 	}
 	Copy(team, trip.Y, sums.Block(0, 0, k, n).T())
+}
+
+// takeTwoTrips reads A twice, in the order of memory. It is for many columns that lie apart.
+func takeTwoTrips[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
+	image, scratch := scratchColumns[T](a.Rows, trip.X.Cols)
+	defer scratch.Release()
+	TakeRoundTrip(team, a.T(), RoundTrip[T]{B: trip.X, Y: image})
+	Scale(image.T(), Whole, trip.Alpha)
+	if trip.B.Rows > 0 {
+		b, room := scratchColumns[T](a.Rows, trip.X.Cols)
+		defer room.Release()
+		Copy(team, b, trip.B)
+		moveSums(b.T(), image.T())
+	}
+	if trip.Z.Rows > 0 {
+		Copy(team, trip.Z, image)
+	}
+	TakeRoundTrip(team, a.T(), RoundTrip[T]{Alpha: 1, X: image, Z: trip.Y})
+}
+
+// throughRows does the trip for rows [lo, hi) of A, and adds their share of Yᵀ to total.
+func throughRows[T, S Float](team *Team, a Matrix[S], trip *RoundTrip[T], lo, hi int, total Matrix[T]) {
+	const bandsPerSum = 8
+	height, sums := tripBandRows[T](a, total.Rows), total
+	long := hi-lo > bandsPerSum*height && trip.Y.Rows > 0
+	if long {
+		recent, scratch := ScratchMatrix[T](total.Rows, total.Cols)
+		defer scratch.Release()
+		clear(recent.Data)
+		sums = recent
+	}
+	for i, count := lo, 1; i < hi; i, count = i+height, count+1 {
+		team.Check()
+		band := a.Block(i, 0, min(height, hi-i), a.Cols)
+		if same, ok := any(&band).(*Matrix[T]); ok {
+			trip.throughBand(*same, i, sums)
+		} else {
+			converted, room := scratchAlong[T](a, band.Rows, a.Cols)
+			Copy(nil, converted, band)
+			trip.throughBand(converted, i, sums)
+			room.Release()
+		}
+		if long && (count%bandsPerSum == 0 || i+height >= hi) {
+			moveSums(sums, total)
+		}
+	}
 }
 
 // tripBandRows returns the height of a band. X and Y are read once for each, so it has many more rows than they have columns.
@@ -65,20 +103,28 @@ func (trip *RoundTrip[T]) throughBand(band Matrix[T], top int, sums Matrix[T]) {
 	k := sums.Rows
 	image, scratch := scratchAlong[T](band, band.Rows, k)
 	defer scratch.Release()
-	beta := T(0)
 	if trip.B.Rows > 0 {
 		Copy(nil, image, trip.B.Block(top, 0, band.Rows, k))
-		beta = 1
+	} else {
+		clear(image.Data)
 	}
-	if trip.X.Rows > 0 {
-		Gemm(nil, trip.Alpha, band, trip.X, beta, image)
+	micro, byRows := microFor[T](), band.ColStride == 1
+	thin := byRows && k <= mostAxpyRows && band.Cols >= shortestAxpy*tileCols[T]()
+	switch {
+	case trip.X.Rows == 0:
+	case thin:
+		micro.addDots(trip.Alpha, band, trip.X, image)
+	default:
+		Gemm(nil, trip.Alpha, band, trip.X, 1, image)
 	}
 	if trip.Z.Rows > 0 {
 		Copy(nil, trip.Z.Block(top, 0, band.Rows, k), image)
 	}
 	switch {
 	case trip.Y.Rows == 0:
-	case band.ColStride == 1 && k > 1 && band.Cols > mostBandCols:
+	case thin:
+		micro.addWeightedRows(image, band, sums)
+	case byRows && band.Cols > mostBandCols:
 		addCrossProduct(image, band, sums)
 	default:
 		Gemm(nil, 1, image.T(), band, 1, sums)

@@ -2,8 +2,8 @@ package main
 
 import "fmt"
 
-// tileRows is as in package kernels.
-const tileRows = 6
+// These are as in package kernels.
+const tileRows, mostAxpyRows = 6, 3
 
 // tileKernels returns the kernels of products and triangular solves.
 func tileKernels(set instructionSet) []kernel {
@@ -32,7 +32,43 @@ func tileKernels(set instructionSet) []kernel {
 			body: func(k *builder) { dotTile(k, cols) },
 		})
 	}
+	for height := 1; height <= mostAxpyRows; height++ {
+		kernels = append(kernels, kernel{
+			field:      fmt.Sprintf("axpyTile[%d]", height-1),
+			parameters: "rows, cols int, a *T, stride int, x *T, xRowStride, xColStride int, c *T, cStride int",
+			body:       func(k *builder) { axpyTile(k, height) },
+		})
+	}
 	return kernels
+}
+
+// axpyTile keeps the weights of four rows of A in registers, while it runs along those and the rows of C.
+func axpyTile(k *builder, height int) {
+	x := k.integer("x")
+	eachGroupOfRows(k, func(a integer, rows []address) {
+		weights := make([][]vector, len(rows))
+		xRowStride, xColStride := k.stride("xRowStride"), k.stride("xColStride")
+		for i := range weights {
+			for _, place := range k.rows(x, xColStride, height) {
+				weights[i] = append(weights[i], k.splat(place))
+			}
+			k.step(x, xRowStride)
+		}
+		out := k.integer("c")
+		rowsOfC := k.rows(out, k.stride("cStride"), height)
+		k.along(k.integer("cols"), 2, []integer{a, out}, func(c cursor) {
+			sums := c.readEach(rowsOfC)
+			for i, row := range rows {
+				entry := c.read(row)
+				for j, sum := range sums {
+					k.addProduct(sum, weights[i][j], entry)
+				}
+			}
+			for j, sum := range sums {
+				c.write(rowsOfC[j], sum)
+			}
+		})
+	})
 }
 
 // dotTile keeps the sums of four rows of C in registers, with vectors that run along the depth.
