@@ -44,6 +44,7 @@ var checks = []check{
 	{"Functions", checkFunctions, nil},
 	{"Reduce", checkReduce, nil},
 	{"Gemm", checkGemm, nil},
+	{"RoundTrip", checkRoundTrip, nil},
 	{"Syrk", checkSyrk, routines{driver.Syrk}},
 	{"SolveTriangular", checkSolveTriangular, routines{driver.TrsmBatched, driver.Trsm}},
 	{"Cholesky", checkCholesky, routines{driver.Potrf}},

@@ -3,6 +3,8 @@ package conformance
 import (
 	"fmt"
 	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
 )
 
 // squareShapes have rows equal to cols, on both sides of the sizes at which drivers change method.
@@ -49,6 +51,17 @@ func checkGemm(c *checker) {
 			c.Gemm(1, a, b, 0, dst)
 			c.near(what+" with beta = 0 on NaN", c.read(dst), combine(1, product, 0, old), tolerance)
 		}
+	})
+}
+
+func checkRoundTrip(c *checker) {
+	c.each([]shape{{1, 1, 1, 1}, {3, 9, 11, 2}, {1, 500, 290, 3}}, func(s shape, l layout) {
+		a, x, b := c.normal(1, s.rows, s.cols), c.normal(s.batch, s.cols, s.inner), c.normal(s.batch, s.rows, s.inner)
+		z, y := c.output(b, l.next()), c.output(blank(shape{s.batch, s.cols, s.inner, 1}), l.plus(2))
+		c.TakeRoundTrip(c.input(a, l), backend.RoundTrip{Alpha: -0.5, X: c.input(x, l), B: z, Z: z, Y: y})
+		image := c.read(z)
+		c.near("B − A·X/2", image, combine(-0.5, a.times(x), 1, b), c.sumTolerance(s.cols))
+		c.near("Aᵀ times that", c.read(y), a.t().times(image), c.sumTolerance(s.rows)*math.Sqrt(float64(s.cols)))
 	})
 }
 

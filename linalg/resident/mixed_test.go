@@ -91,3 +91,31 @@ func TestRefinementThatStallsIsGivenUp(t *testing.T) {
 		t.Errorf("solved is %v after %d steps", m.solved, m.steps)
 	}
 }
+
+// The last column is too far from the sample for that to see how nearly it copies the first.
+func TestAFloat32FactorThatFallsShortIsRefinedInFloat64(t *testing.T) {
+	const m, n = 1100, 400
+	s := newScope(t)
+	if !sumsInBlocks(s) {
+		t.Skip("only the CPU takes a float32 Gram matrix")
+	}
+	for _, gap := range []float64{0.03, 0.02, 1e-4} {
+		exact := normals(s, 1, 1, m, n)
+		last := exact.ColRange(n-1, n)
+		s.Add(last, gap, last, 1, exact.ColRange(0, 1))
+		a, b := s.Clone(backend.Float32, exact), s.Clone(backend.Float32, normals(s, 2, 1, m, 2))
+
+		task := newRegression(s, a, b, []float64{0}, Options{})
+		chosen := task.chooseNarrow(s)
+		task.prepare(s, narrowStage, chosen).solveInto(s, task.newResult(s), chosen, 0, true)
+		if solved := task.members[0].solved; chosen.empty() || solved != (gap > 0.01) {
+			t.Errorf("gap %g: chosen are %v, and solved is %v", gap, chosen.runs, solved)
+		}
+
+		x, _ := Ridge(s, a, b, 0, Options{})
+		want, _ := Ridge(s, s.Clone(backend.Float64, a), s.Clone(backend.Float64, b), 0, Options{Route: SVD})
+		if got := relativeGap(s, s.Clone(backend.Float64, x), want); !(got <= backend.Float32.Epsilon()) {
+			t.Errorf("gap %g: error %g", gap, got)
+		}
+	}
+}
