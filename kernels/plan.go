@@ -78,8 +78,8 @@ func (p *product[T]) suitsAxpys() bool {
 	lies := p.c.Cols == long && p.b.ColStride == 1 || p.c.Rows == long && p.a.RowStride == 1
 	large := long >= shortestAxpy*tileCols[T]() && p.a.Cols >= fewestTerms
 	widest := mostAxpyRows + 1
-	if p.micro.tileLines == 1 && p.a.Cols >= 4*fewestTerms && long*p.a.Cols*sizeOf[T]() > 2*cachedBytes {
-		widest = 2 * tileRows // narrow tiles wait for memory
+	if p.a.Cols >= 4*fewestTerms && long*p.a.Cols*sizeOf[T]() > 2*cachedBytes { // tiles would wait for memory
+		widest = max(2/p.micro.tileLines, 1) * tileRows
 	}
 	return p.part == Whole && short <= widest && lies && large
 }

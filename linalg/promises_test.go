@@ -222,12 +222,26 @@ func TestAHugeFloat32RowHidesNoOthers(t *testing.T) {
 
 // A block iteration is sure to find only as many copies as its block is wide.
 func TestTruncatedSVDFindsEveryCopyOfARepeatedValue(t *testing.T) {
-	const side, k = 900, 8
-	sigma := []float64{1, 1, 1, 1, 1, 1, 1, 0.9, 0.89}
-	for i := 1; len(sigma) < side; i++ {
-		sigma = append(sigma, 0.4/float64(i))
+	const side = 500
+	s := newSolver(t)
+	for _, copies := range []int{2, 3, 4, 7} {
+		for _, gap := range []float64{0, 1e-15, 1e-13, 1e-10, 1e-6, 1e-4} {
+			sigma := []float64{1.1}
+			for i := range copies {
+				sigma = append(sigma, 1-gap*float64(i))
+			}
+			sigma = append(sigma, 0.9, 0.89)
+			for i := 1; len(sigma) < side; i++ {
+				sigma = append(sigma, 0.4/float64(i))
+			}
+			a := mat.DenseCopyOf(mat.NewDiagDense(side, sigma))
+			for precision, tolerance := range map[backend.Precision]float64{backend.Float64: 1e-13, backend.Float32: 1e-5} {
+				for _, k := range []int{copies, copies + 2} {
+					got := must(s.TruncatedSVD(t.Context(), batchOf(precision, a), k))
+					what := fmt.Sprintf("%d values in %v, with %d that are %g apart", k, precision, copies, gap)
+					near(t, what, got.S.Matrix(0), mat.NewDense(1, k, sigma[:k]), tolerance)
+				}
+			}
+		}
 	}
-	a := mat.DenseCopyOf(mat.NewDiagDense(side, sigma))
-	got := must(newSolver(t).TruncatedSVD(t.Context(), linalg.FromMatrix(a), k))
-	near(t, "S", got.S.Matrix(0), mat.NewDense(1, k, sigma[:k]), 1e-13)
 }

@@ -40,7 +40,11 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 	s := parent.Nested()
 	defer s.Close()
 	if l.pays() && l.scale > 0 {
-		l.budget = l.budgetOn(s, vectors.Precision())
+		l.budget = l.costToBeat()
+		values = l.run(s, vectors)
+	}
+	if l.tooNarrow && l.width < usualWidth {
+		l.width = usualWidth
 		values = l.run(s, vectors)
 	}
 	if values == nil {

@@ -19,12 +19,15 @@ type lanczos struct {
 	scale, trace float64        // the largest entry of G's diagonal, and their sum
 	// budget is what the steps that are left may cost.
 	budget float64
+	// tooNarrow says that a repeated eigenvalue has filled a block.
+	tooNarrow bool
 
 	size      int            // of the basis
 	basis     backend.Matrix // the rows of V
 	projected backend.Matrix // V·G·Vᵀ/scale
 	// block holds the next rows of V as columns, and rest what the basis leaves of G times the last ones.
 	block, rest backend.Matrix
+	overlaps    backend.Matrix // room for V·rest
 	// findings take the k values, their squared residuals and the verdict on the blocks to the host together.
 	findings backend.Matrix
 }
@@ -36,10 +39,9 @@ func (l *lanczos) run(parent *backend.Scope, vectors backend.Matrix) []float64 {
 	defer s.Close()
 	l.start(s, vectors.Precision())
 	lastExcess := math.Inf(1)
-	// A check makes a GPU wait for the host, so there they are few.
-	goal, leastGrowth := l.firstCheck(), 0.0
-	if !s.Backend().SharesHostMemory() {
-		goal, leastGrowth = l.usualSteps()*l.width, 1.0/3
+	goal := l.firstCheck()
+	if !l.onHost {
+		goal = l.usualSteps() * l.width
 	}
 	for goal <= l.n/2 && s.Err() == nil {
 		steps := (goal - l.size) / l.width
@@ -63,10 +65,7 @@ func (l *lanczos) run(parent *backend.Scope, vectors backend.Matrix) []float64 {
 		if present(l.gram) && l.costOfSteps(l.size, left, true) > l.budget {
 			return nil
 		}
-		fewestSteps := leastGrowth * float64(l.size/l.width)
-		mostSteps := float64((l.n/2 - l.size) / l.width)
-		predicted := l.size + int(min(max(0.7*left, fewestSteps), mostSteps))*l.width
-		goal = max(l.nextCheck(l.size, present(l.gram)), predicted)
+		goal = l.nextCheck(l.size, left, present(l.gram))
 	}
 	return nil
 }
@@ -93,6 +92,7 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 }
 
 func (l *lanczos) start(s *backend.Scope, precision backend.Precision) {
+	l.size, l.basis, l.projected = 0, backend.Matrix{}, backend.Matrix{}
 	l.findings = s.New(backend.Float64, 1, 2*l.k+1, 1)
 	s.Fill(l.findings, 0)
 	// Both are stored by columns, which are long enough to fill vectors.
@@ -111,26 +111,20 @@ func (l *lanczos) formGram(s *backend.Scope) {
 
 // apply sets dst = G·X/scale.
 func (l *lanczos) apply(s *backend.Scope, dst, x backend.Matrix) {
-	const beyondCache = 2000 // the order from which G comes from memory
-	switch {
-	case !present(l.gram):
-		s.TakeRoundTrip(l.tall, backend.RoundTrip{Alpha: 1 / l.scale, X: x, Y: dst})
-	case l.n < beyondCache || !s.Backend().SharesHostMemory():
+	if present(l.gram) {
 		s.Gemm(1/l.scale, l.gram.T(), x, 0, dst)
-	default: // with X and the product stored by rows, G is read a few long rows at a time
-		byRows, image := s.Clone(x.Precision(), x), s.Like(dst)
-		s.Gemm(1/l.scale, l.gram, byRows, 0, image)
-		s.Copy(dst, image)
-		s.Free(byRows, image)
+		return
 	}
+	s.TakeRoundTrip(l.tall, backend.RoundTrip{Alpha: 1 / l.scale, X: x, Y: dst})
 }
 
 // extend grows the basis to the given size.
 func (l *lanczos) extend(s *backend.Scope, goal int) {
-	if l.basis.Rows() < goal {
+	if l.projected.Rows() < goal {
 		precision, room := l.rest.Precision(), min(2*goal, l.n/2)
-		l.basis = enlarge(s, precision, l.basis, room, l.n)
+		l.basis = enlarge(s, precision, l.basis, room+l.width, l.n)
 		l.projected = enlarge(s, precision, l.projected, room, room)
+		l.overlaps = s.New(precision, 1, l.width, room+l.width).T()
 	}
 	for ; l.size < goal; l.size += l.width {
 		end := l.size + l.width
@@ -141,27 +135,12 @@ func (l *lanczos) extend(s *backend.Scope, goal int) {
 		h := l.projected.Block(l.size, near, l.width, end-near).T()
 		s.Gemm(1, recent, l.rest, 0, h)
 		s.Gemm(-1, recent.T(), h, 1, l.rest)
-		l.nextBlock(s, l.basis.RowRange(0, end))
+		if l.onHost {
+			l.nextColumns(s, end)
+		} else {
+			l.nextBlock(s, l.basis.RowRange(0, end))
+		}
 	}
-}
-
-// nextBlock removes from rest what lies in the row space of basis, and sets block to
-// orthonormal columns that span what is left. It marks the findings if there are none.
-func (l *lanczos) nextBlock(parent *backend.Scope, basis backend.Matrix) {
-	s := parent.Nested()
-	defer s.Close()
-	// Noise below rounding level restarts the iteration if it finds an invariant subspace.
-	stream := probeStream
-	stream.Trial = uint32(basis.Rows())
-	s.FillNormal(l.block.T(), stream, 0, 1)
-	s.Add(l.rest, 1, l.rest, l.rest.Precision().Epsilon()/math.Sqrt(float64(l.n)), l.block)
-	s.Gemm(-1, basis.T(), s.Product(basis, l.rest), 1, l.rest)
-	q, r := s.QR(l.rest, true)
-	s.Copy(l.block, q)
-	s.Gemm(-1, basis.T(), s.Product(basis, l.block), 1, l.block)
-	s.Syrk(1, l.block.T(), 0, r)
-	s.CholeskyMarking(r, l.findings.RowRange(2*l.k, 2*l.k+1))
-	s.SolveLower(r, l.block.T())
 }
 
 // check returns the k Ritz values, their vectors y in the basis, and the largest ratio of a
@@ -183,7 +162,8 @@ func (l *lanczos) check(s *backend.Scope) (values []float64, y backend.Matrix, e
 	excess = math.Sqrt(slices.Max(found[k:2*k])) / rounding
 	values = slices.Clone(found[:k])
 	floats.Scale(l.scale, values)
-	if excess <= 1 && mayHideCopies(found[:k], l.width, 16*rounding) {
+	l.tooNarrow = excess <= 1 && mayHideCopies(found[:k], l.width, 16*rounding)
+	if l.tooNarrow {
 		return nil, y, 0
 	}
 	return values, y, excess

@@ -7,13 +7,16 @@ import "github.com/ridgeless/ridgeless/backend"
 type krylovCosts struct {
 	m, n, k int
 	width   int // of a block
+	onHost  bool
+	// readsTwice says that T lies by columns, so that a CPU cannot use a band of it twice while that is in cache.
+	readsTwice bool
 }
 
 const (
 	// streamCost is what it costs to fetch an entry from memory.
 	streamCost = 6
-	// stepOverhead is the cost of the small primitives in one step.
-	stepOverhead = 5e6
+	// stepOverhead is the cost of the small primitives in one step on a GPU, and columnOverhead for one column on a CPU.
+	stepOverhead, columnOverhead = 5e6, 2e5
 	// usualWidth is the rows of a CPU's tile.
 	usualWidth = 6
 )
@@ -27,12 +30,16 @@ func newKrylovCosts(m, n, k int) krylovCosts {
 }
 
 // on narrows the blocks for a CPU, which gains more from a small basis than from few steps.
+// A single column would too often start nearly orthogonal to one of two close eigenvectors.
 func (c krylovCosts) on(s *backend.Scope) krylovCosts {
-	const narrowest = 3
+	const mostForPairs, mostForTriples = 16, 64
+	c.onHost = s.Backend().SharesHostMemory()
 	switch {
-	case !s.Backend().SharesHostMemory():
-	case c.k <= narrowest:
-		c.width = narrowest
+	case !c.onHost:
+	case c.k <= mostForPairs:
+		c.width = 2
+	case c.k <= mostForTriples:
+		c.width = 3
 	default:
 		c.width = usualWidth
 	}
@@ -46,6 +53,17 @@ func denseCost(order int) float64 { return square(float64(order)) * (float64(ord
 
 // stepCost is that of one more block, for a basis of the given size.
 func (c krylovCosts) stepCost(size int, onGram bool) float64 {
+	if c.onHost {
+		perProduct := 3 + 1.4*float64(c.width) // for each entry that it reads
+		rows := 5 * c.m / 3
+		switch {
+		case onGram:
+			rows = c.n
+		case c.readsTwice:
+			rows = 5 * c.m / 2
+		}
+		return float64(rows+3*size)*float64(c.n)*perProduct + columnOverhead*float64(c.width)
+	}
 	perColumn := c.m * (streamCost + 3*max(c.width, usualWidth)) // two thin products, in whole tiles
 	if onGram {
 		perColumn = c.n * (streamCost + c.width)
@@ -79,17 +97,25 @@ func (c krylovCosts) startsOnT() bool {
 // firstCheck returns the size of a basis that would do for a matrix of rank k.
 func (c krylovCosts) firstCheck() int { return (c.k/c.width + 2) * c.width }
 
-// nextCheck returns the size by which the steps since a check have cost three times as much as it did.
-func (c krylovCosts) nextCheck(size int, onGram bool) int {
-	steps := int(3*denseCost(size)/c.stepCost(size, onGram)) + 1
-	return size + min(steps, max(size/c.width/2, 1))*c.width
+// nextCheck returns the size at which to check again, given the steps that are predicted to be left.
+func (c krylovCosts) nextCheck(size int, left float64, onGram bool) int {
+	taken, room := size/c.width, (c.n/2-size)/c.width
+	predicted := int(min(0.7*left, float64(room)))
+	if c.onHost { // an early prediction may be far too high
+		predicted = min(predicted, taken)
+	} else { // a check makes a GPU wait for the host, so there they are few
+		predicted = min(max(predicted, taken/3), room)
+	}
+	// The steps between two checks should cost three times as much as one.
+	fewest := int(3*denseCost(size)/c.stepCost(size, onGram)) + 1
+	fewest = min(fewest, max(taken/2, 1))
+	return size + max(predicted, fewest)*c.width
 }
 
-// budgetOn returns the predicted cost of further steps beyond which a dense factorisation is the better way.
-// On a CPU, the checks on the way add about two thirds, and only the dense one gains fully from float32.
-func (c krylovCosts) budgetOn(s *backend.Scope, precision backend.Precision) float64 {
-	if !s.Backend().SharesHostMemory() {
-		return denseCost(c.n)
+// costToBeat is the cost of further steps beyond which a dense factorisation is the better way.
+func (c krylovCosts) costToBeat() float64 {
+	if c.onHost { // the checks on the way add about a quarter
+		return 0.8 * denseCost(c.n)
 	}
-	return 0.6 * denseCost(c.n) * float64(precision.Size()) / float64(backend.Float64.Size())
+	return denseCost(c.n)
 }

@@ -34,6 +34,7 @@ func truncatedSVD(out *backend.Scope, a backend.Matrix, k int, data backend.Prec
 	defer s.Close()
 	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	t := truncation{costs: newKrylovCosts(m, n, k).on(s), data: data}
+	t.costs.readsTwice = a.Rows() < a.Cols()
 	squared := o.Route != SVD && 2*k <= n && (oblong(a) || !svdBeatsEigen(s, a)) && s.Err() == nil
 	switch {
 	case !squared:
