@@ -34,15 +34,6 @@ func ridgeIntoFused(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o 
 	return newFusedRidge(a, b, lambda, o.Cutoff).solveInto(s, x)
 }
 
-func ridgeEachFused(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) ([]backend.Matrix, [][]Report) {
-	x, reports := make([]backend.Matrix, len(lambdas)), make([][]Report, len(lambdas))
-	for l, lambda := range lambdas {
-		x[l] = s.New(a.Precision(), a.Batch(), o.rowsOfX(a), b.Cols())
-		reports[l] = ridgeIntoFused(s, x[l], a, b, lambda, o)
-	}
-	return x, reports
-}
-
 // A fusedRidge is one attempt, in one arithmetic, at a batch of small regressions.
 type fusedRidge struct {
 	a, b           backend.Matrix

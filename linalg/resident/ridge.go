@@ -21,7 +21,16 @@ func RidgeInto(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o Optio
 	case sharesDesign(a, b, o):
 		_, reports := ridgeEachShared(s, x, a, b, lambdas, o)
 		return reports[0]
-	case fusesRidge(s, a, b, lambdas, o):
+	case appliesOperator(a, b, lambdas, o):
+		return ridgeIntoByOperator(s, x, a, b, lambda)
+	}
+	return ridgeIntoByFactors(s, x, a, b, lambda, o)
+}
+
+// ridgeIntoByFactors is [RidgeInto] with each member's factors applied to its own B.
+func ridgeIntoByFactors(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o Options) []Report {
+	lambdas := []float64{lambda}
+	if fusesRidge(s, a, b, lambdas, o) {
 		return ridgeIntoFused(s, x, a, b, lambda, o)
 	}
 	t := newRegression(s, a, b, lambdas, o)
@@ -38,10 +47,20 @@ func RidgeEach(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Optio
 	if sharesDesign(a, b, o) {
 		return ridgeEachShared(s, backend.Matrix{}, a, b, lambdas, o)
 	}
-	if fusesRidge(s, a, b, lambdas, o) {
-		return ridgeEachFused(s, a, b, lambdas, o)
+	if appliesOperator(a, b, lambdas, o) || fusesRidge(s, a, b, lambdas, o) {
+		return ridgeEachApart(s, a, b, lambdas, o)
 	}
 	return newRegression(s, a, b, lambdas, o).solveEach(s)
+}
+
+// ridgeEachApart is [RidgeEach] for members whose Gram matrix costs too little to share.
+func ridgeEachApart(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) ([]backend.Matrix, [][]Report) {
+	x, reports := make([]backend.Matrix, len(lambdas)), make([][]Report, len(lambdas))
+	for l, lambda := range lambdas {
+		x[l] = s.New(a.Precision(), a.Batch(), o.rowsOfX(a), b.Cols())
+		reports[l] = RidgeInto(s, x[l], a, b, lambda, o)
+	}
+	return x, reports
 }
 
 // Pinv returns the Moore–Penrose pseudoinverse of A.

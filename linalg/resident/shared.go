@@ -62,9 +62,11 @@ func shareReport(s *backend.Scope, report Report, count int, faults map[int]erro
 
 // shareResult fills a batch from the result of the joined problem, with NaN for the members at fault.
 func shareResult(s *backend.Scope, dst, joined backend.Matrix, faults map[int]error) {
-	if rows, ok := dst.T().Regroup(1); ok {
+	switch rows, ok := dst.T().Regroup(1); {
+	case ok && rows == joined.T():
+	case ok:
 		s.Copy(rows, joined.T())
-	} else {
+	default:
 		members := oneByOne(s, joined, dst.Batch())
 		s.Copy(dst, members)
 		s.Free(members)
@@ -81,7 +83,7 @@ func ridgeEachShared(out *backend.Scope, room, a, b backend.Matrix, lambdas []fl
 	s := out.Nested()
 	defer s.Close()
 	faults, ok := solveShared(s, b, func(joined backend.Matrix) []Report {
-		x, reports = newRegression(s, a, joined, lambdas, o).solveEach(s)
+		x, reports = ridgeEachJoined(s, room, a, joined, lambdas, o)
 		return slices.Concat(reports...)
 	})
 	if !ok {
@@ -99,6 +101,20 @@ func ridgeEachShared(out *backend.Scope, room, a, b backend.Matrix, lambdas []fl
 		reports[l] = shareReport(s, reports[l][0], b.Batch(), faults)
 	}
 	return x, reports
+}
+
+// ridgeEachJoined solves for the targets side by side, straight into the members' room where it can.
+func ridgeEachJoined(s *backend.Scope, room, a, joined backend.Matrix, lambdas []float64, o Options) (
+	[]backend.Matrix, [][]Report,
+) {
+	if !appliesOperator(a, joined, lambdas, o) {
+		return newRegression(s, a, joined, lambdas, o).solveEach(s)
+	}
+	if !present(room) || room.Cols() > 1 {
+		return ridgeEachApart(s, a, joined, lambdas, o)
+	}
+	x := sideBySide(s, room)
+	return []backend.Matrix{x}, [][]Report{ridgeIntoByOperator(s, x, a, joined, lambdas[0])}
 }
 
 func ridgePerTargetShared(out *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (
