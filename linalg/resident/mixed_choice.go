@@ -10,9 +10,6 @@ import (
 // A float32 Gram matrix serves a member that is well conditioned, or whose penalty outweighs that
 // matrix's rounding. A failed attempt costs half of a solve, so a sample decides beforehand.
 
-// mixedSampleLimit is the largest κ of a promising sample.
-const mixedSampleLimit = 24
-
 // affordsSteps reports whether a float32 Gram matrix saves more than so many steps of refinement cost.
 // Both are counted, for a CPU, as a length of A's shorter side.
 func (t *task) affordsSteps(steps int) bool {
@@ -39,13 +36,10 @@ func (t *task) offersMixed(s *backend.Scope) bool {
 
 // chooseConditioned selects the members whose float32 Gram matrix is likely to serve without a penalty's help.
 func (t *task) chooseConditioned(s *backend.Scope) selection {
-	long, short := t.sides()
-	partLimit := float64(mixedSampleLimit)
-	if t.sample().Cols() == short {
-		partLimit = narrowLimit
-	}
-	arithmetic := gramArithmetic{precision: backend.Float32, long: long}
-	return t.chooseBySample(s, max(arithmetic.mostCondition(), narrowLimit), partLimit)
+	const usualShare = 1.0 / 3 // of a member's κ that its sample shows
+	long, _ := t.sides()
+	limit := gramArithmetic{precision: backend.Float32, long: long}.mostCondition()
+	return t.chooseBySample(s, max(limit, narrowLimit), max(usualShare*limit, narrowLimit))
 }
 
 // chooseMixed selects the members of both kinds, of those that are not tried in float32 alone.

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -116,6 +117,34 @@ func TestAFloat32FactorThatFallsShortIsRefinedInFloat64(t *testing.T) {
 		want, _ := Ridge(s, s.Clone(backend.Float64, a), s.Clone(backend.Float64, b), 0, Options{Route: SVD})
 		if got := relativeGap(s, s.Clone(backend.Float64, x), want); !(got <= backend.Float32.Epsilon()) {
 			t.Errorf("gap %g: error %g", gap, got)
+		}
+	}
+}
+
+// A quarter of the columns has a κ of about 10 to 40 in each of these, so that alone cannot tell them apart.
+func TestASampleForeseesTheWholeConditionNumber(t *testing.T) {
+	const m, n = 1200, 400
+	s := newScope(t)
+	if !sumsInBlocks(s) {
+		t.Skip("only the CPU takes a float32 Gram matrix")
+	}
+	powerLaw := tabulate(n, func(j float64) float64 { return math.Pow(1+j, -0.72) })
+	for name, c := range map[string]struct {
+		sigma []float64
+		tried bool
+	}{
+		"power law to 1/75": {powerLaw, true},
+		"geometric to 1e-2": {fallingTo(n, 1e-2), true},
+		"geometric to 3e-4": {fallingTo(n, 3e-4), false},
+		"geometric to 1e-4": {fallingTo(n, 1e-4), false},
+	} {
+		a := s.Clone(backend.Float32, plantSVD(s, m, n, c.sigma).matrix(s))
+		for _, design := range []backend.Matrix{a, a.T()} {
+			b := s.Clone(backend.Float32, normals(s, 3, 1, design.Rows(), 1))
+			task := newRegression(s, design, b, []float64{0}, Options{})
+			if tried := !task.chooseNarrow(s).empty(); tried != c.tried {
+				t.Errorf("%s, %v: tried is %v, after %+v", name, design, tried, task.samplings)
+			}
 		}
 	}
 }

@@ -11,7 +11,14 @@ import (
 // A corner of each member shows, at little cost, whether float32 is likely to serve it.
 
 // A sampling is what the corner showed of one member.
-type sampling struct{ condition, meanSquare float64 }
+type sampling struct {
+	condition, meanSquare float64
+	// growth is the factor by which the other columns are likely to raise κ.
+	growth float64
+}
+
+// growthSlack allows for a growth that is predicted too high.
+const growthSlack = 2.5
 
 // sample returns a tall corner of A, or of Aᵀ if A is wide.
 func (t *task) sample() backend.Matrix {
@@ -25,7 +32,7 @@ func (t *task) sample() backend.Matrix {
 }
 
 // chooseBySample selects the members whose sample has a κ of at most partLimit,
-// and whose shape allows one of wholeLimit.
+// and whose shape and growth allow one of wholeLimit.
 func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) selection {
 	long, short := t.sides()
 	lambda := t.leastPenalty()
@@ -40,7 +47,8 @@ func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) s
 	}
 	return choosePending(t.members, func(m *member) bool {
 		seen := t.samplings[m.index]
-		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit
+		grownAllows := seen.condition <= sampleLimit || seen.condition*seen.growth <= growthSlack*wholeLimit
+		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && grownAllows
 	})
 }
 
@@ -54,7 +62,7 @@ func (t *task) leastPenalty() float64 {
 func (t *task) takeSamples(parent *backend.Scope) []sampling {
 	s := parent.Nested()
 	defer s.Close()
-	long, _ := t.sides()
+	long, short := t.sides()
 	tall := t.a.Rows() == long
 	part := convert(s, backend.Float32, t.sample())
 	if t.Intercept && tall {
@@ -65,15 +73,40 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 	blindToUnits := present(t.b) && tall && !t.spectral
 	lambda := t.leastPenalty() * float64(part.Rows()) / float64(long)
 	samplings := make([]sampling, part.Batch())
-	for i, e := range sample.estimate(s, lambda, blindToUnits) {
+	estimates, pivots := sample.estimate(s, lambda, blindToUnits)
+	for i, e := range estimates {
 		squares := floats.Sum(sample.members[i].diagonal)
-		samplings[i] = sampling{condition: e.condition, meanSquare: squares / float64(part.Rows()*part.Cols())}
+		samplings[i] = sampling{
+			condition:  e.condition,
+			meanSquare: squares / float64(part.Rows()*part.Cols()),
+			growth:     extrapolatedFall(piece(pivots, i, part.Cols()), part.Rows(), short),
+		}
 	}
 	return samplings
 }
 
+// extrapolatedFall returns the factor, at least 1, by which a sample's pivots would fall if they went on
+// to the given number of columns as they ended. Under a geometric spectrum they fall at a steady rate.
+func extrapolatedFall(pivots []float64, rows, columns int) float64 {
+	const shortestRun = 12 // of pivots, whose mean is steady enough
+	count, run := len(pivots), len(pivots)/3
+	if run < shortestRun {
+		return 1
+	}
+	meanLog := func(lo int) float64 {
+		sum := 0.0
+		for j := lo; j < lo+run; j++ { // by chance alone, j columns span j/rows of the next one's square
+			sum += math.Log(pivots[j] / math.Sqrt(1-float64(j)/float64(rows)))
+		}
+		return sum / float64(run)
+	}
+	rate := (meanLog(count-2*run) - meanLog(count-run)) / float64(run)
+	return max(1, math.Exp(rate*float64(columns-count)))
+}
+
 // estimate forms the Gram matrix and estimates [T; √λ·I], with its columns scaled to norm 1 if unitColumns.
-func (sys system) estimate(s *backend.Scope, lambda float64, unitColumns bool) []estimate {
+// Its pivots are the share of each column's norm that lies outside the span of those before it.
+func (sys system) estimate(s *backend.Scope, lambda float64, unitColumns bool) (estimates []estimate, pivots []float64) {
 	sys.formGram(s)
 	s.Affine(sys.gram.Diagonal(), 1, sys.gram.Diagonal(), lambda)
 	if unitColumns {
@@ -85,8 +118,16 @@ func (sys system) estimate(s *backend.Scope, lambda float64, unitColumns bool) [
 		s.Divide(sys.gram, sys.gram, norms)
 		s.Divide(sys.gram, sys.gram, norms.T())
 	}
-	_, estimates := factorGram(s, sys.gram)
-	return estimates
+	r, estimates := factorGram(s, sys.gram)
+	pivots = s.Values(r.Diagonal())
+	if !unitColumns {
+		for i, m := range sys.members {
+			for j, sum := range m.diagonal {
+				pivots[i*r.Cols()+j] /= math.Sqrt(sum + lambda)
+			}
+		}
+	}
+	return estimates, pivots
 }
 
 // randomCondition returns the κ of a matrix of independent standard entries, which
