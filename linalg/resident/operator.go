@@ -59,7 +59,9 @@ func ridgeIntoByOperator(parent *backend.Scope, x, a, b backend.Matrix, lambda f
 // applyOperator sets X = K·B, and marks as solved the members for which both X and B are finite.
 func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.Matrix) {
 	const largestEntry = 0x1p80 // of a B that a K in range cannot make overflow
-	if x.ColumnMajor() {        // so that whole columns of X are summed at once
+
+	// With K laid out as X is, whole columns of X are summed at once.
+	if x.ColumnMajor() {
 		operator = s.Clone(x.Precision(), operator.T()).T()
 	}
 	s.Gemm(1, convert(s, x.Precision(), operator), b, 0, x)
