@@ -37,6 +37,19 @@ var dominantTerms = map[string]func(i, j int) float64{
 	},
 }
 
+// longestColumnFirst keeps the singular values. A full SVD then spreads no rounding of that column over the others.
+func longestColumnFirst(m mat.Matrix) *mat.Dense {
+	a := mat.DenseCopyOf(m)
+	lengths := make([]float64, a.RawMatrix().Cols)
+	for j := range lengths {
+		lengths[j] = mat.Norm(a.ColView(j), 2)
+	}
+	longest := floats.MaxIdx(lengths)
+	a.SetCol(0, mat.Col(nil, longest, m))
+	a.SetCol(longest, mat.Col(nil, 0, m))
+	return a
+}
+
 func TestTruncatedSVDUnderADominantValue(t *testing.T) {
 	sizes := map[backend.Precision][]float64{backend.Float32: {3, 300, 3000}, backend.Float64: {3e5, 3e11}}
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
@@ -45,7 +58,7 @@ func TestTruncatedSVDUnderADominantValue(t *testing.T) {
 				a := gaussian(seeded(1), 600, 400)
 				a.Apply(func(i, j int, v float64) float64 { return size*term(i, j) + v/math.Sqrt(float64(j+1)) }, a)
 				stored := batchOf(p, a)
-				want := must(s.SVD(t.Context(), linalg.FromMatrix(stored.Matrix(0)))).S.Float64s()
+				want := must(s.SVD(t.Context(), linalg.FromMatrix(longestColumnFirst(stored.Matrix(0))))).S.Float64s()
 				for _, k := range []int{5, 40} {
 					top := must(s.TruncatedSVD(t.Context(), stored, k))
 					what := fmt.Sprint(name, " of ", size, ", top ", k)

@@ -157,16 +157,20 @@ func (g gramArithmetic) resolves(sigma []float64) bool {
 	return condition <= mostCondition && g.contraction(condition) <= math.Pow(g.precision.Epsilon(), 0.6)
 }
 
-// byRightVectors takes U = T·V·Σ⁻¹.
+// byRightVectors takes U·Σ = T·V. The lengths of those columns err by ε·κ, and the Gram matrix's values by ε·κ².
 func (d decomposition) byRightVectors(s *backend.Scope) {
 	k := d.sigma.Cols()
-	s.Copy(d.sigma, perMember(s, d.sigma.Precision(), d.members, 1, k, func(i int, sigma []float64) {
-		copy(sigma, d.members[i].sigma)
-	}))
 	v := d.basis.ColRange(0, k)
 	s.Copy(d.right, v)
-	s.Divide(v, v, d.sigma)
 	s.Gemm(1, d.tall, v, 0, d.left)
+	lengths := rowLengths(s, d.left.T())
+	s.Copy(d.sigma, perMember(s, d.sigma.Precision(), d.members, 1, k, func(i int, sigma []float64) {
+		copy(sigma, piece(lengths, i, k))
+		for j := 1; j < k; j++ { // rounding may have reordered equal values
+			sigma[j] = min(sigma[j], sigma[j-1])
+		}
+	}))
+	s.Divide(d.left, d.left, d.sigma)
 	for _, m := range d.members {
 		m.accept(SVD, k)
 	}
