@@ -96,21 +96,29 @@ func TestFloat32RankNearTheRounding(t *testing.T) {
 	}
 }
 
-// λ is above σₙ², and κ above 1e4. That matters only if there is a null space to drop.
-func TestASmallPenaltyNeedsNoQRAtFullRank(t *testing.T) {
+// λ is above σₙ², and κ above 1e4. That matters only if there is a gap above a null space that B reaches.
+func TestASmallPenaltyNeedsQROnlyBelowAGap(t *testing.T) {
 	const short, lambda = 30, 1e-10
+	spectra := map[string][]float64{
+		"full rank": geometric(short, 1e6), "fading": geometric(short, 1e15), "a gap": geometric(short-1, 10),
+	}
 	for seed, shape := range [][2]int{{60, short}, {short, 60}, {short, short}} {
-		for _, rank := range []int{short, short - 1} {
+		for name, sigma := range spectra {
 			s, rng := newSolver(t), seeded(seed)
-			r := regression{a: mat.DenseCopyOf(plant(rng, shape[0], shape[1], geometric(rank, 1e6))), b: gaussian(rng, shape[0], 2)}
+			given := plant(rng, shape[0], shape[1], sigma)
+			r := regression{a: given.Dense, b: gaussian(rng, shape[0], 2)}
 			a, b := linalg.FromMatrix(r.a), linalg.FromMatrix(r.b)
-			got := must(s.RidgePerTarget(t.Context(), a, b, []float64{lambda, lambda}))
-			what := fmt.Sprint(shape, " of rank ", rank)
-			if isCholesky := got.Reports[0].Route == linalg.Cholesky; isCholesky != (rank == short) {
-				t.Errorf("%s: %+v", what, got.Reports[0])
+			want := r.exactSolution(lambda)
+			if name == "a gap" { // below which the rounding of A is dropped
+				want = given.ridge(r.b, lambda)
 			}
-			if rank == short {
-				near(t, what, got.X.Matrix(0), r.exactSolution(lambda), 10*backend.Float64.Epsilon()/math.Sqrt(lambda))
+			byRoutes := must(s.RidgePerTarget(t.Context(), a, b, []float64{lambda, lambda}))
+			for _, got := range []linalg.Solution{byRoutes, must(s.Ridge(t.Context(), a, b, lambda))} {
+				what := fmt.Sprint(shape, ", ", name)
+				if isCholesky := got.Reports[0].Route == linalg.Cholesky; isCholesky == (name == "a gap") {
+					t.Errorf("%s: %+v", what, got.Reports[0])
+				}
+				near(t, what, got.X.Matrix(0), want, 10*backend.Float64.Epsilon()/math.Sqrt(lambda))
 			}
 		}
 	}

@@ -16,6 +16,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	p.judgeGram(s, estimates)
 	if keep {
 		p.ruleOutNullSpaces(s)
+		p.putFearedOnProbation()
 	}
 
 	few := p.refinesCheaply()

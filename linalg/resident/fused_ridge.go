@@ -99,10 +99,11 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
 	var widened, pivoted, filtered, others selection
 	pivots := r.lambda == 0 && r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
+	passed := r.passProbation(s, x, estimates)
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
-		case r.trusts(e):
+		case passed[i] || r.trusts(e):
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
@@ -161,10 +162,7 @@ func (r fusedRidge) trustsGiven(e *backend.RidgeEstimate, origin provenance) boo
 	if !fusedInRange(e, r.arithmetic.precision, r.a.Precision()) {
 		return false
 	}
-	plain := estimate{
-		condition: conditionOf(e), smallest: e.Smallest, penalty: r.lambda,
-		rounding: roundingNoise(origin.data, e.Largest, math.Sqrt(e.Squares+square(origin.offsets))),
-	}
+	plain := r.plainEstimate(e, origin)
 	if r.cutoff > 0 && !plain.clearsCutoff(r.cutoff) {
 		return false
 	}
@@ -174,7 +172,7 @@ func (r fusedRidge) trustsGiven(e *backend.RidgeEstimate, origin provenance) boo
 	if e.UnitSmallest == 0 { // it was not refined
 		return false
 	}
-	if r.refinedEnough(plain) {
+	if r.refinedEnough(plain, Auto) {
 		return true
 	}
 	// Columns of norm 1 have σ₁ ≤ √n. All of the offsets may lie in the shortest.
@@ -183,11 +181,19 @@ func (r fusedRidge) trustsGiven(e *backend.RidgeEstimate, origin provenance) boo
 		condition: math.Sqrt(float64(r.a.Cols())) / e.UnitSmallest, smallest: e.UnitSmallest,
 		penalty: r.lambda / e.LeastSquare, rounding: stretch * unitRoundingNoise(origin.data, r.a.Cols()),
 	}
-	return r.tall() && r.cutoff <= 0 && r.refinedEnough(unit)
+	return r.tall() && r.cutoff <= 0 && r.refinedEnough(unit, Auto)
 }
 
-func (r fusedRidge) refinedEnough(e estimate) bool {
-	return r.arithmetic.trusts(e, Auto) && r.arithmetic.refinements(e.condition) <= kernels.SmallRidgeRefinements
+// plainEstimate describes a member with its columns as they are.
+func (r fusedRidge) plainEstimate(e *backend.RidgeEstimate, origin provenance) estimate {
+	return estimate{
+		condition: conditionOf(e), smallest: e.Smallest, penalty: r.lambda,
+		rounding: roundingNoise(origin.data, e.Largest, math.Sqrt(e.Squares+square(origin.offsets))),
+	}
+}
+
+func (r fusedRidge) refinedEnough(e estimate, route Route) bool {
+	return r.arithmetic.trusts(e, route) && r.arithmetic.refinements(e.condition) <= kernels.SmallRidgeRefinements
 }
 
 // dataInRange reports whether a member's A and B are finite, and need no scaling.

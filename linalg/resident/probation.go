@@ -1,20 +1,22 @@
 package resident
 
 import (
-	"math"
 	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
 
 // A stable ridge solve errs by ε·κ² only if B lies mostly where A cannot reach, and otherwise by
-// about ε·κ. So a member a little too ill conditioned for float32 is solved in it on probation.
+// about ε·κ. So two kinds of member are solved through the Gram matrix on probation: those a little
+// too ill conditioned for float32, and in float64 those that only λ keeps from being singular.
 
 const (
-	// probationLimit is the largest κ that is tried.
+	// probationLimit is the largest κ that is tried in float32.
 	probationLimit = 100
-	// mostSensitivity is the worst case at narrowLimit.
-	mostSensitivity = narrowLimit * narrowLimit
+	// narrowSensitivity is the worst case at narrowLimit.
+	narrowSensitivity = narrowLimit * narrowLimit
+	// stableSensitivity times κ is what a spectrum that fades through √λ gives, on any route.
+	stableSensitivity = 64
 )
 
 // offersProbation reports whether the task's float32 solutions are refined, and so can be checked.
@@ -27,7 +29,23 @@ func (p problem) allowsProbation(e estimate) bool {
 	return offered && e.condition <= probationLimit && p.arithmetic().converges(e, p.Route)
 }
 
-// endProbation leaves to float64 the members on probation with a column x of X that is too sensitive:
+// putFearedOnProbation takes the members that were refused only for fear of a null space.
+func (p problem) putFearedOnProbation() {
+	for _, m := range p.members {
+		if m.fearsNullSpace && !m.trusted && present(p.b) && p.refinesCheaply() {
+			m.trusted, m.onProbation = true, true
+		}
+	}
+}
+
+func (p problem) mostSensitivity(m *member) float64 {
+	if p.narrow() {
+		return narrowSensitivity
+	}
+	return stableSensitivity * m.Condition
+}
+
+// endProbation leaves to other routes the members on probation with a column x of X that is too sensitive:
 // rounding A moves x by that many times ε. It needs no refined X. With σ the least singular value,
 //
 //	tall A:           sensitivity = (κ/σ)·|b − Ax|/|x|
@@ -43,20 +61,42 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 		numerator = spread(s, p.b, p.x.Batch())
 		s.Gemm(-1, p.tall, p.x, 1, numerator)
 	}
-	numeratorSquares := rowValues(s, backend.SumSquares, numerator.T())
-	solutionSquares := rowValues(s, backend.SumSquares, p.x.T())
-	for at := range solutionSquares {
-		m := p.members[at/p.x.Cols()]
-		if !m.onProbation {
-			continue
-		}
+	x := p.x
+	if !p.narrow() {
+		x = weighByColumns(s, p.orient(p.tall), x)
+	}
+	for i, misfit := range worstMisfits(s, numerator, x) {
+		m := p.members[i]
 		gain := m.Condition / m.smallest
 		if p.wide {
 			gain = m.Condition * m.smallest
 		}
-		sensitivity := gain * math.Sqrt(numeratorSquares[at]/solutionSquares[at])
-		if sensitivity > mostSensitivity { // a target of zeros gives NaN, and passes
+		if m.onProbation && gain*misfit > p.mostSensitivity(m) {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
 	}
+}
+
+// worstMisfits returns each member's largest ratio of the lengths of a column of R and that of X.
+func worstMisfits(s *backend.Scope, r, x backend.Matrix) []float64 {
+	above, below := rowLengths(s, r.T()), rowLengths(s, x.T())
+	misfits := make([]float64, x.Batch())
+	for at := range below {
+		if i := at / x.Cols(); above[at] != 0 { // a target of zeros has none
+			misfits[i] = max(misfits[i], above[at]/below[at])
+		}
+	}
+	return misfits
+}
+
+// weighByColumns returns X with each row times the length of its column of A, over that of the longest.
+// Otherwise the coefficients of short columns would hide the errors in those of long ones.
+func weighByColumns(s *backend.Scope, a, x backend.Matrix) backend.Matrix {
+	squares := s.ReduceRows(backend.SumSquares, a.T())
+	s.Divide(squares, squares, s.ReduceRows(backend.Largest, squares.T()))
+	weights := s.Like(squares)
+	s.Sqrt(weights, 1, squares)
+	weighted := s.Like(x)
+	s.Multiply(weighted, x, weights)
+	return weighted
 }
