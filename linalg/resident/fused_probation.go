@@ -43,7 +43,7 @@ func (r fusedRidge) passProbation(parent *backend.Scope, x backend.Matrix, estim
 		for i := run.lo; i < run.hi; i++ {
 			e := &estimates[i]
 			sensitivity := e.Largest / r.lambda * misfits[run.at+i-run.lo]
-			passed[i] = sensitivity <= stableSensitivity*conditionOf(e)
+			passed[i] = sensitivity <= r.arithmetic.mostSensitivity(r.a.Precision(), conditionOf(e))
 		}
 	}
 	return passed

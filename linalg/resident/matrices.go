@@ -20,12 +20,12 @@ func convert(s *backend.Scope, precision backend.Precision, m backend.Matrix) ba
 	return s.Clone(precision, m)
 }
 
-// widenInLayout returns a float64 copy that is stored like m.
+// widenInLayout is convert to float64, with any copy stored like m.
 func widenInLayout(s *backend.Scope, m backend.Matrix) backend.Matrix {
 	if m.ColumnMajor() {
-		return s.Clone(backend.Float64, m.T()).T()
+		return convert(s, backend.Float64, m.T()).T()
 	}
-	return s.Clone(backend.Float64, m)
+	return convert(s, backend.Float64, m)
 }
 
 // newInLayout returns room for a batch of matrices that are shaped and stored like those

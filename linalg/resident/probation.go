@@ -10,14 +10,8 @@ import (
 // about ε·κ. So two kinds of member are solved through the Gram matrix on probation: those a little
 // too ill conditioned for float32, and in float64 those that only λ keeps from being singular.
 
-const (
-	// probationLimit is the largest κ that is tried in float32.
-	probationLimit = 100
-	// narrowSensitivity is the worst case at narrowLimit.
-	narrowSensitivity = narrowLimit * narrowLimit
-	// stableSensitivity times κ is what a spectrum that fades through √λ gives, on any route.
-	stableSensitivity = 64
-)
+// probationLimit is the largest κ that is tried in float32.
+const probationLimit = 100
 
 // offersProbation reports whether the task's float32 solutions are refined, and so can be checked.
 func (t *task) offersProbation() bool {
@@ -38,11 +32,17 @@ func (p problem) putFearedOnProbation() {
 	}
 }
 
-func (p problem) mostSensitivity(m *member) float64 {
-	if p.narrow() {
-		return narrowSensitivity
+// mostSensitivity returns that with which a member of the given κ passes.
+func (g gramArithmetic) mostSensitivity(data backend.Precision, condition float64) float64 {
+	// A spectrum that fades through √λ gives up to this many times κ, on any route.
+	const fading = 512
+	switch {
+	case g.precision == backend.Float32:
+		return narrowLimit * narrowLimit // the worst case that is not checked
+	case data == backend.Float32:
+		return 8 * data.Epsilon() / g.precision.Epsilon()
 	}
-	return stableSensitivity * m.Condition
+	return min(fading*condition, nullSpaceCondition*nullSpaceCondition)
 }
 
 // endProbation leaves to other routes the members on probation with a column x of X that is too sensitive:
@@ -71,7 +71,7 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 		if p.wide {
 			gain = m.Condition * m.smallest
 		}
-		if m.onProbation && gain*misfit > p.mostSensitivity(m) {
+		if m.onProbation && gain*misfit > p.arithmetic().mostSensitivity(p.task.data, m.Condition) {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
 	}

@@ -84,6 +84,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		p.offerPivotedQR(s, gram)
 		p.stopAtRank(s, gram, false)
 		p.offerPivotedQRAgain(s, gram)
+		p.truncateByGram(s, gram)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)
 		}

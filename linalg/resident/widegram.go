@@ -23,14 +23,15 @@ func valuesByWideGram(parent *backend.Scope, tall backend.Matrix) (values []floa
 	return values, failed
 }
 
-// formWideGram sets the lower triangle of gram to TᵀT. It sums by halves, since
-// the errors of one long sum would outgrow the square of that rounding.
+// longestWideSum is the length from which the errors of one sum could outgrow the square of that rounding.
+const longestWideSum = 1 << 13
+
+// formWideGram sets the lower triangle of gram to TᵀT, summed by halves.
 func formWideGram(parent *backend.Scope, gram, tall backend.Matrix) {
-	const longestSum = 1 << 13
 	s := parent.Nested()
 	defer s.Close()
 	rows := tall.Rows()
-	if rows <= longestSum {
+	if rows <= longestWideSum {
 		s.Syrk(1, widenInLayout(s, tall).T(), 0, gram)
 		return
 	}

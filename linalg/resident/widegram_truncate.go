@@ -1,0 +1,163 @@
+package resident
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// Singular values that fall through the rounding of float32 data with no gap must be cut one by one. The
+// float64 Gram matrix resolves all that lie above that rounding, for far less than QR and an SVD cost.
+
+// truncateByGram solves the unpenalised float32 members that Cholesky did not find clear of their rounding.
+func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
+	if p.task.data != backend.Float32 || p.Route != Auto || p.Cutoff != 0 || !present(gram) {
+		return
+	}
+	inDoubt := func(m *member) bool {
+		clears := m.factored && m.smallest > estimateSlack*p.rounding(m, m.smallest*m.Condition, m.frobenius())
+		return m.lambda == 0 && !clears
+	}
+	if choosePending(p.members, inDoubt).empty() {
+		return
+	}
+	p.measureColumns(s)
+	offer := func(suits func(*member) bool, route func(problem, *backend.Scope)) {
+		keep := func(m *member) bool { return inDoubt(m) && suits(m) }
+		chosen := choosePending(p.members, keep)
+		p.attempt(s, keep, func(part problem, s *backend.Scope) {
+			part.gram = chosen.gather(s, gram)
+			route(part, s)
+		})
+	}
+	offer((*member).even, problem.byGramEigen)
+	offer((*member).mildlyGraded, problem.byScaledGramEigen)
+}
+
+// mildlyGraded reports whether a graded member's columns differ so little that their squares may be summed.
+func (m *member) mildlyGraded() bool {
+	return m.graded() && m.spread() <= mildCondition && !m.columns.unevenRows && !m.columns.mostlyOffset()
+}
+
+// byGramEigen takes (TᵀT)⁺ = W·Wᵀ, where W = V·Σ⁺.
+func (p problem) byGramEigen(s *backend.Scope) {
+	v := p.cutEigenvalues(s, p.tall, p.shortSumGram(s))
+	w := p.scaleKept(s, v, reciprocal)
+	p.finish(s, p.tall, factor{times, w.T()}, factor{times, w})
+}
+
+// byScaledGramEigen does so for A·D⁻¹, whose columns are of one size. In the caller's units the
+// rows that are kept span the columns of some Z, and the least X is the solution that lies there.
+func (p problem) byScaledGramEigen(s *backend.Scope) {
+	units := perMember(s, backend.Float64, p.members, 1, p.orient(p.tall).Cols(), func(i int, units []float64) {
+		for j := range units {
+			units[j] = p.members[i].scale(j)
+		}
+	})
+	scaled, gram := newInLayout(s, p.tall, p.tall.Batch()), s.Like(p.gram)
+	s.Divide(p.orient(scaled), p.orient(p.tall), units)
+	if p.wide {
+		formWideGram(s, gram, scaled)
+	} else {
+		s.Divide(gram, p.shortSumGram(s), units)
+		s.Divide(gram, gram, units.T())
+	}
+	v := p.cutEigenvalues(s, scaled, gram)
+	w := p.scaleKept(s, v, reciprocal)
+
+	if p.wide { // X = Z·(ZᵀZ)⁻¹·WᵀB, with Z = T·W
+		s.Gemm(1, p.tall, w, 0, scaled)
+		l := p.factorRowSpace(s, scaled)
+		p.finish(s, scaled, factor{overLower, l}, factor{overUpper, l.T()}, factor{times, w})
+		return
+	}
+	// X = Z·(ZᵀZ)⁻¹·Vᵀ·(the solution for A·D⁻¹), with Z = D·V
+	kept := p.scaleKept(s, v, func(float64) float64 { return 1 })
+	z := s.Like(kept)
+	s.Multiply(z, kept, units.T())
+	l := p.factorRowSpace(s, z)
+	p.finish(s, scaled, factor{times, w.T()}, factor{times, w}, factor{times, kept.T()},
+		factor{overLower, l}, factor{overUpper, l.T()}, factor{times, z})
+}
+
+// shortSumGram returns the Gram matrix, formed again if its sums were too long to show the rounding of the data.
+func (p problem) shortSumGram(s *backend.Scope) backend.Matrix {
+	if p.tall.Rows() <= longestWideSum {
+		return p.gram
+	}
+	gram := s.Like(p.gram)
+	formWideGram(s, gram, p.tall)
+	return gram
+}
+
+// cutEigenvalues returns the eigenvectors of the Gram matrix of tall, and gives each member the singular values that it keeps.
+func (p problem) cutEigenvalues(s *backend.Scope, tall, gram backend.Matrix) backend.Matrix {
+	w, v, failed := wholeEigen(s, gram, true)
+	values, weak := s.Values(w), make([]weakVectors, len(p.members))
+	for i, m := range p.members {
+		m.sigma = nil
+		if failed[i] {
+			continue
+		}
+		sigma := piece(values, i, w.Cols())
+		for j, square := range sigma {
+			sigma[j] = math.Sqrt(max(square, 0))
+		}
+		noise, spread := p.noise(m, sigma[0], floats.Norm(sigma, 2)), 1.0
+		if m.graded() {
+			noise, spread = p.unitNoise(m, sigma[0]), m.spread()
+		}
+		rank := min(countAbove(sigma, noise.under(0)), p.task.freedom(m))
+		m.sigma = sigma[:rank]
+		p.keep(m, rank, nil)
+		// The caller's units magnify the errors by the square of their spread.
+		weak[i] = weakVectors{first: countAbove(m.sigma, spread*sigma[0]/soundCondition), rank: rank, sigma: sigma}
+	}
+	straighten(s, tall, v, weak)
+	return v
+}
+
+// scaleKept returns V with each column times f(σ) if its value is kept, and otherwise zero.
+func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma float64) float64) backend.Matrix {
+	factors := perMember(s, backend.Float64, p.members, 1, v.Cols(), func(i int, factors []float64) {
+		for j, sigma := range p.members[i].sigma {
+			factors[j] = f(sigma)
+		}
+	})
+	scaled := s.Like(v)
+	s.Multiply(scaled, v, factors)
+	return scaled
+}
+
+func reciprocal(x float64) float64 { return 1 / x }
+
+// factorRowSpace returns the Cholesky factor L of ZᵀZ, and gives each member the κ of Σ·L, which is that of its
+// unscaled A. Beyond the rank Z is zero, and both diagonals repeat their first entry, which changes no κ.
+func (p problem) factorRowSpace(s *backend.Scope, z backend.Matrix) (lower backend.Matrix) {
+	n := z.Cols()
+	lower = s.New(backend.Float64, z.Batch(), n, n)
+	s.Syrk(1, z.T(), 0, lower)
+	corners := s.Values(lower.Block(0, 0, 1, 1))
+	padding := perMember(s, backend.Float64, p.members, 1, n, func(i int, padding []float64) {
+		floats.AddConst(corners[i], padding[len(p.members[i].sigma):])
+	})
+	s.Add(lower.Diagonal(), 1, lower.Diagonal(), 1, padding)
+	failed := s.Cholesky(lower)
+
+	sigma := perMember(s, backend.Float64, p.members, n, 1, func(i int, sigma []float64) {
+		if kept := p.members[i].sigma; len(kept) > 0 {
+			floats.AddConst(kept[0], sigma)
+			copy(sigma, kept)
+		}
+	})
+	core := s.Like(lower)
+	defer s.Free(core)
+	s.Multiply(core, lower, sigma)
+	for i, e := range estimateTriangle(s, core.T(), 4) {
+		m := p.members[i]
+		m.solved, m.Condition = m.solved && !failed[i], e.condition
+	}
+	return lower
+}

@@ -1,0 +1,69 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// An eigenvector of a Gram matrix leans by ε·σ₁²/σ² towards its neighbours. Products with T itself
+// err only by ε·σ₁/σ, so they show how far. A step of first order then squares that error.
+
+// soundCondition is the σ₁/σ up to which the error is no more than float32's rounding.
+const soundCondition = 3e4
+
+// weakVectors are the eigenvectors in the columns from first up to rank, which are kept but need that step.
+type weakVectors struct {
+	first, rank int
+	sigma       []float64 // all of them, descending
+}
+
+// straighten corrects the weak columns of each member's V, so that the kept ones span an invariant
+// subspace of TᵀT, and T·V has orthogonal columns of the lengths sigma.
+func straighten(s *backend.Scope, tall, v backend.Matrix, weak []weakVectors) {
+	const fewValues = 32 // up to which one pass over all columns of the batch costs less than a pass for each member
+	if v.Cols() <= fewValues {
+		straightenColumns(s, tall, v, weak, 0, v.Cols())
+		return
+	}
+	for i, own := range weak {
+		if own.first < own.rank {
+			straightenColumns(s, tall.Member(i), v.Member(i), weak[i:i+1], own.first, own.rank)
+		}
+	}
+}
+
+func straightenColumns(parent *backend.Scope, tall, v backend.Matrix, weak []weakVectors, lo, hi int) {
+	s := parent.Nested()
+	defer s.Close()
+	n, width, columns := v.Cols(), hi-lo, v.ColRange(lo, hi)
+	images := s.Product(tall.T(), s.Product(tall, columns))
+	entries := s.Values(s.Product(images.T(), v)) // a row of VᵀTᵀTV for each column
+	for member, own := range weak {
+		for j := lo; j < hi; j++ {
+			own.toShares(j, piece(entries, member*width+j-lo, n))
+		}
+	}
+	shares := s.FromValues(backend.Float64, len(weak), width, n, entries)
+	s.Add(columns, 1, columns, 1, s.Product(v, shares.T()))
+}
+
+// toShares turns row j of VᵀTᵀTV into the share of each vector that is to be added to vector j.
+func (w weakVectors) toShares(j int, row []float64) {
+	if j < w.first || j >= w.rank {
+		clear(row)
+		return
+	}
+	row[j] -= square(w.sigma[j])
+	for i, coupling := range row {
+		switch {
+		case i < w.first:
+			row[i] = -coupling / square(w.sigma[i])
+		case i < w.rank: // vector i takes the other half
+			row[i] = -coupling / square(w.sigma[i]) / 2
+		case coupling != 0: // the tangent of a Jacobi rotation, which stays bounded as the gap closes
+			halfGap := (square(w.sigma[j]) - square(w.sigma[i])) / 2
+			row[i] = coupling / (halfGap + math.Sqrt(square(halfGap)+square(coupling)))
+		}
+	}
+}
