@@ -9,7 +9,8 @@ import (
 // member are arbitrary, and the others are sound. After an error all have failed.
 
 // Cholesky overwrites the lower triangle of the row-major A with L, where
-// A = L·Lᵀ. A member fails if it is not positive definite.
+// A = L·Lᵀ. A member fails if it is not positive definite. On the CPU, its
+// diagonal then starts with the pivots that were found, and a zero.
 func (s *Scope) Cholesky(a Matrix) (failed []bool) {
 	var err error
 	view, ok := asRowMajor(a)

@@ -3,7 +3,7 @@ package kernels
 import "math"
 
 // Cholesky overwrites the lower triangle of the row-major A with L, where
-// A = L·Lᵀ, and reports whether A is positive definite.
+// A = L·Lᵀ, and reports whether A is positive definite. If not, its diagonal starts with the pivots and then a zero.
 func Cholesky[T Float](team *Team, a Matrix[T]) bool {
 	n := a.Rows
 	if n <= triangleLeaf {
@@ -35,6 +35,8 @@ func choleskyLeaf[T Float](a Matrix[T]) bool {
 		}
 		var corner choleskyCorner[T]
 		if !corner.factor(u.Block(i, i, rows, rows)) {
+			copyStrided(i, a.Data, a.RowStride+1, u.Data, u.RowStride+1)
+			copyStrided(rows, a.Data[i*(a.RowStride+1):], a.RowStride+1, corner.diagonal[:], 1)
 			return false
 		}
 		micro.substitute(&corner.columns[0][0], u.At(i, first), u.RowStride, ceilDiv(n-first, line))

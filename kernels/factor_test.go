@@ -84,6 +84,22 @@ func TestCholeskyRefusesASingularMatrix(t *testing.T) {
 	}
 }
 
+func TestAFailedCholeskyLeavesItsPivots(t *testing.T) {
+	const n = 300
+	for _, rank := range []int{0, 5, 6, 100, 299} {
+		a := guarded[float64](n, n, false, func(i, j int) float64 { return identity(i, j) * square(float64(i+2)) })
+		a.Row(rank)[rank] = -1
+		if Cholesky(nil, a) || a.get(rank, rank) != 0 {
+			t.Errorf("pivot %d is %g", rank, a.get(rank, rank))
+		}
+		for i := range rank {
+			if a.get(i, i) != float64(i+2) {
+				t.Fatalf("pivot %d of %d is %g", i, rank, a.get(i, i))
+			}
+		}
+	}
+}
+
 // R is the triangle of a matrix with planted singular values, of which the ends stand apart.
 func TestTriangleNorms(t *testing.T) {
 	withEachSet(t, testTriangleNorms[float64], testTriangleNorms[float32])

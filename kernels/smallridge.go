@@ -29,6 +29,8 @@ type RidgePlan struct {
 	UnitFree bool
 	// Contraction times κ² is the factor by which a step of refinement shrinks the error.
 	Contraction float64
+	// Faint bounds the Cholesky pivots that are counted, as shares of the lengths of their columns.
+	Faint [2]float64
 }
 
 // A RidgeEstimate is what the caller needs to judge a solution. M is [A; √λ·I], or
@@ -42,6 +44,8 @@ type RidgeEstimate struct {
 	Squares, LeastSquare, LargestSquare float64
 	// LeastTarget and LargestTarget bound the largest magnitudes in the columns of B that are not zero.
 	LeastTarget, LargestTarget float64
+	// FaintPivots counts those of an ill-conditioned member that lie in the plan's band.
+	FaintPivots int
 }
 
 // SmallRidge solves each member's ridge problem through its smaller Gram matrix, in
@@ -104,6 +108,9 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 	for k := range r.count {
 		e := &r.estimates[k]
 		e.Largest = largest[k]
+		if !factored[k] || !(largest[k]*inverse[k]*plan.Faint[1] < 1) {
+			e.FaintPivots = r.countPivots(k, norms, plan.Faint)
+		}
 		if !factored[k] || !(inverse[k] > 0) {
 			continue
 		}
@@ -175,6 +182,18 @@ func (r *laneRidge[T]) cholesky() (factored [mostLanes]bool) {
 		MirrorLower(nil, l.lane(0))
 	}
 	return factored
+}
+
+// countPivots returns how many of lane k's lie in the band, given the squared lengths of the columns.
+func (r *laneRidge[T]) countPivots(k int, squares laneVector[T], band [2]float64) (count int) {
+	reciprocals := r.gram.diagonal()
+	for j := 0; j < squares.length && reciprocals.entry(j)[k] > 0; j++ {
+		share := 1 / math.Sqrt(float64(square(reciprocals.entry(j)[k])*squares.entry(j)[k]))
+		if band[0] < share && share < band[1] {
+			count++
+		}
+	}
+	return count
 }
 
 // solvesAlone reports whether a matrix that is alone is large enough for vectors along its columns.

@@ -39,6 +39,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	if p.narrow() && p.task.offersMixed(s) {
 		p.attempt(s, func(m *member) bool { return m.factored }, problem.refineWidely)
 	}
+	p.noteFading(s)
 }
 
 // refinesCheaply reports whether refinement costs less than an orthonormal basis. A long T gives the slowest basis.

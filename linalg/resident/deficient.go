@@ -21,8 +21,9 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 			continue
 		}
 		// With no penalty or rounding to prop it up, a Gram matrix that lacks many directions cannot be factored.
-		if !inDoubt && m.factored && m.lambda == 0 && p.task.data == backend.Float64 {
-			m.undecided = true
+		exact := p.task.data == backend.Float64
+		if !inDoubt && (m.fades || m.factored && m.lambda == 0 && exact) {
+			m.undecided = exact
 			continue
 		}
 		only := selection{runs: []run{{lo: i, hi: i + 1}}, members: p.members[i : i+1]}
@@ -43,7 +44,7 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		}
 		report, ok := deficient.solve(s, one.x)
 		// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
-		m.undecided = !ok && report.Rank == 0 && p.task.data == backend.Float64
+		m.undecided = !ok && report.Rank == 0 && exact
 		if ok {
 			m.Report, m.solved = report, true
 		}

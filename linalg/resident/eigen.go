@@ -66,7 +66,7 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 
 // svdBeatsEigen reports whether a fused SVD of a costs less than an eigendecomposition of that order.
 func svdBeatsEigen(s *backend.Scope, a backend.Matrix) bool {
-	const mostValues = 20
+	const mostValues = 26
 	return s.FusesSVD(a) && min(a.Rows(), a.Cols()) <= mostValues
 }
 

@@ -29,6 +29,15 @@ func (j rankJudge) fitsCache(targets int) bool {
 	return max(j.rows, j.cols)*(min(j.rows, j.cols)+targets) <= 1<<19
 }
 
+// pivotsWithoutGap reports whether members are so small that the fused primitive is worth a try even if they fade.
+func (j rankJudge) pivotsWithoutGap() bool {
+	mostValues := 40
+	if j.data == backend.Float32 { // which then seldom have full rank
+		mostValues = 12
+	}
+	return min(j.rows, j.cols) <= mostValues
+}
+
 // mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.
 func (j rankJudge) mostRank() int {
 	const mostWork, mostEntries = 1 << 22, 1 << 17
@@ -90,9 +99,13 @@ func (j rankJudge) report(e *backend.RankEstimate) Report {
 	return Report{Route: QR, Rank: e.Rank, Dropped: min(j.rows, j.cols) - e.Rank, Condition: max(1, e.Largest/e.Smallest)}
 }
 
+func (r fusedRidge) rankJudge() rankJudge {
+	return rankJudge{data: r.a.Precision(), rows: r.a.Rows(), cols: r.a.Cols()}
+}
+
 // byPivotedQR solves members that are in range, and leaves those in doubt to the routes.
 func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
-	judge := rankJudge{data: r.a.Precision(), rows: r.a.Rows(), cols: r.a.Cols()}
+	judge := r.rankJudge()
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.plan(judge.mostRank()))
@@ -140,7 +153,7 @@ func (p problem) suitsPivotedQR(s *backend.Scope) bool {
 // pivotUpTo solves the members that keep accepts, if their rank is at most the given one.
 func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep func(*member) bool) {
 	for i, m := range p.members {
-		m.trusted = m.pending() && m.lambda == 0 && keep(m)
+		m.trusted = m.pending() && m.lambda == 0 && keep(m) && (!m.fades || p.rankJudge().pivotsWithoutGap())
 		if m.trusted && most < p.tall.Cols() && present(gram) {
 			m.trusted = !plainlyExceedsRank(s, memberOf(gram, i), most)
 		}

@@ -69,6 +69,7 @@ func (r fusedRidge) plan() backend.RidgePlan {
 	}
 	const beyondRefinement = 6e6 // a κ for which no Gram matrix suffices
 	plan.RefineAbove, plan.GiveUpAbove, plan.UnitFree = r.harmlessWide(), beyondRefinement, true
+	plan.Faint = faintInGram
 	return plan
 }
 
@@ -107,6 +108,8 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
+		case pivots && r.fades(e):
+			others.runs = extend(others.runs, i)
 		case pivots && dataInRange(e, r.a.Precision()):
 			pivoted.runs = extend(pivoted.runs, i)
 		case svdBeatsQR(s, r.a) && r.suitsSVD(e):
@@ -137,6 +140,11 @@ func (r fusedRidge) gather(s *backend.Scope, chosen selection) fusedRidge {
 func (r fusedRidge) byRoutes(s *backend.Scope, route Route) (backend.Matrix, []Report) {
 	x, reports := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{Route: route, Cutoff: r.cutoff}).solveEach(s)
 	return x[0], reports[0]
+}
+
+// fades reports whether a member's pivots show that a pivoted QR would be wasted on it.
+func (r fusedRidge) fades(e *backend.RidgeEstimate) bool {
+	return manyFaint(e.FaintPivots, min(r.a.Rows(), r.a.Cols())) && !r.rankJudge().pivotsWithoutGap()
 }
 
 // suitsSVD reports whether a member is in range, and has no columns that only QR is blind to.

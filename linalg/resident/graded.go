@@ -61,8 +61,10 @@ func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend
 
 	var basis backend.Matrix // Zᵀ
 	if rank < a.Cols() {
-		// Clearing entries this small changes neither the rank nor, beyond its noise, the matrix.
-		negligible := min(floor, f.sigma[rank-1]/(2*math.Sqrt(float64(a.Cols()))))
+		// An entry is cleared if it is below its column's share of the noise, and far below those of the weakest row.
+		const farBelow = 1024
+		share := math.Sqrt(float64(len(f.sigma)) / float64(a.Cols()))
+		negligible := min(share*floor, f.sigma[rank-1]/(farBelow*math.Sqrt(float64(a.Cols()))))
 		basis, m.Err = rowBasis(s, rows, f.scales, negligible)
 	}
 	s.Multiply(rows, rows, rowOf(s, f.scales))

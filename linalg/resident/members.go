@@ -41,6 +41,8 @@ type member struct {
 	fearsNullSpace bool
 	// onProbation says that its float32 solution must be checked.
 	onProbation bool
+	// fades says that its Cholesky factor showed no gap in the singular values.
+	fades bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
 	undecided bool
 }

@@ -22,6 +22,7 @@ func (p problem) withoutGram(s *backend.Scope) {
 	// A wide A is factored as Aᵀ, whose QR is not blind to the units of A's columns.
 	p.attempt(s, func(m *member) bool { return !p.wide || m.even() || p.Route == QR }, problem.byHouseholder)
 	if p.Route == Auto {
+		p.attempt(s, p.suitsScaledSVD, problem.byScaledSVD)
 		p.attempt(s, everyMember, problem.bySingularValues)
 	}
 }
@@ -31,13 +32,16 @@ func (p problem) byHouseholder(s *backend.Scope) {
 	p.factorByHouseholder(s)
 	pivots := s.Values(p.r.Diagonal())
 	for i, m := range p.members {
-		m.trusted = !p.plainlyDeficient(m, piece(pivots, i, p.r.Rows()))
+		own := piece(pivots, i, p.r.Rows())
+		m.trusted = !p.plainlyDeficient(m, own)
+		m.undecided = m.undecided && !p.fadesToNoise(m, own)
 	}
 	p.judgeTriangles(s, choose(p.members, isTrusted))
 	forced := p.Route == QR && p.Cutoff <= 0 // so that a penalty may stand in for rank
 	p.attempt(s, func(m *member) bool { return m.trusted || forced && m.lambda > 0 }, problem.byTriangle)
 	if p.Route == Auto {
 		p.stopAtRank(s, backend.Matrix{}, true)
+		p.attempt(s, p.suitsScaledSVD, problem.byScaledSVD)
 		p.attempt(s, everyMember, problem.bySingularValues)
 	}
 }
@@ -143,15 +147,20 @@ func (p problem) factorUnderPenalty(s *backend.Scope, wantQ bool) (q, r backend.
 	return q, r
 }
 
-// bySingularValues filters the singular values of A, or of R if T = Q·R is known.
-func (p problem) bySingularValues(s *backend.Scope) {
-	// The core stands for A, which is Q·R if tall and Rᵀ·Qᵀ if wide.
-	core := p.orient(p.tall)
-	factored := present(p.q) || present(p.projected)
-	if factored {
-		core = p.orient(p.r)
+// factored reports whether T = Q·R is known.
+func (p problem) factored() bool { return present(p.q) || present(p.projected) }
+
+// core returns what stands for A in an SVD. Once factored, A is Q·R if tall and Rᵀ·Qᵀ if wide.
+func (p problem) core() backend.Matrix {
+	if p.factored() {
+		return p.orient(p.r)
 	}
-	u, vt := p.singularSystem(s, core)
+	return p.orient(p.tall)
+}
+
+// bySingularValues filters the singular values of the core.
+func (p problem) bySingularValues(s *backend.Scope) {
+	u, vt := p.singularSystem(s, p.core())
 	filter := perMember(s, backend.Float64, p.members, u.Cols(), 1, func(i int, filter []float64) {
 		m := p.members[i]
 		for j := range m.Rank {
@@ -162,7 +171,7 @@ func (p problem) bySingularValues(s *backend.Scope) {
 	if p.wide {
 		left, right = right, left
 	}
-	if factored {
+	if p.factored() {
 		p.finish(s, p.q, factor{times, left.T()}, factor{rowScale, filter}, factor{times, right})
 		return
 	}

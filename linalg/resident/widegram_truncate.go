@@ -36,11 +36,6 @@ func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 	offer((*member).mildlyGraded, problem.byScaledGramEigen)
 }
 
-// mildlyGraded reports whether a graded member's columns differ so little that their squares may be summed.
-func (m *member) mildlyGraded() bool {
-	return m.graded() && m.spread() <= mildCondition && !m.columns.unevenRows && !m.columns.mostlyOffset()
-}
-
 // byGramEigen takes (TᵀT)⁺ = W·Wᵀ, where W = V·Σ⁺.
 func (p problem) byGramEigen(s *backend.Scope) {
 	v := p.cutEigenvalues(s, p.tall, p.shortSumGram(s))
@@ -51,11 +46,7 @@ func (p problem) byGramEigen(s *backend.Scope) {
 // byScaledGramEigen does so for A·D⁻¹, whose columns are of one size. In the caller's units the
 // rows that are kept span the columns of some Z, and the least X is the solution that lies there.
 func (p problem) byScaledGramEigen(s *backend.Scope) {
-	units := perMember(s, backend.Float64, p.members, 1, p.orient(p.tall).Cols(), func(i int, units []float64) {
-		for j := range units {
-			units[j] = p.members[i].scale(j)
-		}
-	})
+	units := p.units(s)
 	scaled, gram := newInLayout(s, p.tall, p.tall.Batch()), s.Like(p.gram)
 	s.Divide(p.orient(scaled), p.orient(p.tall), units)
 	if p.wide {
@@ -74,7 +65,7 @@ func (p problem) byScaledGramEigen(s *backend.Scope) {
 		return
 	}
 	// X = Z·(ZᵀZ)⁻¹·Vᵀ·(the solution for A·D⁻¹), with Z = D·V
-	kept := p.scaleKept(s, v, func(float64) float64 { return 1 })
+	kept := p.scaleKept(s, v, unity)
 	z := s.Like(kept)
 	s.Multiply(z, kept, units.T())
 	l := p.factorRowSpace(s, z)
@@ -119,45 +110,14 @@ func (p problem) cutEigenvalues(s *backend.Scope, tall, gram backend.Matrix) bac
 	return v
 }
 
-// scaleKept returns V with each column times f(σ) if its value is kept, and otherwise zero.
-func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma float64) float64) backend.Matrix {
-	factors := perMember(s, backend.Float64, p.members, 1, v.Cols(), func(i int, factors []float64) {
-		for j, sigma := range p.members[i].sigma {
-			factors[j] = f(sigma)
-		}
-	})
-	scaled := s.Like(v)
-	s.Multiply(scaled, v, factors)
-	return scaled
-}
-
-func reciprocal(x float64) float64 { return 1 / x }
-
-// factorRowSpace returns the Cholesky factor L of ZᵀZ, and gives each member the κ of Σ·L, which is that of its
-// unscaled A. Beyond the rank Z is zero, and both diagonals repeat their first entry, which changes no κ.
+// factorRowSpace returns the Cholesky factor of ZᵀZ, padded beyond the rank.
 func (p problem) factorRowSpace(s *backend.Scope, z backend.Matrix) (lower backend.Matrix) {
-	n := z.Cols()
-	lower = s.New(backend.Float64, z.Batch(), n, n)
+	lower = s.New(backend.Float64, z.Batch(), z.Cols(), z.Cols())
 	s.Syrk(1, z.T(), 0, lower)
-	corners := s.Values(lower.Block(0, 0, 1, 1))
-	padding := perMember(s, backend.Float64, p.members, 1, n, func(i int, padding []float64) {
-		floats.AddConst(corners[i], padding[len(p.members[i].sigma):])
-	})
-	s.Add(lower.Diagonal(), 1, lower.Diagonal(), 1, padding)
-	failed := s.Cholesky(lower)
-
-	sigma := perMember(s, backend.Float64, p.members, n, 1, func(i int, sigma []float64) {
-		if kept := p.members[i].sigma; len(kept) > 0 {
-			floats.AddConst(kept[0], sigma)
-			copy(sigma, kept)
-		}
-	})
-	core := s.Like(lower)
-	defer s.Free(core)
-	s.Multiply(core, lower, sigma)
-	for i, e := range estimateTriangle(s, core.T(), 4) {
-		m := p.members[i]
-		m.solved, m.Condition = m.solved && !failed[i], e.condition
+	p.padBeyondRank(s, lower)
+	for i, failed := range s.Cholesky(lower) {
+		p.members[i].solved = p.members[i].solved && !failed
 	}
+	p.estimateUnscaled(s, lower)
 	return lower
 }

@@ -1,0 +1,111 @@
+package resident
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// Columns that differ a little in size are judged as A·D⁻¹ = U·Σ·Vᵀ, a whole batch at a time. Once that is cut
+// at the rank, A = U·Σ·Zᵀ with Z = D·V, and the least X in the caller's units is (Zᵀ)⁺·Σ⁻¹·UᵀB.
+
+// mildlyGraded reports whether a graded member's columns differ so little that Z loses few digits.
+func (m *member) mildlyGraded() bool {
+	return m.graded() && m.spread() <= mildCondition && !m.columns.unevenRows && !m.columns.mostlyOffset()
+}
+
+// units returns D as a row.
+func (p problem) units(s *backend.Scope) backend.Matrix {
+	return perMember(s, backend.Float64, p.members, 1, p.orient(p.tall).Cols(), func(i int, units []float64) {
+		for j := range units {
+			units[j] = p.members[i].scale(j)
+		}
+	})
+}
+
+// suitsScaledSVD reports whether a measured member is worth offering to byScaledSVD.
+func (p problem) suitsScaledSVD(m *member) bool {
+	plain := p.Route == Auto && p.Cutoff == 0 && !p.task.spectral && p.task.data == backend.Float64
+	return plain && m.lambda == 0 && m.mildlyGraded()
+}
+
+// byScaledSVD solves the members with no gap at the cut-off. Above a gap, the graded SVD gives more digits.
+func (p problem) byScaledSVD(s *backend.Scope) {
+	const nearNoise = 1e4
+	core, units := p.core(), p.units(s)
+	scaled := newInLayout(s, core, core.Batch())
+	s.Divide(scaled, core, units)
+	u, sigma, vt, reports := ThinSVD(s, scaled, true, Options{Route: SVD})
+	values := s.Values(sigma)
+	for i, m := range p.members {
+		own := piece(values, i, sigma.Cols())
+		noise := p.unitNoise(m, own[0]).under(0)
+		rank := min(countAbove(own, noise), p.task.freedom(m))
+		m.sigma = nil
+		if reports[i].Err == nil && rank > 0 && own[rank-1] <= nearNoise*noise {
+			m.sigma = own[:rank]
+			p.keep(m, rank, nil)
+		}
+	}
+	w := p.scaleKept(s, u, reciprocal)
+	z := p.scaleKept(s, vt.T(), unity)
+	s.Multiply(z, z, units.T())
+	q, r := s.QR(z, true)
+	p.padBeyondRank(s, r)
+	p.estimateUnscaled(s, r.T())
+
+	switch {
+	case p.wide:
+		p.finish(s, q, factor{overUpper, r}, factor{times, w})
+	case p.factored():
+		p.finish(s, p.q, factor{times, w.T()}, factor{overLower, r.T()}, factor{times, q})
+	default:
+		p.finish(s, w, factor{overLower, r.T()}, factor{times, q})
+	}
+}
+
+// scaleKept returns V with each column times f(σ) if its value is kept, and otherwise zero.
+func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma float64) float64) backend.Matrix {
+	factors := perMember(s, backend.Float64, p.members, 1, v.Cols(), func(i int, factors []float64) {
+		for j, sigma := range p.members[i].sigma {
+			factors[j] = f(sigma)
+		}
+	})
+	scaled := newInLayout(s, v, v.Batch())
+	s.Multiply(scaled, v, factors)
+	return scaled
+}
+
+func reciprocal(x float64) float64 { return 1 / x }
+
+func unity(float64) float64 { return 1 }
+
+// padBeyondRank makes ZᵀZ, or its factor, invertible. The zeros on its diagonal become its first entry, which changes no κ.
+func (p problem) padBeyondRank(s *backend.Scope, square backend.Matrix) {
+	corners := s.Values(square.Block(0, 0, 1, 1))
+	padding := perMember(s, backend.Float64, p.members, 1, square.Cols(), func(i int, padding []float64) {
+		floats.AddConst(corners[i], padding[len(p.members[i].sigma):])
+	})
+	s.Add(square.Diagonal(), 1, square.Diagonal(), 1, padding)
+}
+
+// estimateUnscaled gives each solved member the κ of its A as given, which is that of Σ·L if ZᵀZ = L·Lᵀ.
+func (p problem) estimateUnscaled(parent *backend.Scope, lower backend.Matrix) {
+	s := parent.Nested()
+	defer s.Close()
+	sigma := perMember(s, backend.Float64, p.members, lower.Rows(), 1, func(i int, sigma []float64) {
+		if kept := p.members[i].sigma; len(kept) > 0 {
+			floats.AddConst(kept[0], sigma)
+			copy(sigma, kept)
+		}
+	})
+	core := s.Like(lower)
+	s.Multiply(core, lower, sigma)
+	for i, e := range estimateTriangle(s, core.T(), 2) {
+		if m := p.members[i]; m.solved {
+			m.solved, m.Condition = !math.IsInf(e.condition, 1), e.condition
+		}
+	}
+}
