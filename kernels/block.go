@@ -26,7 +26,15 @@ const conversionGroup = 8
 
 // AddEntries adds alpha·a to beta·dst. Both have a ColStride of 1, and the RowStride of a may be 0.
 func AddEntries[T Float](dst Matrix[T], beta, alpha T, a Matrix[T]) {
-	microFor[T]().block.combine(dst.Rows, dst.Cols, &a.Data[0], a.RowStride, &dst.Data[0], dst.RowStride, alpha, beta)
+	combine := microFor[T]().block.combine
+	if dst.RowStride == dst.Cols && a.RowStride == a.Cols { // a short row would wait for the store of the one above
+		combine(1, dst.Rows*dst.Cols, &a.Data[0], 0, &dst.Data[0], 0, alpha, beta)
+		return
+	}
+	add := func(rows, cols int, _ *T, _ int, sums *T, sumStride int, terms *T, termStride int) {
+		combine(rows, cols, terms, termStride, sums, sumStride, alpha, beta)
+	}
+	entryKernel[T](add).run(dst, dst, a)
 }
 
 // MultiplyEntries sets dst = a·b, entry by entry. All have a ColStride of 1, but either stride of b may be 0.

@@ -41,7 +41,12 @@ func (p problem) withNoise(m *member, e estimate) estimate {
 }
 
 func (p problem) harmless(condition float64) bool {
-	if !p.task.framed() && condition <= p.arithmetic().harmlessOnceRounded(p.task.data) {
+	const longestRun = 4096 // the normal equations are summed by halves, and err no more than over so many rows
+	sums := p.arithmetic()
+	if p.crossedWithGram {
+		sums.long = min(sums.long, longestRun)
+	}
+	if !p.task.framed() && condition <= sums.harmlessOnceRounded(p.task.data) {
 		return true
 	}
 	if present(p.b) {

@@ -42,6 +42,17 @@ func (c *columnSizes) mostlyOffset() bool {
 	return false
 }
 
+// stretch returns the greatest ratio of a column's lengths before and after centring, where any is left.
+func (c *columnSizes) stretch() float64 {
+	most := 1.0
+	for j, norm := range c.norms {
+		if norm > 0 {
+			most = max(most, c.scales[j]/norm)
+		}
+	}
+	return most
+}
+
 // scale returns what column j is divided by to make the columns one size.
 func (m *member) scale(j int) float64 {
 	if m.columns.scales[j] == 0 {

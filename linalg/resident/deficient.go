@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"cmp"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 // mayStopAtRank reports whether the members can be offered to the rank-revealing factorisation.
 func (p problem) mayStopAtRank() bool {
@@ -20,9 +24,9 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		if !p.mayStopAtRank() || !m.pending() || inDoubt && !m.undecided || s.Err() != nil {
 			continue
 		}
-		// With no penalty or rounding to prop it up, a Gram matrix that lacks many directions cannot be factored.
+		// With no penalty or rounding to prop it up, the factor of a deficient Gram matrix collapses.
 		exact := p.task.data == backend.Float64
-		if !inDoubt && (m.fades || m.factored && m.lambda == 0 && exact) {
+		if !inDoubt && (m.fades || !m.collapses && m.lambda == 0 && exact) {
 			m.undecided = exact
 			continue
 		}
@@ -42,6 +46,9 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		if m.columns != nil {
 			deficient.shortRows = m.columns.shortRows
 		}
+		if m.graded() {
+			deficient.stretch = m.columns.stretch()
+		}
 		report, ok := deficient.solve(s, one.x)
 		// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
 		m.undecided = !ok && report.Rank == 0 && exact
@@ -56,8 +63,9 @@ func (m *member) tooGradedForSkeleton() bool {
 	if m.even() {
 		return false
 	}
-	mostRowsAreShort := m.columns.unevenRows && m.columns.shortRows == nil
-	return m.offsets != nil || mostRowsAreShort || m.spread() > hopelessUnits
+	// Centring mixes the rows, so that short ones cannot be checked by themselves.
+	rowsMayHide := m.columns.unevenRows && (m.columns.shortRows == nil || m.offsets != nil)
+	return m.columns.mostlyOffset() || rowsMayHide || m.spread() > hopelessUnits
 }
 
 // relativeCutoff returns the cut-off of a problem's one member, relative to σ₁.
@@ -84,7 +92,7 @@ func (p problem) largestOnJudgedColumns(s *backend.Scope, m *member) float64 {
 	if m.graded() {
 		scales = make([]float64, a.Cols())
 		for j := range scales {
-			scales[j] = m.scale(j)
+			scales[j] = cmp.Or(m.columns.norms[j], 1)
 		}
 	}
 	divisors := rowOf(s, scales).T()

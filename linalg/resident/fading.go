@@ -30,7 +30,7 @@ func (m *member) countFaint(pivots []float64, band [2]float64) (count, extent in
 	return count, extent
 }
 
-// noteFading marks the pending members whose Cholesky factor fades.
+// noteFading marks the members whose Cholesky factor fades, and those in which it collapses.
 func (p problem) noteFading(s *backend.Scope) {
 	unpenalised := choosePending(p.members, func(m *member) bool { return m.lambda == 0 })
 	if unpenalised.empty() || p.narrow() {
@@ -38,10 +38,13 @@ func (p problem) noteFading(s *backend.Scope) {
 	}
 	n, pivots := p.tall.Cols(), s.Values(p.r.Diagonal())
 	for i, m := range p.members {
-		count, extent := m.countFaint(piece(pivots, i, n), faintInGram)
+		own := piece(pivots, i, n)
+		count, extent := m.countFaint(own, faintInGram)
 		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
 		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
 		m.fades = m.lambda == 0 && manyFaint(count, n) && !worthSearch
+		noisy, _ := m.countFaint(own, [2]float64{0, faintInGram[0]})
+		m.collapses = !m.factored || noisy > 0
 	}
 }
 

@@ -78,7 +78,12 @@ func (f frame) enter(s *backend.Scope, m backend.Matrix) (entered, mean backend.
 	s.Add(mean, 1, mean, 1, drift)
 	kept := max(m.Rows()-1, 1) // a single sample leaves a row of zeros
 	entered = entered.RowRange(0, kept)
-	s.Gemm(-1, f.axis().RowRange(0, kept), reflected, 1, entered)
+	if present(f.roots) {
+		s.Gemm(-1, f.axis().RowRange(0, kept), reflected, 1, entered)
+	} else { // q is constant
+		s.Multiply(reflected, reflected, f.axis().RowRange(0, 1))
+		s.Add(entered, 1, entered, -1, reflected)
+	}
 	s.Free(shares, along)
 	return entered, mean
 }

@@ -37,15 +37,16 @@ func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report 
 	}
 
 	reports := make([]Report, max(x.Batch(), 0))
+	originOf := func(i int) provenance { return provenance{data: f.a.Precision(), offsets: summaries[i].Offsets} }
+	passed := plain.passProbation(s, wide.RowRange(0, n), estimates, originOf)
 	var others selection
 	for i := range estimates {
-		e, summary := &estimates[i], summaries[i]
-		freedom := summary.Live
+		e, freedom := &estimates[i], summaries[i].Live
 		if f.Intercept {
 			freedom--
 		}
-		origin := provenance{data: f.a.Precision(), offsets: summary.Offsets}
-		if freedom > 0 && plain.trustsGiven(e, origin) && f.fitsResult(e) {
+		sound := passed[i] || plain.trusts(e, originOf(i))
+		if freedom > 0 && sound && f.fitsResult(e) {
 			reports[i] = Report{Route: Cholesky, Rank: min(freedom, n), Condition: conditionOf(e)}
 		} else {
 			others.runs = extend(others.runs, i)

@@ -6,24 +6,26 @@ import "github.com/ridgeless/ridgeless/backend"
 // singular. Their solutions are judged as in endProbation, where |y| = |b − Ax|/λ.
 
 // fearsNullSpace reports whether a member that is not trusted was refused for that alone.
-func (r fusedRidge) fearsNullSpace(e *backend.RidgeEstimate) bool {
+func (r fusedRidge) fearsNullSpace(e *backend.RidgeEstimate, origin provenance) bool {
 	refined := e.UnitSmallest > 0 && fusedInRange(e, r.arithmetic.precision, r.a.Precision())
 	if r.narrow() || r.cutoff > 0 || !refined {
 		return false
 	}
-	plain := r.plainEstimate(e, provenance{data: r.a.Precision()})
+	plain := r.plainEstimate(e, origin)
 	return plain.magnifiesNullSpace() && r.refinedEnough(plain, Cholesky)
 }
 
 // passProbation reports, for each member of the batch, whether it was so refused and its X is sound after all.
-func (r fusedRidge) passProbation(parent *backend.Scope, x backend.Matrix, estimates []backend.RidgeEstimate) []bool {
+func (r fusedRidge) passProbation(parent *backend.Scope, x backend.Matrix, estimates []backend.RidgeEstimate,
+	originOf func(i int) provenance,
+) []bool {
 	passed := make([]bool, len(estimates))
 	if r.lambda == 0 {
 		return passed
 	}
 	var feared selection
 	for i := range estimates {
-		if e := &estimates[i]; conditionOf(e) > nullSpaceCondition && r.fearsNullSpace(e) {
+		if e := &estimates[i]; conditionOf(e) > nullSpaceCondition && r.fearsNullSpace(e, originOf(i)) {
 			feared.runs = extend(feared.runs, i)
 		}
 	}
@@ -43,7 +45,7 @@ func (r fusedRidge) passProbation(parent *backend.Scope, x backend.Matrix, estim
 		for i := run.lo; i < run.hi; i++ {
 			e := &estimates[i]
 			sensitivity := e.Largest / r.lambda * misfits[run.at+i-run.lo]
-			passed[i] = sensitivity <= r.arithmetic.mostSensitivity(r.a.Precision(), conditionOf(e))
+			passed[i] = sensitivity <= r.arithmetic.mostSensitivity(originOf(i).data, conditionOf(e))
 		}
 	}
 	return passed

@@ -200,11 +200,5 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int) {
 }
 
 func (t *task) framingOf(m *member) framing {
-	f := framing{equations: t.freedom(m), offsets: floats.Norm(m.offsets, 2), stretch: 1, graded: m.graded()}
-	for j, norm := range m.columns.norms {
-		if norm > 0 {
-			f.stretch = max(f.stretch, m.columns.scales[j]/norm)
-		}
-	}
-	return f
+	return framing{equations: t.freedom(m), offsets: floats.Norm(m.offsets, 2), stretch: m.columns.stretch(), graded: m.graded()}
 }

@@ -100,11 +100,12 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
 	var widened, pivoted, filtered, others selection
 	pivots := r.lambda == 0 && r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
-	passed := r.passProbation(s, x, estimates)
+	origin := provenance{data: r.a.Precision()}
+	passed := r.passProbation(s, x, estimates, func(int) provenance { return origin })
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
-		case passed[i] || r.trusts(e):
+		case passed[i] || r.trusts(e, origin):
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
@@ -155,18 +156,14 @@ func (r fusedRidge) suitsSVD(e *backend.RidgeEstimate) bool {
 
 func conditionOf(e *backend.RidgeEstimate) float64 { return max(1, e.Largest/e.Smallest) }
 
-// trusts reports whether a member's solution is as good as the Cholesky route's would be.
-func (r fusedRidge) trusts(e *backend.RidgeEstimate) bool {
-	return r.trustsGiven(e, provenance{data: r.a.Precision()})
-}
-
 // A provenance says to which precision a member was rounded, and the norm that centring then took from it.
 type provenance struct {
 	data    backend.Precision
 	offsets float64
 }
 
-func (r fusedRidge) trustsGiven(e *backend.RidgeEstimate, origin provenance) bool {
+// trusts reports whether a member's solution is as good as the Cholesky route's would be.
+func (r fusedRidge) trusts(e *backend.RidgeEstimate, origin provenance) bool {
 	if !fusedInRange(e, r.arithmetic.precision, r.a.Precision()) {
 		return false
 	}

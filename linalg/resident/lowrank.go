@@ -28,6 +28,8 @@ type lowRankProblem struct {
 	tolerance float64
 	// unitFree judges the rank on A's columns scaled to one size.
 	unitFree bool
+	// stretch, unless 0, is how far centring has magnified the rounding of the scaled columns.
+	stretch float64
 	// shortRows are the rows of float32 data that must be checked by themselves.
 	shortRows []int
 	// deficient says that full rank is known to be in doubt. Otherwise a matrix that

@@ -271,7 +271,7 @@ func (k *skeleton) extend(s *backend.Scope, residual backend.Matrix, least float
 // noise that it bounds. If the residual is more than rounding, it turns C·Z into the truncated SVD.
 func (p lowRankProblem) settle(s *backend.Scope, k *skeleton, residual backend.Matrix, size, noise float64) bool {
 	k.smallest = k.leastKept(s)
-	if !(k.smallest > gapAbove*p.cutoff*k.largest) {
+	if !(k.smallest > gapAbove*max(p.stretch, 1)*p.cutoff*k.largest) {
 		return false
 	}
 	if p.unitFree && p.wide() && !p.holdsEachRow(s, k, residual) {

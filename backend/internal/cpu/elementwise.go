@@ -133,6 +133,9 @@ func mapBlock[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alp
 		kernels.AddEntries(dst, T(alpha), T(beta), b)
 	case signed && isDst(b):
 		kernels.AddEntries(dst, T(beta), T(alpha), a)
+	case signed && a.RowStride >= a.Cols:
+		kernels.Copy(nil, dst, a)
+		kernels.AddEntries(dst, T(alpha), T(beta), b)
 	default:
 		return false
 	}
