@@ -5,6 +5,10 @@ package kernels
 // p, unless its v is empty.
 func bidiagonalize[T Float](team *Team, q, p Reflectors[T], d, e []float64) {
 	a, n := q.v, q.v.Cols
+	if reducesInCache(a) {
+		bidiagonalizeInCache(q, p, d, e)
+		return
+	}
 	pending := newDeferred[T](a.Rows, n)
 	defer pending.scratch.Release()
 	micro := pending.micro

@@ -18,6 +18,8 @@ type spectralTuning struct {
 	// stay in L2, and slabAspect times as many rows as columns.
 	slabBytes, slabAspect int
 
+	// cachedReductionBytes is the size of a matrix that is reduced one reflector at a time.
+	cachedReductionBytes int
 	// panelSteps is how many steps of a one-stage reduction share one update of the matrix, by its order.
 	panelSteps ladder
 	// fusedBytes is the size of the groups of columns that bidiagonalization reads twice in a row.
@@ -54,10 +56,11 @@ var tuning = spectralTuning{
 	slabBytes:      256 << 10,
 	slabAspect:     16,
 
-	panelSteps:        ladder{{0, 8}, {400, 16}, {2000, 32}},
-	fusedBytes:        16 << 10,
-	parallelPassBytes: 256 << 10,
-	passPieceBytes:    2 << 20,
+	cachedReductionBytes: 56 << 10,
+	panelSteps:           ladder{{0, 8}, {400, 16}, {2000, 32}},
+	fusedBytes:           16 << 10,
+	parallelPassBytes:    256 << 10,
+	passPieceBytes:       2 << 20,
 
 	twoStageValues:  500,
 	twoStageVectors: 3000,

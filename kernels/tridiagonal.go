@@ -5,6 +5,11 @@ package kernels
 // overwritten by the reflectors.
 func tridiagonalize[T Float](team *Team, a Matrix[T], d, e []float64, tau []T) Reflectors[T] {
 	n := a.Rows
+	q := Reflectors[T]{v: a.Block(0, 1, n-1, n-1).T(), tau: tau[:n-1]}
+	if reducesInCache(a) {
+		tridiagonalizeInCache(a, d, e, tau)
+		return q
+	}
 	pending := newDeferred[T](n, n)
 	defer pending.scratch.Release()
 	micro := pending.micro
@@ -39,7 +44,7 @@ func tridiagonalize[T Float](team *Team, a Matrix[T], d, e []float64, tau []T) R
 		copy(r1[j+1:], v)
 		pending.count(2)
 	}
-	return Reflectors[T]{v: a.Block(0, 1, n-1, n-1).T(), tau: tau[:n-1]}
+	return q
 }
 
 // A symmetricPass is Symv for the trailing blocks of a matrix that is zero below its diagonal. With U for the stored

@@ -23,7 +23,30 @@ func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (
 		s.Fail(fmt.Errorf("cannot take %d singular values of a %d×%d matrix: use a rank from 1 to %d",
 			k, a.Rows(), a.Cols(), n))
 	}
+	const mostOblongEntries = 600 // up to which a Gram matrix saves less than its extra steps cost
+	if s.Err() == nil && svdBeatsEigen(s, a) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries) {
+		return leadingOfFusedSVD(s, a, k, o)
+	}
 	return truncatedSVD(s, a, k, a.Precision(), o)
+}
+
+// leadingOfFusedSVD is [TruncatedSVD] for members so small that a whole decomposition is the quickest.
+func leadingOfFusedSVD(out *backend.Scope, a backend.Matrix, k int, o Options) (
+	u, sigma, vt backend.Matrix, reports []Report,
+) {
+	s := out.Nested()
+	defer s.Close()
+	u, sigma, vt, reports = fusedSVD(s, a, true, o)
+	precision := a.Precision()
+	u, vt = out.Clone(precision, u.ColRange(0, k)), out.Clone(precision, vt.RowRange(0, k))
+	sigma = out.Clone(precision, sigma.ColRange(0, k))
+	values := s.Values(sigma)
+	for i, whole := range reports {
+		if whole.Err == nil {
+			reports[i] = reportOn(piece(values, i, k), min(whole.Rank, k), 0)
+		}
+	}
+	return u, sigma, vt, unlessFailed(s, reports)
 }
 
 // truncatedSVD is [TruncatedSVD] for entries that were rounded to the precision data.
