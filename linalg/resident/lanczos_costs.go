@@ -15,6 +15,8 @@ type krylovCosts struct {
 const (
 	// streamCost is what it costs to fetch an entry from memory.
 	streamCost = 6
+	// cachedEntries is about how many a CPU's last cache holds.
+	cachedEntries = 1 << 22
 	// stepOverhead is the cost of the small primitives in one step on a GPU, and columnOverhead for one column on a CPU.
 	stepOverhead, columnOverhead = 5e6, 2e5
 	// usualWidth is the rows of a CPU's tile.
@@ -61,6 +63,9 @@ func (c krylovCosts) stepCost(size int, onGram bool) float64 {
 			rows = c.n
 		case c.readsTwice:
 			rows = 5 * c.m / 2
+		}
+		if !onGram && c.m*c.n > cachedEntries {
+			perProduct += streamCost
 		}
 		return float64(rows+3*size)*float64(c.n)*perProduct + columnOverhead*float64(c.width)
 	}
