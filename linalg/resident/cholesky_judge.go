@@ -40,11 +40,11 @@ func (p problem) withNoise(m *member, e estimate) estimate {
 	return e
 }
 
+// harmless reports whether a solution of the given κ needs no refinement.
 func (p problem) harmless(condition float64) bool {
-	const longestRun = 4096 // the normal equations are summed by halves, and err no more than over so many rows
 	sums := p.arithmetic()
-	if p.crossedWithGram {
-		sums.long = min(sums.long, longestRun)
+	if p.blockSums { // which err as a far shorter plain sum does
+		sums.long = min(sums.long, max(4096, sums.long/64))
 	}
 	if !p.task.framed() && condition <= sums.harmlessOnceRounded(p.task.data) {
 		return true

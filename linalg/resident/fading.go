@@ -16,14 +16,14 @@ var faintInGram = [2]float64{0x1p-20, 0x1p-14}
 // manyFaint reports whether so many of n pivots are more than the magnified noise that follows a gap.
 func manyFaint(count, n int) bool { return count >= max(2, n/32) }
 
-// countFaint returns how many of a member's pivots lie in the band, and how many there are up to the last of those.
-func (m *member) countFaint(pivots []float64, band [2]float64) (count, extent int) {
+// countFaint returns how many of a member's pivots above floor lie in the band, and how many there are up to the last of those.
+func (m *member) countFaint(pivots []float64, floor float64, band [2]float64) (count, extent int) {
 	for j, pivot := range pivots {
 		share := math.Abs(pivot) / math.Sqrt(m.diagonal[j])
 		if !(share > 0) { // the factorisation ended here
 			break
 		}
-		if band[0] < share && share < band[1] {
+		if math.Abs(pivot) > floor && band[0] < share && share < band[1] {
 			count, extent = count+1, j+1
 		}
 	}
@@ -32,18 +32,18 @@ func (m *member) countFaint(pivots []float64, band [2]float64) (count, extent in
 
 // noteFading marks the members whose Cholesky factor fades, and those in which it collapses.
 func (p problem) noteFading(s *backend.Scope) {
-	unpenalised := choosePending(p.members, func(m *member) bool { return m.lambda == 0 })
-	if unpenalised.empty() || p.narrow() {
+	const clearOfPenalty = 8 // a pivot below so many times √λ may be a null direction that λ lifts
+	if p.narrow() || choosePending(p.members, everyMember).empty() {
 		return
 	}
 	n, pivots := p.tall.Cols(), s.Values(p.r.Diagonal())
 	for i, m := range p.members {
 		own := piece(pivots, i, n)
-		count, extent := m.countFaint(own, faintInGram)
+		faint, extent := m.countFaint(own, clearOfPenalty*math.Sqrt(m.lambda), faintInGram)
 		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
 		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
-		m.fades = m.lambda == 0 && manyFaint(count, n) && !worthSearch
-		noisy, _ := m.countFaint(own, [2]float64{0, faintInGram[0]})
+		m.fades = manyFaint(faint, n) && !worthSearch
+		noisy, _ := m.countFaint(own, 0, [2]float64{0, faintInGram[0]})
 		m.collapses = !m.factored || noisy > 0
 	}
 }
@@ -51,6 +51,6 @@ func (p problem) noteFading(s *backend.Scope) {
 // fadesToNoise reports whether the pivots of a member's QR factorisation go on fading down to the cut-off.
 func (p problem) fadesToNoise(m *member, pivots []float64) bool {
 	cutoff := max(p.Cutoff, p.arithmeticNoise())
-	count, _ := m.countFaint(pivots, [2]float64{32 * cutoff, 2048 * cutoff})
+	count, _ := m.countFaint(pivots, 0, [2]float64{32 * cutoff, 2048 * cutoff})
 	return manyFaint(count, len(pivots))
 }

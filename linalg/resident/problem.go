@@ -23,6 +23,8 @@ type problem struct {
 	crossed backend.Matrix
 	// crossedWithGram says that one primitive forms both that and the Gram matrix.
 	crossedWithGram bool
+	// blockSums says that the device sums in short blocks.
+	blockSums bool
 	// unwidened, unless nil, holds float32 data that T and B have room for.
 	unwidened *unwidenedData
 }

@@ -115,6 +115,7 @@ func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selecti
 // prepare returns the chosen members as a problem: checked, in range, weighted and centred.
 func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 	p := problem{Options: t.Options, task: t, stage: st, system: system{members: chosen.members}}
+	p.blockSums = sumsInBlocks(s)
 	a, b := chosen.gather(s, t.a), chosen.gather(s, t.b)
 	if a.Batch() < len(p.members) {
 		a = spread(s, a, len(p.members))
