@@ -75,16 +75,28 @@ func chasePortable[T Float](n int, from T, d, e, start, first, turns *T, stride 
 			f, g = *first, *beside
 		}
 
-		c, s, r := laneGivens(f, g)
+		x, y, r := T(1), T(0), f
+		c, s := x, y
+		if !idle(g) {
+			x, y = f, g
+			c, s, r = direction(x, y)
+		}
 		if !joining {
 			*behind = r
 		}
+		// These are r·lift times the entries that the next rotation takes, which so need not wait for r.
+		across := x*(lift[T]()**diagonal) + y*(lift[T]()**beside)
+		down := y * (lift[T]() * *next)
 		*diagonal, *beside = turn(c, s, *diagonal, *beside)
 		bulge := s * *next
 		*next *= c
 		*offset(turns, 4*i*stride), *offset(turns, (4*i+1)*stride) = c, s
 
-		c, s, *diagonal = laneGivens(*diagonal, bulge)
+		c, s = 1, 0
+		if !idle(bulge) {
+			c, s, _ = direction(across, down)
+		}
+		*diagonal = c**diagonal + s*bulge
 		*beside, *next = turn(c, s, *beside, *next)
 		f, g = *beside, s**ahead
 		*ahead *= c
@@ -151,14 +163,23 @@ func inverseRootPortable[T Float](x *T) {
 
 func square[T Float](x T) T { return x * x }
 
-// laneGivens returns the rotation that takes (f, g) to (r, 0): the identity if g² is negligible.
-func laneGivens[T Float](f, g T) (c, s, r T) {
-	x, y := float64(f), float64(g)
-	if y*y < negligibleSquare[T]() {
-		return 1, 0, f
+// idle reports whether an entry is too small to be rotated away.
+func idle[T Float](g T) bool { return float64(g*g) < negligibleSquare[T]() }
+
+// direction returns (x, y) over its length, and that length.
+func direction[T Float](x, y T) (c, s, length T) {
+	length = T(math.Sqrt(float64(x*x + y*y)))
+	inverse := 1 / length
+	return x * inverse, y * inverse, length
+}
+
+// lift keeps the square of a product of two entries that are not idle in range, for a matrix of norm up to 64.
+func lift[T Float]() T {
+	factor := 0x1p450
+	if sizeOf[T]() == 4 {
+		factor = 0x1p50
 	}
-	length := math.Sqrt(x*x + y*y)
-	return T(x / length), T(y / length), T(length)
+	return T(factor)
 }
 
 // negligibleSquare is far below ε², for a matrix of norm 1, and far above underflow.

@@ -149,16 +149,26 @@ func laneChase(k *builder) {
 		k.assign(f, k.ifLess(distance, half, k.get(at(first)), f))
 		k.assign(g, k.ifLess(distance, half, k.get(beside), g))
 
-		c, s, r := k.givens(f, g)
-		k.put(behind, k.ifLess(distance, half, k.constant(0), r))
+		limit := k.negligibleSquare()
+		idle := func(g, yes, no vector) vector { return k.ifLess(k.square(g), limit, yes, no) }
+		x, y := idle(g, k.constant(1), f), idle(g, k.constant(0), g)
+		c, s, r := k.direction(x, y)
+		k.put(behind, k.ifLess(distance, half, k.constant(0), idle(g, f, r)))
 		diagonal, off := k.turn(c, s, k.get(at(d)), k.get(beside))
 		next := k.get(strides(d, 1, stride))
 		bulge := k.mul(s, next)
-		next = k.mul(c, next)
 		record(c, s)
 
-		c, s, r = k.givens(diagonal, bulge)
-		k.put(at(d), r)
+		lift := k.lift()
+		across := k.mul(x, k.mul(lift, k.get(at(d))))
+		k.addProduct(across, y, k.mul(lift, k.get(beside)))
+		down := k.mul(y, k.mul(lift, next))
+		next = k.mul(c, next)
+		c, s, _ = k.direction(across, down)
+		c, s = idle(bulge, k.constant(1), c), idle(bulge, k.constant(0), s)
+		diagonal = k.mul(c, diagonal)
+		k.addProduct(diagonal, s, bulge)
+		k.put(at(d), diagonal)
 		off, next = k.turn(c, s, off, next)
 		k.put(beside, off)
 		k.put(strides(d, 1, stride), next)
@@ -249,16 +259,21 @@ func (k *builder) negligibleSquare() vector {
 	return k.constant(0x1p-900)
 }
 
-// givens returns the rotation that takes (f, g) to (r, 0): the identity if g² is negligible.
-func (k *builder) givens(f, g vector) (c, s, r vector) {
-	square := k.mul(g, g)
-	sum := k.mul(f, f)
-	k.addProduct(sum, g, g)
-	length := k.sqrt(sum)
-	limit := k.negligibleSquare()
-	c = k.ifLess(square, limit, k.constant(1), k.div(f, length))
-	s = k.ifLess(square, limit, k.constant(0), k.div(g, length))
-	return c, s, k.ifLess(square, limit, f, length)
+// lift is as in package kernels.
+func (k *builder) lift() vector {
+	if k.elementBytes == 4 {
+		return k.constant(0x1p50)
+	}
+	return k.constant(0x1p450)
+}
+
+// direction returns (x, y) over its length, and that length.
+func (k *builder) direction(x, y vector) (c, s, length vector) {
+	sum := k.mul(y, y)
+	k.addProduct(sum, x, x)
+	length = k.sqrt(sum)
+	inverse := k.div(k.constant(1), length)
+	return k.mul(x, inverse), k.mul(y, inverse), length
 }
 
 // polish takes a Newton step towards c² + s² = 1, so that vectors' lengths do not drift.
