@@ -80,6 +80,9 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 		if !k.extend(s, residual, p.cutoff*k.largest) {
 			break
 		}
+		if k.rank == n && !p.deficient { // Householder QR is quicker from here
+			return skeleton{}, false
+		}
 		triangle = backend.Matrix{} // C has outgrown its Gram matrix
 	}
 	return k, false

@@ -79,7 +79,7 @@ func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.M
 // leaves a residual of about ε·|A|·|K|/rank, where a solve would leave ε.
 func operatorServes(report Report, data backend.Precision, designNorm, operatorNorm float64) bool {
 	const mostAmplification = 12
-	sound := report.Err == nil && report.Dropped == 0 && report.Condition <= probationLimit
+	sound := report.Err == nil && report.Condition <= probationLimit
 	inScale := inRange(data, designNorm) && inRange(data, operatorNorm)
 	return sound && inScale && designNorm*operatorNorm <= mostAmplification*float64(report.Rank)
 }

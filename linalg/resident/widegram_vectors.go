@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -18,16 +19,18 @@ type weakVectors struct {
 	sigma       []float64 // all of them, descending
 }
 
+func (w weakVectors) any() bool { return w.first < w.rank }
+
 // straighten corrects the weak columns of each member's V, so that the kept ones span an invariant
 // subspace of TᵀT, and T·V has orthogonal columns of the lengths sigma.
 func straighten(s *backend.Scope, tall, v backend.Matrix, weak []weakVectors) {
 	const fewValues = 32 // up to which one pass over all columns of the batch costs less than a pass for each member
-	if v.Cols() <= fewValues {
+	if v.Cols() <= fewValues && slices.ContainsFunc(weak, weakVectors.any) {
 		straightenColumns(s, tall, v, weak, 0, v.Cols())
 		return
 	}
 	for i, own := range weak {
-		if own.first < own.rank {
+		if own.any() {
 			straightenColumns(s, tall.Member(i), v.Member(i), weak[i:i+1], own.first, own.rank)
 		}
 	}
