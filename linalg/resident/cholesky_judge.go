@@ -107,5 +107,5 @@ func (p problem) ruleOutNullSpaces(parent *backend.Scope) {
 // mayFearNullSpace reports whether a penalty is small enough to raise that fear. |A|_F bounds σ₁.
 func (p problem) mayFearNullSpace() bool {
 	small := func(m *member) bool { return m.lambda > 0 && m.frobenius() > nullSpaceCondition*math.Sqrt(m.lambda) }
-	return p.Route == Auto && !p.narrow() && slices.ContainsFunc(p.members, small)
+	return p.Route == Auto && p.Cutoff <= 0 && !p.narrow() && slices.ContainsFunc(p.members, small)
 }

@@ -26,7 +26,7 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		}
 		// With no penalty or rounding to prop it up, the factor of a deficient Gram matrix collapses.
 		exact := p.task.data == backend.Float64
-		if !inDoubt && (m.fades || !m.collapses && m.lambda == 0 && exact) {
+		if !inDoubt && (m.fades || !m.collapses() && m.lambda == 0 && exact) {
 			m.undecided = exact
 			continue
 		}

@@ -30,7 +30,20 @@ func (m *member) countFaint(pivots []float64, floor float64, band [2]float64) (c
 	return count, extent
 }
 
-// noteFading marks the members whose Cholesky factor fades, and those in which it collapses.
+// countSound returns how many pivots of a member's Gram matrix come before the first that is noise, or below floor.
+func (m *member) countSound(pivots []float64, floor float64) int {
+	for j, pivot := range pivots {
+		if !(pivot > max(floor, faintInGram[0]*math.Sqrt(m.diagonal[j]))) {
+			return j
+		}
+	}
+	return len(pivots)
+}
+
+// collapses reports whether a pivot of a member's Gram matrix was noise.
+func (m *member) collapses() bool { return !m.factored || m.soundPivots < len(m.diagonal) }
+
+// noteFading tells each member what its Cholesky factor shows.
 func (p problem) noteFading(s *backend.Scope) {
 	const clearOfPenalty = 8 // a pivot below so many times √λ may be a null direction that λ lifts
 	if p.narrow() || choosePending(p.members, everyMember).empty() {
@@ -39,12 +52,12 @@ func (p problem) noteFading(s *backend.Scope) {
 	n, pivots := p.tall.Cols(), s.Values(p.r.Diagonal())
 	for i, m := range p.members {
 		own := piece(pivots, i, n)
-		faint, extent := m.countFaint(own, clearOfPenalty*math.Sqrt(m.lambda), faintInGram)
+		floor := clearOfPenalty * math.Sqrt(m.lambda)
+		faint, extent := m.countFaint(own, floor, faintInGram)
 		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
 		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
 		m.fades = manyFaint(faint, n) && !worthSearch
-		noisy, _ := m.countFaint(own, 0, [2]float64{0, faintInGram[0]})
-		m.collapses = !m.factored || noisy > 0
+		m.soundPivots = m.countSound(own, floor)
 	}
 }
 

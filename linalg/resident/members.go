@@ -41,8 +41,10 @@ type member struct {
 	fearsNullSpace bool
 	// onProbation says that its float32 solution must be checked.
 	onProbation bool
-	// fades says that its Cholesky factor showed no gap in the singular values, and collapses that a pivot was noise.
-	fades, collapses bool
+	// fades says that its Cholesky factor showed no gap in the singular values.
+	fades bool
+	// soundPivots counts those of that factor before the first that was noise.
+	soundPivots int
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
 	undecided bool
 }

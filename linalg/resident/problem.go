@@ -76,13 +76,14 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		p.attempt(s, everyMember, problem.withoutGram)
 	default:
 		var gram backend.Matrix
-		if !lastUse || p.wantsGramAgain() {
+		if !lastUse || p.wantsGramAgain() || p.mayFearNullSpace() {
 			gram = p.gram
 		}
-		p.throughGram(s, present(gram) || p.mayFearNullSpace())
+		p.throughGram(s, present(gram))
 		if p.narrow() {
 			return
 		}
+		p.deflate(s, gram)
 		p.offerPivotedQR(s, gram)
 		p.stopAtRank(s, gram, false)
 		p.offerPivotedQRAgain(s, gram)

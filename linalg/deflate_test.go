@@ -1,0 +1,60 @@
+package linalg_test
+
+import (
+	"fmt"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg"
+)
+
+// B reaches into the null directions, which the Gram matrix alone would magnify by κ².
+func TestAFewNullDirections(t *testing.T) {
+	const short = 96
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, shape := range [][2]int{{300, short}, {short, short}, {short, 300}} {
+			for _, missing := range []int{1, 4} {
+				for _, lambda := range []float64{0, 1e-11} {
+					if p == backend.Float32 && lambda > 0 { // under which the rounding of A is data
+						continue
+					}
+					rng := seeded(seed)
+					a := plant(rng, shape[0], shape[1], geometric(short-missing, 30))
+					b := batchOf(p, gaussian(rng, shape[0], 3))
+					got := must(s.Ridge(t.Context(), batchOf(p, a), b, lambda))
+					what := fmt.Sprint(shape, ", ", missing, " missing, λ = ", lambda)
+					report := got.Reports[0]
+					if report.Route != linalg.Cholesky || report.Dropped != missing || report.Condition < 20 || report.Condition > 31 {
+						t.Errorf("%s: %+v", what, report)
+					}
+					near(t, what, got.X.Matrix(0), a.ridge(b.Matrix(0), lambda), 100*p.Epsilon())
+				}
+			}
+		}
+	})
+}
+
+// Beside an intercept the dummy variables are dependent, and so are a repeated column and one of zeros.
+func TestDependentFeaturesBesideAnIntercept(t *testing.T) {
+	const rows, cols, levels = 200, 70, 4
+	rng := seeded(2)
+	r := regression{a: smallIntegers(rng, rows, cols), b: smallIntegers(rng, rows, 2), intercept: true}
+	for level := range levels {
+		changeColumn(r.a, level, func(i int, _ float64) float64 { return 8 * eye(levels).At(i%levels, level) })
+	}
+	r.a.SetCol(30, mat.Col(nil, 12, r.a))
+	changeColumn(r.a, 50, func(int, float64) float64 { return 0 })
+	for _, lambda := range []float64{0, 1e-9} {
+		want := r.exactSolution(lambda)
+		for _, p := range precisions {
+			got := must(r.solverFor(newSolver(t)).Ridge(t.Context(), batchOf(p, r.a), batchOf(p, r.b), lambda))
+			what := fmt.Sprint(p, ", λ = ", lambda, ", ", got.Reports[0])
+			if got.Reports[0].Dropped != 3 {
+				t.Error(what)
+			}
+			near(t, what, got.X.Matrix(0), want, 100*p.Epsilon())
+		}
+	}
+}
