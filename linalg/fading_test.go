@@ -74,15 +74,17 @@ func TestRegressionsWithNoGapAtTheCutoff(t *testing.T) {
 	})
 }
 
-func TestInterceptsWithNoGapAtTheCutoff(t *testing.T) {
+func TestInterceptsAndTinyPenaltiesWithNoGapAtTheCutoff(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
 		s.Intercept = true
 		bySVD := s
 		bySVD.Route = linalg.SVD
 		for seed, shape := range [][2]int{{200, 30}, {60, 60}, {30, 200}} {
 			a, b := batchOf(p, fading(p, seed, shape, 0)), batchOf(p, gaussian(seeded(9), shape[0], 2))
-			got, want := must(s.Ridge(t.Context(), a, b, 0)), must(bySVD.Ridge(t.Context(), a, b, 0))
-			near(t, fmt.Sprint(shape, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance[p])
+			for _, lambda := range []float64{0, 1e-18, 1e-14} {
+				got, want := must(s.Ridge(t.Context(), a, b, lambda)), must(bySVD.Ridge(t.Context(), a, b, lambda))
+				near(t, fmt.Sprint(shape, lambda, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance[p])
+			}
 		}
 	})
 }

@@ -24,37 +24,55 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		if !p.mayStopAtRank() || !m.pending() || inDoubt && !m.undecided || s.Err() != nil {
 			continue
 		}
-		// With no penalty or rounding to prop it up, the factor of a deficient Gram matrix collapses.
-		exact := p.task.data == backend.Float64
-		if !inDoubt && (m.fades || !m.collapses() && m.lambda == 0 && exact) {
-			m.undecided = exact
-			continue
-		}
 		only := selection{runs: []run{{lo: i, hi: i + 1}}, members: p.members[i : i+1]}
 		one := p.gather(s, only)
 		one.measureColumns(s)
-		if m.tooGradedForSkeleton() {
+		if !inDoubt && p.likelyFullRank(m) {
+			m.undecided = p.countsAsExact(m)
 			continue
 		}
-		one.gram = only.gather(s, gram)
-		cutoff := one.relativeCutoff(s)
-		deficient := lowRankProblem{
-			a: one.orient(one.tall), gram: one.gram, b: one.b, lambda: m.lambda,
-			cutoff: cutoff, tolerance: min(cutoff, p.task.data.Epsilon()) / 16,
-			unitFree: p.unitFree(), deficient: inDoubt,
+		if !m.tooGradedForSkeleton() {
+			one.gram = only.gather(s, gram)
+			one.bySkeleton(s, inDoubt)
 		}
-		if m.columns != nil {
-			deficient.shortRows = m.columns.shortRows
-		}
-		if m.graded() {
-			deficient.stretch = m.columns.stretch()
-		}
-		report, ok := deficient.solve(s, one.x)
-		// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
-		m.undecided = !ok && report.Rank == 0 && exact
-		if ok {
-			m.Report, m.solved = report, true
-		}
+	}
+}
+
+// countsAsExact reports whether only the arithmetic's noise is dropped from a member.
+func (p problem) countsAsExact(m *member) bool {
+	return p.task.data == backend.Float64 || m.lambda > p.noise(m, m.frobenius(), m.frobenius()).realPenalty
+}
+
+// likelyFullRank reports whether a measured member should wait for Householder QR to put its rank in doubt.
+func (p problem) likelyFullRank(m *member) bool {
+	switch {
+	case m.fades:
+		return true
+	case p.task.data == backend.Float32: // whose rounding fills any null space. Graded wide members skip that QR.
+		return p.countsAsExact(m) && p.Cutoff == 0 && (!p.wide || m.even())
+	}
+	return m.lambda == 0 && !m.collapses()
+}
+
+// bySkeleton solves a problem's one member, if its singular values have a gap at the cut-off.
+func (p problem) bySkeleton(s *backend.Scope, inDoubt bool) {
+	m, cutoff := p.members[0], p.relativeCutoff(s)
+	deficient := lowRankProblem{
+		a: p.orient(p.tall), gram: p.gram, b: p.b, lambda: m.lambda,
+		cutoff: cutoff, tolerance: min(cutoff, p.task.data.Epsilon()) / 16,
+		unitFree: p.unitFree(), deficient: inDoubt,
+	}
+	if m.columns != nil {
+		deficient.shortRows = m.columns.shortRows
+	}
+	if m.graded() {
+		deficient.stretch = m.columns.stretch()
+	}
+	report, ok := deficient.solve(s, p.x)
+	// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
+	m.undecided = !ok && report.Rank == 0 && p.task.data == backend.Float64
+	if ok {
+		m.Report, m.solved = report, true
 	}
 }
 

@@ -66,11 +66,11 @@ func (p problem) byScaledSVD(s *backend.Scope) {
 	}
 }
 
-// scaleKept returns V with each column times f(σ) if its value is kept, and otherwise zero.
-func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma float64) float64) backend.Matrix {
+// scaleKept returns V with each column times f(σ, λ) if its value is kept, and otherwise zero.
+func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma, lambda float64) float64) backend.Matrix {
 	factors := perMember(s, backend.Float64, p.members, 1, v.Cols(), func(i int, factors []float64) {
 		for j, sigma := range p.members[i].sigma {
-			factors[j] = f(sigma)
+			factors[j] = f(sigma, p.members[i].lambda)
 		}
 	})
 	scaled := newInLayout(s, v, v.Batch())
@@ -78,9 +78,10 @@ func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma floa
 	return scaled
 }
 
-func reciprocal(x float64) float64 { return 1 / x }
+// reciprocal returns 1/√(σ² + λ).
+func reciprocal(sigma, lambda float64) float64 { return 1 / math.Hypot(sigma, math.Sqrt(lambda)) }
 
-func unity(float64) float64 { return 1 }
+func unity(_, _ float64) float64 { return 1 }
 
 // padBeyondRank makes ZᵀZ, or its factor, invertible. The zeros on its diagonal become its first entry, which changes no κ.
 func (p problem) padBeyondRank(s *backend.Scope, square backend.Matrix) {

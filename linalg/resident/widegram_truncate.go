@@ -11,14 +11,14 @@ import (
 // Singular values that fall through the rounding of float32 data with no gap must be cut one by one. The
 // float64 Gram matrix resolves all that lie above that rounding, for far less than QR and an SVD cost.
 
-// truncateByGram solves the unpenalised float32 members that Cholesky did not find clear of their rounding.
+// truncateByGram solves the float32 members with no real penalty that Cholesky did not find clear of their rounding.
 func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 	if p.task.data != backend.Float32 || p.Route != Auto || p.Cutoff != 0 || !present(gram) {
 		return
 	}
 	inDoubt := func(m *member) bool {
 		clears := m.factored && m.smallest > estimateSlack*p.rounding(m, m.smallest*m.Condition, m.frobenius())
-		return m.lambda == 0 && !clears
+		return !clears && !p.countsAsExact(m)
 	}
 	if choosePending(p.members, inDoubt).empty() {
 		return
@@ -33,10 +33,10 @@ func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 		})
 	}
 	offer((*member).even, problem.byGramEigen)
-	offer((*member).mildlyGraded, problem.byScaledGramEigen)
+	offer(func(m *member) bool { return m.lambda == 0 && m.mildlyGraded() }, problem.byScaledGramEigen)
 }
 
-// byGramEigen takes (TᵀT)⁺ = W·Wᵀ, where W = V·Σ⁺.
+// byGramEigen takes (TᵀT + λI)⁻¹ as W·Wᵀ, where W = V·(Σ² + λI)^(−½) for the values that are kept.
 func (p problem) byGramEigen(s *backend.Scope) {
 	v := p.cutEigenvalues(s, p.tall, p.shortSumGram(s))
 	w := p.scaleKept(s, v, reciprocal)
@@ -99,6 +99,9 @@ func (p problem) cutEigenvalues(s *backend.Scope, tall, gram backend.Matrix) bac
 		noise, spread := p.noise(m, sigma[0], floats.Norm(sigma, 2)), 1.0
 		if m.graded() {
 			noise, spread = p.unitNoise(m, sigma[0]), m.spread()
+		}
+		if m.lambda > noise.realPenalty {
+			continue
 		}
 		rank := min(countAbove(sigma, noise.under(0)), p.task.freedom(m))
 		m.sigma = sigma[:rank]
