@@ -57,8 +57,12 @@ func TestRegressionsWithNoGapAtTheCutoff(t *testing.T) {
 		bySVD.Route = linalg.SVD
 		for seed, shape := range fadingShapes {
 			for _, orders := range []int{0, 5} {
-				for _, targets := range []int{2, 60} {
-					a, b := batchOf(p, fading(p, seed, shape, orders)), batchOf(p, gaussian(seeded(9), shape[0], targets))
+				for _, targets := range []int{1, 2, 60} {
+					given := fading(p, seed, shape, orders)
+					a, b := batchOf(p, given), batchOf(p, gaussian(seeded(9), shape[0], targets))
+					if targets == 1 && p == backend.Float32 { // one that A fits, so that X is not all along the weakest directions
+						b = batchOf(p, product(given, gaussian(seeded(9), shape[1], 1)))
+					}
 					got := must(s.Ridge(t.Context(), a, b, 0))
 					what := fmt.Sprint(shape, ", ", orders, " orders, ", targets, " targets")
 					report, wanted := got.Reports[0], must(bySVD.Ridge(t.Context(), a, b, 0)).Reports[0]

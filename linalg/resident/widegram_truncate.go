@@ -40,7 +40,12 @@ func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 func (p problem) byGramEigen(s *backend.Scope) {
 	v := p.cutEigenvalues(s, p.tall, p.shortSumGram(s))
 	w := p.scaleKept(s, v, reciprocal)
-	p.finish(s, p.tall, factor{times, w.T()}, factor{times, w})
+	factors := []factor{{times, w.T()}, {times, w}}
+	if p.wide || !present(p.b) {
+		p.finish(s, p.tall, factors...)
+		return
+	}
+	p.finishRefining(s, factors...)
 }
 
 // byScaledGramEigen does so for A·D⁻¹, whose columns are of one size. In the caller's units the
@@ -69,8 +74,21 @@ func (p problem) byScaledGramEigen(s *backend.Scope) {
 	z := s.Like(kept)
 	s.Multiply(z, kept, units.T())
 	l := p.factorRowSpace(s, z)
-	p.finish(s, scaled, factor{times, w.T()}, factor{times, w}, factor{times, kept.T()},
+	unscaled := s.Like(w)
+	s.Divide(unscaled, w, units.T())
+	p.finishRefining(s, factor{times, unscaled.T()}, factor{times, w}, factor{times, kept.T()},
 		factor{overLower, l}, factor{overUpper, l.T()}, factor{times, z})
+}
+
+// finishRefining is finish for a tall A, with Q = T. The rounding of TᵀB costs ε·κ², which a step of refinement restores.
+func (p problem) finishRefining(s *backend.Scope, factors ...factor) {
+	p.solveNormalEquations(s, func(y backend.Matrix) {
+		image := y
+		for _, f := range factors {
+			image = f.apply(s, image)
+		}
+		s.Copy(y, image)
+	})
 }
 
 // shortSumGram returns the Gram matrix, formed again if its sums were too long to show the rounding of the data.
@@ -88,7 +106,7 @@ func (p problem) cutEigenvalues(s *backend.Scope, tall, gram backend.Matrix) bac
 	w, v, failed := wholeEigen(s, gram, true)
 	values, weak := s.Values(w), make([]weakVectors, len(p.members))
 	for i, m := range p.members {
-		m.sigma = nil
+		m.sigma, m.steps, m.onProbation = nil, 0, false
 		if failed[i] {
 			continue
 		}
@@ -108,6 +126,9 @@ func (p problem) cutEigenvalues(s *backend.Scope, tall, gram backend.Matrix) bac
 		p.keep(m, rank, nil)
 		// The caller's units magnify the errors by the square of their spread.
 		weak[i] = weakVectors{first: countAbove(m.sigma, spread*sigma[0]/soundCondition), rank: rank, sigma: sigma}
+		if weak[i].any() {
+			m.steps = 1
+		}
 	}
 	straighten(s, tall, v, weak)
 	return v
