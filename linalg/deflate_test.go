@@ -58,3 +58,24 @@ func TestDependentFeaturesBesideAnIntercept(t *testing.T) {
 		}
 	}
 }
+
+// Two samples differ in one feature, whose units are so small that only its own scale shows it.
+func TestNearlyRepeatedSamplesInUnevenUnits(t *testing.T) {
+	for _, shape := range [][2]int{{8, 4200}, {40, 300}} {
+		for _, difference := range []float64{0, 1} {
+			rng := seeded(4)
+			r := regression{a: smallIntegers(rng, shape[0], shape[1]), b: smallIntegers(rng, shape[0], 2)}
+			r.a.SetRow(3, r.a.RawRowView(0))
+			r.a.Set(3, 5, r.a.At(3, 5)+difference)
+			changeColumn(r.a, 5, func(_ int, v float64) float64 { return 0x1p-45 * v })
+			got := must(newSolver(t).Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), 0))
+			what := fmt.Sprint(shape, ", a difference of ", difference, ", ", got.Reports[0])
+			if got.Reports[0].Dropped != 1-int(difference) {
+				t.Error(what)
+			}
+			if difference == 0 {
+				near(t, what, got.X.Matrix(0), cutSolution(r.a, r.b, shape[0]-1), 1e-13)
+			}
+		}
+	}
+}

@@ -12,12 +12,13 @@ import (
 // A repeated column or a full set of dummy variables leaves T only a few null directions N. Inverse iteration
 // finds them, and the Cholesky route then solves with TᵀT + c·N·Nᵀ, in which c·N·Nᵀ stands in for what is missing.
 
-// mostNullShare bounds them, as a share of the columns. Beyond that, stopping at the rank is as quick.
-const mostNullShare = 1.0 / 16
+// mostNulls bounds them, for a T of n columns. Beyond that, stopping at the rank is as quick.
+func mostNulls(n int) int { return max(n/16, min(n/4, 4)) }
 
 // deflate offers it the pending members that may have such a null space.
 func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
-	if !p.mayStopAtRank() || !p.unitFree() || !p.task.hasFewTargets() || !present(gram) {
+	plain := p.Route == Auto && p.Cutoff == 0 && p.task.hasFewTargets() && present(gram)
+	if !plain || !p.repaysDeflation() {
 		return
 	}
 	for i, m := range p.members {
@@ -33,6 +34,13 @@ func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 	}
 }
 
+// repaysDeflation reports whether the members are large enough. A tall, thin one has a quick QR.
+func (p problem) repaysDeflation() bool {
+	const longRow = 4096
+	m, n := p.tall.Rows(), p.tall.Cols()
+	return lowRankPays(m, n) || p.wide && n >= 4 && m >= longRow
+}
+
 // byDeflation solves a problem's one member, if N is noise and the rest is well enough conditioned.
 func (p problem) byDeflation(s *backend.Scope) {
 	m, n := p.members[0], p.tall.Cols()
@@ -41,14 +49,15 @@ func (p problem) byDeflation(s *backend.Scope) {
 		return
 	}
 	p.measureColumns(s)
-	if m.graded() {
+	// The N of a wide A combines its rows, so the units of its columns do not enter.
+	if m.graded() && !p.wide {
 		return
 	}
 	filled := s.Clone(backend.Float64, p.gram)
 	s.Syrk(floats.Sum(m.diagonal)/float64(n), null, 1, filled)
 	p.addPenalty(s, filled)
 	r, estimates := factorGram(s, filled)
-	e, arithmetic := p.withNoise(m, estimates[0]), p.arithmetic()
+	e, arithmetic := estimates[0], p.arithmetic()
 	if e.condition > nullSpaceCondition || !arithmetic.suffices(e.condition) {
 		return
 	}
@@ -61,11 +70,9 @@ func (p problem) byDeflation(s *backend.Scope) {
 		solveGram(s, r, change)
 		s.Add(null, 1, null, -1, change)
 	}
-	largest := e.condition * e.smallest
-	noise := p.noise(m, largest, m.frobenius()).under(m.lambda)
-	dropped := math.Sqrt(s.Reduce(backend.SumSquares, s.Product(p.tall, null))[0])
-	kept := math.Sqrt(max(square(e.smallest)-m.lambda, 0))
-	if !(dropped <= noise && kept > estimateSlack*noise && square(kept) > m.lambda) {
+	noise := p.noise(m, e.condition*e.smallest, m.frobenius()).under(m.lambda)
+	keptSquare := square(e.smallest) - m.lambda
+	if !(keptSquare > max(square(estimateSlack*noise), m.lambda) && p.dropsOnlyNoise(s, null, noise)) {
 		return
 	}
 
@@ -83,12 +90,24 @@ func (p problem) byDeflation(s *backend.Scope) {
 	m.Rank = n - null.Cols()
 }
 
+// dropsOnlyNoise reports whether T·N is below that level. Graded columns could hide a
+// direction under the rounding of the data, so of each of those it may hold only the arithmetic's noise.
+func (p problem) dropsOnlyNoise(s *backend.Scope, null backend.Matrix, noise float64) bool {
+	m, dropped := p.members[0], s.Product(p.tall, null)
+	if m.graded() {
+		s.Divide(dropped, dropped, p.units(s).T())
+		leastLargest := math.Sqrt(float64(p.tall.Rows()) / float64(p.tall.Cols())) // σ₁, on columns of length 1
+		noise = p.unitNoise(m, leastLargest).arithmetic
+	}
+	return math.Sqrt(s.Reduce(backend.SumSquares, dropped)[0]) <= noise
+}
+
 // roughNullSpace returns orthonormal columns along which the Gram matrix is noise, unless there are none or many.
 func (p problem) roughNullSpace(s *backend.Scope) (null backend.Matrix) {
 	const spare, rounds = 2, 2
 	n := p.tall.Cols()
 	longest := math.Sqrt(slices.Max(p.members[0].diagonal))
-	most := int(mostNullShare * float64(n))
+	most := mostNulls(n)
 	// A low rank shows in a corner, for less work.
 	if order := p.members[0].soundPivots + most + spare; order < n {
 		if _, small := p.factorShifted(s, order, longest); small > most {
@@ -100,7 +119,7 @@ func (p problem) roughNullSpace(s *backend.Scope) (null backend.Matrix) {
 		return null
 	}
 	// The null directions grow the fastest, so they come to fill the first columns.
-	basis := newProbe(s, backend.Float64, n, small+spare)
+	basis := newProbe(s, backend.Float64, n, min(small+spare, n))
 	for range rounds {
 		solveGram(s, r, basis)
 		basis, _ = s.QR(basis, true)
