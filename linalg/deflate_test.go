@@ -26,7 +26,8 @@ func TestAFewNullDirections(t *testing.T) {
 					got := must(s.Ridge(t.Context(), batchOf(p, a), b, lambda))
 					what := fmt.Sprint(shape, ", ", missing, " missing, λ = ", lambda)
 					report := got.Reports[0]
-					if report.Route != linalg.Cholesky || report.Dropped != missing || report.Condition < 20 || report.Condition > 31 {
+					estimated := 20 < report.Condition && report.Condition < 31
+					if report.Route != linalg.Cholesky || report.Dropped != missing || !estimated {
 						t.Errorf("%s: %+v", what, report)
 					}
 					near(t, what, got.X.Matrix(0), a.ridge(b.Matrix(0), lambda), 100*p.Epsilon())
@@ -68,13 +69,17 @@ func TestNearlyRepeatedSamplesInUnevenUnits(t *testing.T) {
 			r.a.SetRow(3, r.a.RawRowView(0))
 			r.a.Set(3, 5, r.a.At(3, 5)+difference)
 			changeColumn(r.a, 5, func(_ int, v float64) float64 { return 0x1p-45 * v })
-			got := must(newSolver(t).Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), 0))
-			what := fmt.Sprint(shape, ", a difference of ", difference, ", ", got.Reports[0])
-			if got.Reports[0].Dropped != 1-int(difference) {
-				t.Error(what)
-			}
-			if difference == 0 {
-				near(t, what, got.X.Matrix(0), cutSolution(r.a, r.b, shape[0]-1), 1e-13)
+			for _, p := range precisions {
+				got := must(newSolver(t).Ridge(t.Context(), batchOf(p, r.a), batchOf(p, r.b), 0))
+				what := fmt.Sprint(p, shape, ", a difference of ", difference, ", ", got.Reports[0])
+				if got.Reports[0].Dropped != 1-int(difference) {
+					t.Error(what)
+				}
+				if difference == 0 {
+					near(t, what, got.X.Matrix(0), cutSolution(r.a, r.b, shape[0]-1), 100*p.Epsilon())
+				} else {
+					near(t, what, product(r.a, got.X.Matrix(0)), r.b, 1000*p.Epsilon())
+				}
 			}
 		}
 	}

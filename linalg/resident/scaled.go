@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,9 +12,19 @@ import (
 // Columns that differ a little in size are judged as A·D⁻¹ = U·Σ·Vᵀ, a whole batch at a time. Once that is cut
 // at the rank, A = U·Σ·Zᵀ with Z = D·V, and the least X in the caller's units is (Zᵀ)⁺·Σ⁻¹·UᵀB.
 
-// mildlyGraded reports whether a graded member's columns differ so little that Z loses few digits.
-func (m *member) mildlyGraded() bool {
-	return m.graded() && m.spread() <= mildCondition && !m.columns.unevenRows && !m.columns.mostlyOffset()
+// mildlyGraded reports whether a graded member's columns differ so little that Z is likely to lose few
+// digits. Of a wide A's many columns a few are far shorter by chance, and the others stand in for them.
+func (p problem) mildlyGraded(m *member) bool {
+	const mostShortShare = 0.01
+	if m.even() || m.columns.unevenRows || m.columns.mostlyOffset() {
+		return false
+	}
+	if m.spread() <= mildCondition || !p.wide {
+		return m.spread() <= mildCondition
+	}
+	limit := m.columns.scaleRange[1] / mildCondition
+	short := floats.Count(func(norm float64) bool { return norm < limit }, m.columns.norms)
+	return float64(short) <= mostShortShare*float64(len(m.columns.norms))
 }
 
 // units returns D as a row.
@@ -28,24 +39,25 @@ func (p problem) units(s *backend.Scope) backend.Matrix {
 // suitsScaledSVD reports whether a measured member is worth offering to byScaledSVD.
 func (p problem) suitsScaledSVD(m *member) bool {
 	plain := p.Route == Auto && p.Cutoff == 0 && !p.task.spectral && p.task.data == backend.Float64
-	return plain && m.lambda == 0 && m.mildlyGraded()
+	return plain && m.lambda == 0 && p.mildlyGraded(m)
 }
 
-// byScaledSVD solves the members with no gap at the cut-off. Above a gap, the graded SVD gives more digits.
+// byScaledSVD solves the members with no gap at the cut-off, and those whose kept part is whole or well
+// conditioned. For the others the graded SVD gives more digits.
 func (p problem) byScaledSVD(s *backend.Scope) {
 	const nearNoise = 1e4
 	core, units := p.core(), p.units(s)
 	scaled := newInLayout(s, core, core.Batch())
 	s.Divide(scaled, core, units)
 	u, sigma, vt, reports := ThinSVD(s, scaled, true, Options{Route: SVD})
-	values := s.Values(sigma)
+	values, gapless := s.Values(sigma), make([]bool, len(p.members))
 	for i, m := range p.members {
 		own := piece(values, i, sigma.Cols())
 		noise := p.unitNoise(m, own[0]).under(0)
 		rank := min(countAbove(own, noise), p.task.freedom(m))
 		m.sigma = nil
-		if reports[i].Err == nil && rank > 0 && own[rank-1] <= nearNoise*noise {
-			m.sigma = own[:rank]
+		if reports[i].Err == nil && rank > 0 {
+			m.sigma, gapless[i] = own[:rank], own[rank-1] <= nearNoise*noise
 			p.keep(m, rank, nil)
 		}
 	}
@@ -55,6 +67,9 @@ func (p problem) byScaledSVD(s *backend.Scope) {
 	q, r := s.QR(z, true)
 	p.padBeyondRank(s, r)
 	p.estimateUnscaled(s, r.T())
+	for i, m := range p.members {
+		m.solved = m.solved && (gapless[i] || m.Rank == r.Rows() || m.Condition <= mildCondition)
+	}
 
 	switch {
 	case p.wide:
@@ -93,6 +108,7 @@ func (p problem) padBeyondRank(s *backend.Scope, square backend.Matrix) {
 }
 
 // estimateUnscaled gives each solved member the κ of its A as given, which is that of Σ·L if ZᵀZ = L·Lᵀ.
+// It leaves pending those in which short columns hold a direction by themselves.
 func (p problem) estimateUnscaled(parent *backend.Scope, lower backend.Matrix) {
 	s := parent.Nested()
 	defer s.Close()
@@ -102,6 +118,12 @@ func (p problem) estimateUnscaled(parent *backend.Scope, lower backend.Matrix) {
 			copy(sigma, kept)
 		}
 	})
+	if slices.ContainsFunc(p.members, func(m *member) bool { return m.spread() > mildCondition }) {
+		for i, e := range estimateTriangle(s, lower.T(), 2) {
+			m := p.members[i]
+			m.solved = m.solved && (m.spread() <= mildCondition || e.condition <= mildCondition)
+		}
+	}
 	core := s.Like(lower)
 	s.Multiply(core, lower, sigma)
 	for i, e := range estimateTriangle(s, core.T(), 2) {

@@ -15,7 +15,9 @@ const slowestSeminormal = 1e-3
 // suitsSeminormal reports whether refinement would cost a measured member less than Q, or than the graded SVD.
 func (p problem) suitsSeminormal(m *member) bool {
 	cheaperThanQ := p.task.hasFewTargets() && p.tall.Rows() >= 3*p.tall.Cols()
-	return p.wide && p.Route == Auto && present(p.b) && (cheaperThanQ || m.graded())
+	// Greater differences of units would explain a Gram matrix that cannot be factored.
+	likelyDeficient := m.lambda == 0 && !m.factored && !m.fades && (m.even() || p.mildlyGraded(m))
+	return p.wide && p.Route == Auto && present(p.b) && (cheaperThanQ || m.graded()) && !likelyDeficient
 }
 
 // bySeminormalEquations solves the members of clearly full rank.

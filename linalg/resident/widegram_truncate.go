@@ -33,7 +33,7 @@ func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 		})
 	}
 	offer((*member).even, problem.byGramEigen)
-	offer(func(m *member) bool { return m.lambda == 0 && m.mildlyGraded() }, problem.byScaledGramEigen)
+	offer(func(m *member) bool { return m.lambda == 0 && p.mildlyGraded(m) }, problem.byScaledGramEigen)
 }
 
 // byGramEigen takes (TᵀT + λI)⁻¹ as W·Wᵀ, where W = V·(Σ² + λI)^(−½) for the values that are kept.
