@@ -200,5 +200,7 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int) {
 }
 
 func (t *task) framingOf(m *member) framing {
-	return framing{equations: t.freedom(m), offsets: floats.Norm(m.offsets, 2), stretch: m.columns.stretch(), graded: m.graded()}
+	return framing{
+		equations: t.freedom(m), offsets: floats.Norm(m.offsets, 2), stretch: m.columns.stretch(), graded: m.graded(),
+	}
 }

@@ -1,0 +1,62 @@
+package resident
+
+import "github.com/ridgeless/ridgeless/backend"
+
+// byTriangle solves with T = Q·R, and under a penalty with [√λ·I; R] = [Q₁; Q₂]·R₁.
+// With the penalty on top, Q₂ is accurate even where R is far below √λ.
+func (p problem) byTriangle(s *backend.Scope) {
+	n := p.r.Rows()
+	factors := []factor{{overUpper, p.r}}
+	switch {
+	case !p.penalised():
+	case present(p.projected):
+		p.r, p.projected = p.projectUnderPenalty(s)
+		factors = []factor{{overUpper, p.r}}
+	default:
+		q, r := p.factorUnderPenalty(s, true)
+		factors = []factor{{times, q.RowRange(n, 2*n).T()}, {overUpper, r}}
+	}
+	for _, m := range p.members {
+		if m.trusted || p.arithmetic().suffices(m.Condition) {
+			m.accept(QR, n)
+		}
+	}
+	p.finish(s, p.q, factors...)
+}
+
+// factorUnderPenalty returns the QR factors of [√λ·I; R], and gives each member its condition number.
+func (p problem) factorUnderPenalty(s *backend.Scope, wantQ bool) (q, r backend.Matrix) {
+	stacked := p.underPenalty(s)
+	q, r = s.QR(stacked, wantQ)
+	s.Free(stacked)
+	p.estimateConditions(s, r)
+	return q, r
+}
+
+// projectUnderPenalty is factorUnderPenalty with Q₂ᵀQᵀB in place of Q.
+func (p problem) projectUnderPenalty(s *backend.Scope) (r, projected backend.Matrix) {
+	n, k := p.r.Rows(), p.projected.Cols()
+	stacked, targets := p.underPenalty(s), s.New(p.r.Precision(), p.r.Batch(), 2*n, k)
+	s.Fill(targets.RowRange(0, n), 0)
+	s.Copy(targets.RowRange(n, 2*n), p.projected)
+	both := s.TriangleOf(stacked, targets)
+	s.Free(stacked, targets)
+	r = both.Block(0, 0, n, n)
+	p.estimateConditions(s, r)
+	return r, both.Block(0, n, n, k)
+}
+
+// underPenalty returns [√λ·I; R].
+func (p problem) underPenalty(s *backend.Scope) backend.Matrix {
+	n := p.r.Rows()
+	stacked := s.New(p.r.Precision(), p.r.Batch(), 2*n, n)
+	p.fillRootPenalty(s, stacked.RowRange(0, n))
+	s.Copy(stacked.RowRange(n, 2*n), p.r)
+	return stacked
+}
+
+func (p problem) estimateConditions(s *backend.Scope, r backend.Matrix) {
+	for i, e := range estimateTriangle(s, r, 4) {
+		p.members[i].Condition = e.condition
+	}
+}
