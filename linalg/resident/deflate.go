@@ -15,7 +15,7 @@ import (
 // mostNulls bounds them, for a T of n columns. Beyond that, stopping at the rank is as quick.
 func mostNulls(n int) int { return max(n/16, min(n/4, 4)) }
 
-// deflate offers it the pending members that may have such a null space.
+// deflate solves the pending members that turn out to have such a null space.
 func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 	plain := p.Route == Auto && p.Cutoff == 0 && p.task.hasFewTargets() && present(gram)
 	if !plain || !p.repaysDeflation() {

@@ -79,7 +79,11 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 	meanOfRest := (l.trace - floats.Sum(values)) / float64(l.n-l.k)
 	if values[l.k-1] <= flatness*meanOfRest {
 		crowding := math.Cbrt(float64(l.n) / float64(l.width))
-		sorting := 10 + 7*float64(l.k)/float64(l.width) // the steps before the last value starts to converge
+		sorting := float64(2 * l.k / l.width) // the steps before the last value starts to converge
+		// The last Ritz value starts far too low, and the middle one says more.
+		if values[l.k/2] <= flatness*meanOfRest {
+			sorting = 10 + 7*float64(l.k)/float64(l.width)
+		}
 		return stepsPerDigit*math.Log10(excess)*crowding + max(sorting-taken, 0)
 	}
 	// Convergence speeds up as it goes, so the rate overstates what is left.
