@@ -164,12 +164,12 @@ func (l *lanczos) check(s *backend.Scope) (values []float64, y backend.Matrix, e
 		return nil, y, 0
 	}
 	rounding := 8 * eps * found[0]
-	excess = math.Sqrt(slices.Max(found[k:2*k])) / rounding
 	// A triplet's residual is that of its eigenvector over σ, which leaves float32 no digit to spare.
 	if l.rest.Precision() == backend.Float32 && found[k-1] > 0 {
 		const mostTightening = 8
-		excess *= min(math.Sqrt(found[0]/found[k-1]), mostTightening)
+		rounding /= min(math.Sqrt(found[0]/found[k-1]), mostTightening)
 	}
+	excess = math.Sqrt(slices.Max(found[k:2*k])) / rounding
 	values = slices.Clone(found[:k])
 	floats.Scale(l.scale, values)
 	l.tooNarrow = excess <= 1 && mayHideCopies(found[:k], l.width, 16*rounding)
