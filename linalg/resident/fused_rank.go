@@ -29,13 +29,11 @@ func (j rankJudge) fitsCache(targets int) bool {
 	return max(j.rows, j.cols)*(min(j.rows, j.cols)+targets) <= 1<<19
 }
 
-// pivotsWithoutGap reports whether members are so small that the fused primitive is worth a try even if they fade.
+// pivotsWithoutGap reports whether members are so small that the fused primitive is worth a try even if they
+// fade. In float32 those seldom have full rank.
 func (j rankJudge) pivotsWithoutGap() bool {
-	mostValues := 40
-	if j.data == backend.Float32 { // which then seldom have full rank
-		mostValues = 12
-	}
-	return min(j.rows, j.cols) <= mostValues
+	const mostValues = 40
+	return j.data == backend.Float64 && min(j.rows, j.cols) <= mostValues
 }
 
 // mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.
