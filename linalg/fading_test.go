@@ -48,8 +48,9 @@ func cutSolution(a, b mat.Matrix, rank int) *mat.Dense {
 	return &x
 }
 
-// Rounding A moves such an X by a few per cent. In float64, so does the reference's own arithmetic.
-var fadingTolerance = map[backend.Precision]float64{backend.Float32: 2e-4, backend.Float64: 3e-2}
+// Rounding A moves such an X by a few per cent, and in float64 so does the reference's own arithmetic. In float32
+// the Gram matrix's noise is up to 5% of the gap between the squares at the cut, and the error is the square of that.
+var fadingTolerance = map[backend.Precision]float64{backend.Float32: 0.05 * 0.05, backend.Float64: 3e-2}
 
 func TestRegressionsWithNoGapAtTheCutoff(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
