@@ -128,3 +128,18 @@ func TestFloat32ValuesOfLongDeficientMatrices(t *testing.T) {
 		}
 	}
 }
+
+// σ₁/σₖ is just small enough for the triplets to be taken from the Gram matrix unchecked.
+func TestFloat32TripletsUnderALargeValue(t *testing.T) {
+	const k = 6
+	s, sigma := newSolver(t), make([]float64, 300)
+	for j := range sigma {
+		sigma[j] = math.Pow(float64(j+1), -0.5)
+	}
+	sigma[0] = 11 * sigma[k-1]
+	for seed := range 4 {
+		stored := batchOf(backend.Float32, plant(seeded(seed), 500, len(sigma), sigma))
+		top := must(s.TruncatedSVD(t.Context(), stored, k))
+		checkFactors(t, fmt.Sprint("seed ", seed), stored.Matrix(0), top, 40*backend.Float32.Epsilon())
+	}
+}
