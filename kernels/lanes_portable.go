@@ -85,8 +85,9 @@ func chasePortable[T Float](n int, from T, d, e, start, first, turns *T, stride 
 			*behind = r
 		}
 		// These are r·lift times the entries that the next rotation takes, which so need not wait for r.
-		across := x*(lift[T]()**diagonal) + y*(lift[T]()**beside)
-		down := y * (lift[T]() * *next)
+		lifted := func(entry *T) T { return lift[T]() * *entry }
+		across := x*lifted(diagonal) + y*lifted(beside)
+		down := y * lifted(next)
 		*diagonal, *beside = turn(c, s, *diagonal, *beside)
 		bulge := s * *next
 		*next *= c
@@ -96,7 +97,7 @@ func chasePortable[T Float](n int, from T, d, e, start, first, turns *T, stride 
 		if !idle(bulge) {
 			c, s, _ = direction(across, down)
 		}
-		*diagonal = c**diagonal + s*bulge
+		*diagonal, _ = turn(c, s, *diagonal, bulge)
 		*beside, *next = turn(c, s, *beside, *next)
 		f, g = *beside, s**ahead
 		*ahead *= c

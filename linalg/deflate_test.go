@@ -2,6 +2,7 @@ package linalg_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -81,6 +82,20 @@ func TestNearlyRepeatedSamplesInUnevenUnits(t *testing.T) {
 					near(t, what, product(r.a, got.X.Matrix(0)), r.b, 1000*p.Epsilon())
 				}
 			}
+		}
+	}
+}
+
+// With odd sides, every other member lies at another alignment.
+func TestDeflatedMembersIgnoreTheirPlace(t *testing.T) {
+	s := newSolver(t)
+	for n := 69; n <= 77; n += 2 {
+		rng := seeded(n)
+		a, b := plant(rng, n, n, geometric(n-1, 30)), batchOf(backend.Float64, gaussian(rng, n, 2))
+		alone := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), b, 1e-10))
+		together := must(s.Ridge(t.Context(), batchOf(backend.Float64, slices.Repeat([]mat.Matrix{a}, 8)...), b, 1e-10))
+		for i := range 8 {
+			sameResults(t, s, fmt.Sprint("order ", n, ", member ", i), together.X.Matrix(i), alone.X.Matrix(0))
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		if !p.mayStopAtRank() || !m.pending() || inDoubt && !m.undecided || s.Err() != nil {
 			continue
 		}
-		only := selection{runs: []run{{lo: i, hi: i + 1}}, members: p.members[i : i+1]}
+		only := chooseOne(p.members, i)
 		one := p.gather(s, only)
 		one.measureColumns(s)
 		if !inDoubt && p.likelyFullRank(m) {

@@ -22,10 +22,11 @@ func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 		return
 	}
 	for i, m := range p.members {
-		if !m.pending() || m.fades || !m.collapses() && !m.fearsNullSpace || parent.Err() != nil {
+		likelySingular := !m.fades && (m.collapses() || m.fearsNullSpace)
+		if !m.pending() || !likelySingular || parent.Err() != nil {
 			continue
 		}
-		only := selection{runs: []run{{lo: i, hi: i + 1}}, members: p.members[i : i+1]}
+		only := chooseOne(p.members, i)
 		s := parent.Nested()
 		one := p.gather(s, only)
 		one.gram = only.gather(s, gram)
@@ -54,7 +55,7 @@ func (p problem) byDeflation(s *backend.Scope) {
 		return
 	}
 	filled := s.Clone(backend.Float64, p.gram)
-	s.Syrk(floats.Sum(m.diagonal)/float64(n), null, 1, filled)
+	s.Syrk(m.trace()/float64(n), null, 1, filled)
 	p.addPenalty(s, filled)
 	r, estimates := factorGram(s, filled)
 	e, arithmetic := estimates[0], p.arithmetic()
@@ -70,12 +71,15 @@ func (p problem) byDeflation(s *backend.Scope) {
 		solveGram(s, r, change)
 		s.Add(null, 1, null, -1, change)
 	}
+
 	noise := p.noise(m, e.condition*e.smallest, m.frobenius()).under(m.lambda)
-	keptSquare := square(e.smallest) - m.lambda
-	if !(keptSquare > max(square(estimateSlack*noise), m.lambda) && p.dropsOnlyNoise(s, null, noise)) {
+	leastKeptSquare := square(e.smallest) - m.lambda
+	keepsSignal := leastKeptSquare > max(square(estimateSlack*noise), m.lambda)
+	if !keepsSignal || !p.dropsOnlyNoise(s, null, noise) {
 		return
 	}
 
+	// The least X has no part along N. If A is wide, it is the part of B that no X can reach.
 	removeNull := func(y backend.Matrix) { s.Gemm(-1, null, s.Product(null.T(), y), 1, y) }
 	if p.wide {
 		p.b = s.Clone(backend.Float64, p.b)
@@ -136,7 +140,7 @@ func (p problem) roughNullSpace(s *backend.Scope) (null backend.Matrix) {
 // rounding, and how many of the pivots are small. All are, if it cannot be factored.
 func (p problem) factorShifted(s *backend.Scope, order int, longest float64) (r backend.Matrix, small int) {
 	const smallPivot = 0x1p-11 // beside the longest column
-	shift := p.arithmetic().contraction(1) * floats.Sum(p.members[0].diagonal)
+	shift := p.arithmetic().contraction(1) * p.members[0].trace()
 	corner := s.Clone(backend.Float64, p.gram.Block(0, 0, order, order))
 	s.Affine(corner.Diagonal(), 1, corner.Diagonal(), shift)
 	if s.Cholesky(corner)[0] {

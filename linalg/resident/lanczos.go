@@ -82,7 +82,7 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 		sorting := float64(2 * l.k / l.width) // the steps before the last value starts to converge
 		// The last Ritz value starts far too low, and the middle one says more.
 		if values[l.k/2] <= flatness*meanOfRest {
-			sorting = 10 + 7*float64(l.k)/float64(l.width)
+			sorting = 10 + 7*float64(l.k)/float64(l.width) // as measured on Gaussian matrices
 		}
 		return stepsPerDigit*math.Log10(excess)*crowding + max(sorting-taken, 0)
 	}

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -39,7 +37,7 @@ type member struct {
 	contraction float64
 	// fearsNullSpace says that its Gram matrix would serve, if A itself were known to have full rank.
 	fearsNullSpace bool
-	// onProbation says that its float32 solution must be checked.
+	// onProbation says that the sensitivity of its solution must be checked.
 	onProbation bool
 	// fades says that its Cholesky factor showed no gap in the singular values.
 	fades bool
@@ -55,8 +53,16 @@ func (m *member) accept(route Route, rank int) {
 	m.solved, m.Route, m.Rank = true, route, rank
 }
 
+// trace returns that of the Gram matrix. floats.Sum would round by the slice's alignment, and so by the member's place.
+func (m *member) trace() (sum float64) {
+	for _, entry := range m.diagonal {
+		sum += entry
+	}
+	return sum
+}
+
 // frobenius returns |A|_F, from the Gram matrix.
-func (m *member) frobenius() float64 { return math.Sqrt(floats.Sum(m.diagonal)) }
+func (m *member) frobenius() float64 { return math.Sqrt(m.trace()) }
 
 // penalisedNorm returns the norm of column j of [T; √λ·I].
 func (m *member) penalisedNorm(j int) float64 { return math.Sqrt(m.diagonal[j] + m.lambda) }
@@ -130,6 +136,11 @@ func choose(members []*member, keep func(*member) bool) selection {
 // choosePending selects the members that keep accepts and that are neither solved nor failed.
 func choosePending(members []*member, keep func(*member) bool) selection {
 	return choose(members, func(m *member) bool { return m.pending() && keep(m) })
+}
+
+// chooseOne selects member i.
+func chooseOne(members []*member, i int) selection {
+	return selection{runs: []run{{lo: i, hi: i + 1}}, members: members[i : i+1]}
 }
 
 // inCallersBatch returns the members as a selection from the caller's batch.

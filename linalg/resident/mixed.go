@@ -74,7 +74,7 @@ func (p problem) judgeNarrowGram(s *backend.Scope) {
 		m.contraction = arithmetic.contraction(m.Condition)
 	}
 	doubtful := choosePending(p.members, func(m *member) bool {
-		rate := likelyContraction(floats.Sum(m.diagonal), m.lambda, long, short)
+		rate := likelyContraction(m.trace(), m.lambda, long, short)
 		lifted := rate <= slowestObserved && backend.Float32.Epsilon()*floats.Max(m.diagonal) <= slowestObserved*m.lambda
 		return m.trusted && m.contraction > slowestContraction && !lifted
 	})

@@ -32,7 +32,7 @@ func (p problem) putFearedOnProbation() {
 	}
 }
 
-// mostSensitivity returns that with which a member of the given κ passes.
+// mostSensitivity returns the largest sensitivity with which a member of the given κ passes its probation.
 func (g gramArithmetic) mostSensitivity(data backend.Precision, condition float64) float64 {
 	// A spectrum that fades through √λ gives up to this many times κ, on any route.
 	const fading = 512

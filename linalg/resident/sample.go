@@ -75,7 +75,7 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 	samplings := make([]sampling, part.Batch())
 	estimates, pivots := sample.estimate(s, lambda, blindToUnits)
 	for i, e := range estimates {
-		squares := floats.Sum(sample.members[i].diagonal)
+		squares := sample.members[i].trace()
 		samplings[i] = sampling{
 			condition:  e.condition,
 			meanSquare: squares / float64(part.Rows()*part.Cols()),

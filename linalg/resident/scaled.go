@@ -19,8 +19,11 @@ func (p problem) mildlyGraded(m *member) bool {
 	if m.even() || m.columns.unevenRows || m.columns.mostlyOffset() {
 		return false
 	}
-	if m.spread() <= mildCondition || !p.wide {
-		return m.spread() <= mildCondition
+	if m.spread() <= mildCondition {
+		return true
+	}
+	if !p.wide {
+		return false
 	}
 	limit := m.columns.scaleRange[1] / mildCondition
 	short := floats.Count(func(norm float64) bool { return norm < limit }, m.columns.norms)
@@ -66,6 +69,7 @@ func (p problem) byScaledSVD(s *backend.Scope) {
 	s.Multiply(z, z, units.T())
 	q, r := s.QR(z, true)
 	p.padBeyondRank(s, r)
+	p.refuseShortColumns(s, r.T())
 	p.estimateUnscaled(s, r.T())
 	for i, m := range p.members {
 		m.solved = m.solved && (gapless[i] || m.Rank == r.Rows() || m.Condition <= mildCondition)
@@ -107,8 +111,22 @@ func (p problem) padBeyondRank(s *backend.Scope, square backend.Matrix) {
 	s.Add(square.Diagonal(), 1, square.Diagonal(), 1, padding)
 }
 
+// refuseShortColumns leaves pending the members in which a few very short columns hold a direction
+// by themselves. That shows in the κ of L, where ZᵀZ = L·Lᵀ.
+func (p problem) refuseShortColumns(s *backend.Scope, lower backend.Matrix) {
+	hasShortColumns := func(m *member) bool { return m.spread() > mildCondition }
+	if !slices.ContainsFunc(p.members, hasShortColumns) {
+		return
+	}
+	for i, e := range estimateTriangle(s, lower.T(), 2) {
+		m := p.members[i]
+		if hasShortColumns(m) && e.condition > mildCondition {
+			m.solved = false
+		}
+	}
+}
+
 // estimateUnscaled gives each solved member the κ of its A as given, which is that of Σ·L if ZᵀZ = L·Lᵀ.
-// It leaves pending those in which short columns hold a direction by themselves.
 func (p problem) estimateUnscaled(parent *backend.Scope, lower backend.Matrix) {
 	s := parent.Nested()
 	defer s.Close()
@@ -118,12 +136,6 @@ func (p problem) estimateUnscaled(parent *backend.Scope, lower backend.Matrix) {
 			copy(sigma, kept)
 		}
 	})
-	if slices.ContainsFunc(p.members, func(m *member) bool { return m.spread() > mildCondition }) {
-		for i, e := range estimateTriangle(s, lower.T(), 2) {
-			m := p.members[i]
-			m.solved = m.solved && (m.spread() <= mildCondition || e.condition <= mildCondition)
-		}
-	}
 	core := s.Like(lower)
 	s.Multiply(core, lower, sigma)
 	for i, e := range estimateTriangle(s, core.T(), 2) {

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -161,7 +159,7 @@ func (t truncation) findRightVectors(d decomposition, parent *backend.Scope) {
 	}
 	for i, m := range d.members {
 		l := lanczos{krylovCosts: t.costs, tall: d.tall.Member(i)}
-		l.scale, l.trace = slices.Max(m.diagonal), floats.Sum(m.diagonal)
+		l.scale, l.trace = slices.Max(m.diagonal), m.trace()
 		if present(d.gram) {
 			l.gram = d.gram.Member(i)
 		}

@@ -142,6 +142,7 @@ func (p problem) factorRowSpace(s *backend.Scope, z backend.Matrix) (lower backe
 	for i, failed := range s.Cholesky(lower) {
 		p.members[i].solved = p.members[i].solved && !failed
 	}
+	p.refuseShortColumns(s, lower)
 	p.estimateUnscaled(s, lower)
 	return lower
 }
