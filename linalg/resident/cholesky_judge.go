@@ -49,7 +49,7 @@ func (p problem) harmless(condition float64) bool {
 	if !p.task.framed() && condition <= sums.harmlessOnceRounded(p.task.data) {
 		return true
 	}
-	if present(p.b) {
+	if present(p.b) && !p.task.strict {
 		return p.arithmetic().harmless(condition)
 	}
 	return condition <= harmlessForPinv

@@ -39,6 +39,7 @@ type fusedRidge struct {
 	a, b           backend.Matrix
 	lambda, cutoff float64
 	arithmetic     gramArithmetic
+	strict         bool // as for a task
 }
 
 func newFusedRidge(a, b backend.Matrix, lambda, cutoff float64) fusedRidge {
@@ -58,6 +59,9 @@ func (r fusedRidge) tall() bool { return r.a.Rows() >= r.a.Cols() }
 
 // harmlessWide returns the κ up to which a solve in float64 needs no refinement.
 func (r fusedRidge) harmlessWide() float64 {
+	if r.strict {
+		return harmlessForPinv
+	}
 	return max(harmlessWide, r.arithmetic.harmlessOnceRounded(r.a.Precision()))
 }
 

@@ -27,8 +27,7 @@ func ridgeIntoByOperator(parent *backend.Scope, x, a, b backend.Matrix, lambda f
 	s := parent.Nested()
 	defer s.Close()
 	design := convert(s, backend.Float64, a)
-	operator := s.New(backend.Float64, a.Batch(), a.Cols(), a.Rows())
-	reports := ridgeIntoByFactors(s, operator, design, identity(s, backend.Float64, 1, a.Rows()), lambda, Options{})
+	operator, reports := formOperator(s, design, a.Precision(), lambda)
 	designSquares, operatorSquares := s.Reduce(backend.SumSquares, design), s.Reduce(backend.SumSquares, operator)
 	if s.Err() != nil {
 		return unlessFailed(s, reports)
@@ -54,6 +53,22 @@ func ridgeIntoByOperator(parent *backend.Scope, x, a, b backend.Matrix, lambda f
 		return part, ridgeIntoByFactors(s, part, rest.gather(s, a), rest.gather(s, b), lambda, Options{})
 	})
 	return unlessFailed(s, reports)
+}
+
+// formOperator returns K, for an A that was rounded to the precision data.
+func formOperator(s *backend.Scope, a backend.Matrix, data backend.Precision, lambda float64) (backend.Matrix, []Report) {
+	// The normal equations of a wide A leave ε·κ² in A·K, which a target along its first singular vector would show.
+	strict := a.Rows() < a.Cols() && data == backend.Float64
+	eye, lambdas := identity(s, backend.Float64, 1, a.Rows()), []float64{lambda}
+	if fusesRidge(s, a, eye, lambdas, Options{}) {
+		fused := newFusedRidge(a, eye, lambda, 0)
+		fused.strict = strict
+		return fused.solve(s)
+	}
+	t := newRegression(s, a, eye, lambdas, Options{})
+	t.strict = strict
+	operators, reports := t.solveEach(s)
+	return operators[0], reports[0]
 }
 
 // applyOperator sets X = K·B, and marks as solved the members for which both X and B are finite.

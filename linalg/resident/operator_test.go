@@ -35,6 +35,25 @@ func TestManyTargetsMatchTheSVD(t *testing.T) {
 	}
 }
 
+func TestAnOperatorLeavesASmallResidual(t *testing.T) {
+	const targets, lambda = 1200, 1e-6
+	s := newScope(t)
+	for _, shape := range [][2]int{{9, 96}, {30, 400}, {40, 45}, {96, 9}} {
+		rows, cols := shape[0], shape[1]
+		a := plantSVD(s, rows, cols, fallingTo(min(rows, cols), 1.0/60)).matrix(s)
+		b := s.Product(a, s.Product(a.T(), normals(s, 3, 1, rows, targets))) // mostly along the first singular vectors
+		if !appliesOperator(a, b, nil, Options{}) {
+			t.Fatalf("%v does not apply an operator", shape)
+		}
+		x, _ := Ridge(s, a, b, lambda, Options{})
+		left := s.Product(a.T(), s.Product(a, x))
+		s.Add(left, 1, left, lambda, x)
+		if residual := relativeGap(s, left, s.Product(a.T(), b)); !(residual <= 20*backend.Float64.Epsilon()) {
+			t.Errorf("%v: the normal equations have a residual of %g", shape, residual)
+		}
+	}
+}
+
 func TestMembersThatAnOperatorCannotServeGoTheirOwnWay(t *testing.T) {
 	const count, targets = 8, 200
 	s := newScope(t)

@@ -23,6 +23,8 @@ type task struct {
 	perTarget bool
 	// pivoted says that the fused pivoted QR has refused them.
 	pivoted bool
+	// strict says that X may lose no more than a pseudoinverse does.
+	strict bool
 	// samplings are taken when first needed.
 	samplings []sampling
 	members   []*member
