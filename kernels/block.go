@@ -13,6 +13,8 @@ type blockKernels[T Float] struct {
 	combine func(rows, cols int, src *T, srcStride int, dst *T, dstStride int, alpha, beta T)
 	// multiply sets dst = src·by, and divide dst = src/by.
 	multiply, divide entryKernel[T]
+	// shiftAndWeigh sets row i of dst to weights[i] times the difference of src's row and shift.
+	shiftAndWeigh func(rows, cols int, src *T, srcStride int, dst *T, dstStride int, shift, weights *T)
 	// keepLarger replaces totals[j] by each entry of column j that exceeds it in magnitude, as NaN does.
 	keepLarger func(rows, cols int, a *T, stride int, totals *T)
 	// addSquares adds to totals[j] the squares in column j.
@@ -88,15 +90,16 @@ func (kernel entryKernel[T]) runByColumn(dst, a, b Matrix[T]) {
 
 func portableBlocks[T Float]() blockKernels[T] {
 	return blockKernels[T]{
-		copy:       copyPortable[T],
-		scale:      scaleBlockPortable[T],
-		combine:    combinePortable[T],
-		multiply:   multiplyPortable[T],
-		divide:     dividePortable[T],
-		keepLarger: keepLargerPortable[T],
-		addSquares: addSquaresPortable[T],
-		widen:      convertPortable[T, float32],
-		narrow:     convertPortable[float32, T],
+		copy:          copyPortable[T],
+		scale:         scaleBlockPortable[T],
+		combine:       combinePortable[T],
+		multiply:      multiplyPortable[T],
+		divide:        dividePortable[T],
+		shiftAndWeigh: shiftAndWeighPortable[T],
+		keepLarger:    keepLargerPortable[T],
+		addSquares:    addSquaresPortable[T],
+		widen:         convertPortable[T, float32],
+		narrow:        convertPortable[float32, T],
 	}
 }
 
@@ -138,6 +141,16 @@ func dividePortable[T Float](rows, cols int, src *T, srcStride int, dst *T, dstS
 		out, divisors := rowAt(dst, i*dstStride, cols), rowAt(by, i*byStride, cols)
 		for j, entry := range rowAt(src, i*srcStride, cols) {
 			out[j] = entry / divisors[j]
+		}
+	}
+}
+
+func shiftAndWeighPortable[T Float](rows, cols int, src *T, srcStride int, dst *T, dstStride int, shift, weights *T) {
+	shifts := unsafe.Slice(shift, cols)
+	for i, weight := range unsafe.Slice(weights, rows) {
+		out := rowAt(dst, i*dstStride, cols)
+		for j, entry := range rowAt(src, i*srcStride, cols) {
+			out[j] = weight * (entry - shifts[j])
 		}
 	}
 }

@@ -125,6 +125,9 @@ func blockProbes[T Float]() []probe[T] {
 		{"block.divide", func(k *microKernels[T], x []T) {
 			k.block.divide(rows, n, &x[0], stride, &x[500], n, &x[7], 0)
 		}},
+		{"block.shiftAndWeigh", func(k *microKernels[T], x []T) {
+			k.block.shiftAndWeigh(rows, n, &x[0], stride, &x[500], n, &x[7], &x[11])
+		}},
 		{"block.keepLarger", func(k *microKernels[T], x []T) { k.block.keepLarger(rows, n, &x[0], stride, &x[500]) }},
 		{"block.addSquares", func(k *microKernels[T], x []T) { k.block.addSquares(rows, n, &x[0], stride, &x[500]) }},
 		{"block.narrow and widen", func(k *microKernels[T], x []T) {

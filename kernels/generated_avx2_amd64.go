@@ -38,6 +38,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.block.combine = blockcombineAVX2F64
 	set.f64.block.multiply = blockmultiplyAVX2F64
 	set.f64.block.divide = blockdivideAVX2F64
+	set.f64.block.shiftAndWeigh = blockshiftAndWeighAVX2F64
 	set.f64.block.keepLarger = blockkeepLargerAVX2F64
 	set.f64.block.addSquares = blockaddSquaresAVX2F64
 	set.f64.lanes.gemv = lanesgemvAVX2F64
@@ -97,6 +98,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.block.combine = blockcombineAVX2F32
 	set.f32.block.multiply = blockmultiplyAVX2F32
 	set.f32.block.divide = blockdivideAVX2F32
+	set.f32.block.shiftAndWeigh = blockshiftAndWeighAVX2F32
 	set.f32.block.keepLarger = blockkeepLargerAVX2F32
 	set.f32.block.addSquares = blockaddSquaresAVX2F32
 	set.f32.lanes.gemv = lanesgemvAVX2F32
@@ -213,6 +215,9 @@ func blockmultiplyAVX2F64(rows, cols int, src *float64, srcStride int, dst *floa
 
 //go:noescape
 func blockdivideAVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, by *float64, byStride int)
+
+//go:noescape
+func blockshiftAndWeighAVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, shift, weights *float64)
 
 //go:noescape
 func blockkeepLargerAVX2F64(rows, cols int, a *float64, stride int, totals *float64)
@@ -381,6 +386,9 @@ func blockmultiplyAVX2F32(rows, cols int, src *float32, srcStride int, dst *floa
 
 //go:noescape
 func blockdivideAVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, by *float32, byStride int)
+
+//go:noescape
+func blockshiftAndWeighAVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, shift, weights *float32)
 
 //go:noescape
 func blockkeepLargerAVX2F32(rows, cols int, a *float32, stride int, totals *float32)

@@ -4380,6 +4380,66 @@ done2:
 	VZEROUPPER
 	RET
 
+TEXT ·blockshiftAndWeighAVX2F64(SB), NOSPLIT, $0-64
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $3, BX
+	MOVQ dst+32(FP), CX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $3, DX
+	MOVQ weights+56(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), R8
+	LEAQ 0(CX), R9
+	MOVQ shift+48(FP), R10
+	VBROADCASTSD 0(SI), Y0
+	ADDQ BX, AX
+	ADDQ DX, CX
+	ADDQ $8, SI
+	MOVQ cols+8(FP), R11
+	CMPQ R11, $4
+	JLT done4
+again3:
+	VMOVUPD 0(R8), Y1
+	VMOVUPD 0(R10), Y2
+	VSUBPD Y2, Y1, Y1
+	VMULPD Y1, Y0, Y1
+	VMOVUPD Y1, 0(R9)
+	ADDQ $32, R8
+	ADDQ $32, R9
+	ADDQ $32, R10
+	ADDQ $-4, R11
+	CMPQ R11, $4
+	JGE again3
+done4:
+	CMPQ R11, $1
+	JLT done5
+	CMPQ R11, $1
+	JLT done7
+again6:
+	VMOVSD 0(R8), X1
+	VMOVSD 0(R10), X2
+	VSUBPD Y2, Y1, Y1
+	VMULPD Y1, Y0, Y1
+	VMOVSD X1, 0(R9)
+	ADDQ $8, R8
+	ADDQ $8, R9
+	ADDQ $8, R10
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE again6
+done7:
+done5:
+	ADDQ $-1, DI
+	CMPQ DI, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
 TEXT ·blockkeepLargerAVX2F64(SB), NOSPLIT, $0-40
 	MOVQ $0x8000000000000000, AX // -0
 	VMOVQ AX, X0
@@ -10549,6 +10609,66 @@ done9:
 done7:
 	ADDQ $-1, R8
 	CMPQ R8, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·blockshiftAndWeighAVX2F32(SB), NOSPLIT, $0-64
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $2, BX
+	MOVQ dst+32(FP), CX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $2, DX
+	MOVQ weights+56(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), R8
+	LEAQ 0(CX), R9
+	MOVQ shift+48(FP), R10
+	VBROADCASTSS 0(SI), Y0
+	ADDQ BX, AX
+	ADDQ DX, CX
+	ADDQ $4, SI
+	MOVQ cols+8(FP), R11
+	CMPQ R11, $8
+	JLT done4
+again3:
+	VMOVUPS 0(R8), Y1
+	VMOVUPS 0(R10), Y2
+	VSUBPS Y2, Y1, Y1
+	VMULPS Y1, Y0, Y1
+	VMOVUPS Y1, 0(R9)
+	ADDQ $32, R8
+	ADDQ $32, R9
+	ADDQ $32, R10
+	ADDQ $-8, R11
+	CMPQ R11, $8
+	JGE again3
+done4:
+	CMPQ R11, $1
+	JLT done5
+	CMPQ R11, $1
+	JLT done7
+again6:
+	VMOVSS 0(R8), X1
+	VMOVSS 0(R10), X2
+	VSUBPS Y2, Y1, Y1
+	VMULPS Y1, Y0, Y1
+	VMOVSS X1, 0(R9)
+	ADDQ $4, R8
+	ADDQ $4, R9
+	ADDQ $4, R10
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE again6
+done7:
+done5:
+	ADDQ $-1, DI
+	CMPQ DI, $1
 	JGE again1
 done2:
 	VZEROUPPER

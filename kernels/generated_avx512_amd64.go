@@ -65,6 +65,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.block.combine = blockcombineAVX512F64
 	set.f64.block.multiply = blockmultiplyAVX512F64
 	set.f64.block.divide = blockdivideAVX512F64
+	set.f64.block.shiftAndWeigh = blockshiftAndWeighAVX512F64
 	set.f64.block.keepLarger = blockkeepLargerAVX512F64
 	set.f64.block.addSquares = blockaddSquaresAVX512F64
 	set.f64.lanes.gemv = lanesgemvAVX512F64
@@ -143,6 +144,7 @@ func (set *instructionSet) useAVX512() {
 	set.f32.block.combine = blockcombineAVX512F32
 	set.f32.block.multiply = blockmultiplyAVX512F32
 	set.f32.block.divide = blockdivideAVX512F32
+	set.f32.block.shiftAndWeigh = blockshiftAndWeighAVX512F32
 	set.f32.block.keepLarger = blockkeepLargerAVX512F32
 	set.f32.block.addSquares = blockaddSquaresAVX512F32
 	set.f32.lanes.gemv = lanesgemvAVX512F32
@@ -332,6 +334,9 @@ func blockmultiplyAVX512F64(rows, cols int, src *float64, srcStride int, dst *fl
 
 //go:noescape
 func blockdivideAVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, by *float64, byStride int)
+
+//go:noescape
+func blockshiftAndWeighAVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, shift, weights *float64)
 
 //go:noescape
 func blockkeepLargerAVX512F64(rows, cols int, a *float64, stride int, totals *float64)
@@ -557,6 +562,9 @@ func blockmultiplyAVX512F32(rows, cols int, src *float32, srcStride int, dst *fl
 
 //go:noescape
 func blockdivideAVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, by *float32, byStride int)
+
+//go:noescape
+func blockshiftAndWeighAVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, shift, weights *float32)
 
 //go:noescape
 func blockkeepLargerAVX512F32(rows, cols int, a *float32, stride int, totals *float32)

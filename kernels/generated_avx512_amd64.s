@@ -9582,6 +9582,59 @@ done2:
 	VZEROUPPER
 	RET
 
+TEXT ·blockshiftAndWeighAVX512F64(SB), NOSPLIT, $0-64
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $3, BX
+	MOVQ dst+32(FP), CX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $3, DX
+	MOVQ weights+56(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), R8
+	LEAQ 0(CX), R9
+	MOVQ shift+48(FP), R10
+	VBROADCASTSD 0(SI), Z0
+	ADDQ BX, AX
+	ADDQ DX, CX
+	ADDQ $8, SI
+	MOVQ cols+8(FP), R11
+	CMPQ R11, $8
+	JLT done4
+again3:
+	VMOVUPD 0(R8), Z1
+	VMOVUPD 0(R10), Z2
+	VSUBPD Z2, Z1, Z1
+	VMULPD Z1, Z0, Z1
+	VMOVUPD Z1, 0(R9)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, R10
+	ADDQ $-8, R11
+	CMPQ R11, $8
+	JGE again3
+done4:
+	CMPQ R11, $1
+	JLT done5
+	MOVQ $-1, R12
+	BZHIQ R11, R12, R12
+	KMOVW R12, K1
+	VMOVUPD.Z 0(R8), K1, Z1
+	VMOVUPD.Z 0(R10), K1, Z2
+	VSUBPD Z2, Z1, Z1
+	VMULPD Z1, Z0, Z0
+	VMOVUPD Z0, K1, 0(R9)
+done5:
+	ADDQ $-1, DI
+	CMPQ DI, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
 TEXT ·blockkeepLargerAVX512F64(SB), NOSPLIT, $0-40
 	MOVQ $0x8000000000000000, AX // -0
 	VMOVQ AX, X0
@@ -20499,6 +20552,59 @@ done6:
 done7:
 	ADDQ $-1, R8
 	CMPQ R8, $1
+	JGE again1
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·blockshiftAndWeighAVX512F32(SB), NOSPLIT, $0-64
+	MOVQ src+16(FP), AX
+	MOVQ srcStride+24(FP), BX
+	SHLQ $2, BX
+	MOVQ dst+32(FP), CX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $2, DX
+	MOVQ weights+56(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $1
+	JLT done2
+again1:
+	LEAQ 0(AX), R8
+	LEAQ 0(CX), R9
+	MOVQ shift+48(FP), R10
+	VBROADCASTSS 0(SI), Z0
+	ADDQ BX, AX
+	ADDQ DX, CX
+	ADDQ $4, SI
+	MOVQ cols+8(FP), R11
+	CMPQ R11, $16
+	JLT done4
+again3:
+	VMOVUPS 0(R8), Z1
+	VMOVUPS 0(R10), Z2
+	VSUBPS Z2, Z1, Z1
+	VMULPS Z1, Z0, Z1
+	VMOVUPS Z1, 0(R9)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, R10
+	ADDQ $-16, R11
+	CMPQ R11, $16
+	JGE again3
+done4:
+	CMPQ R11, $1
+	JLT done5
+	MOVQ $-1, R12
+	BZHIQ R11, R12, R12
+	KMOVW R12, K1
+	VMOVUPS.Z 0(R8), K1, Z1
+	VMOVUPS.Z 0(R10), K1, Z2
+	VSUBPS Z2, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, K1, 0(R9)
+done5:
+	ADDQ $-1, DI
+	CMPQ DI, $1
 	JGE again1
 done2:
 	VZEROUPPER

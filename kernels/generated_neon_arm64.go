@@ -41,6 +41,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.block.combine = blockcombineNEONF64
 	set.f64.block.multiply = blockmultiplyNEONF64
 	set.f64.block.divide = blockdivideNEONF64
+	set.f64.block.shiftAndWeigh = blockshiftAndWeighNEONF64
 	set.f64.block.keepLarger = blockkeepLargerNEONF64
 	set.f64.block.addSquares = blockaddSquaresNEONF64
 	set.f64.lanes.gemv = lanesgemvNEONF64
@@ -103,6 +104,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.block.combine = blockcombineNEONF32
 	set.f32.block.multiply = blockmultiplyNEONF32
 	set.f32.block.divide = blockdivideNEONF32
+	set.f32.block.shiftAndWeigh = blockshiftAndWeighNEONF32
 	set.f32.block.keepLarger = blockkeepLargerNEONF32
 	set.f32.block.addSquares = blockaddSquaresNEONF32
 	set.f32.lanes.gemv = lanesgemvNEONF32
@@ -228,6 +230,9 @@ func blockmultiplyNEONF64(rows, cols int, src *float64, srcStride int, dst *floa
 
 //go:noescape
 func blockdivideNEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, by *float64, byStride int)
+
+//go:noescape
+func blockshiftAndWeighNEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, shift, weights *float64)
 
 //go:noescape
 func blockkeepLargerNEONF64(rows, cols int, a *float64, stride int, totals *float64)
@@ -405,6 +410,9 @@ func blockmultiplyNEONF32(rows, cols int, src *float32, srcStride int, dst *floa
 
 //go:noescape
 func blockdivideNEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, by *float32, byStride int)
+
+//go:noescape
+func blockshiftAndWeighNEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, shift, weights *float32)
 
 //go:noescape
 func blockkeepLargerNEONF32(rows, cols int, a *float32, stride int, totals *float32)

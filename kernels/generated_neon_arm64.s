@@ -6459,6 +6459,65 @@ done7:
 done2:
 	RET
 
+TEXT ·blockshiftAndWeighNEONF64(SB), NOSPLIT, $0-64
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $3, R1
+	MOVD dst+32(FP), R2
+	MOVD dstStride+40(FP), R3
+	LSL $3, R3
+	MOVD weights+56(FP), R4
+	MOVD rows+0(FP), R5
+	CMP $1, R5
+	BLT done2
+again1:
+	ADD $0, R0, R6
+	ADD $0, R2, R7
+	MOVD shift+48(FP), R8
+	VLD1R (R4), [V0.D2]
+	ADD R1<<0, R0, R0
+	ADD R3<<0, R2, R2
+	ADD $8, R4, R4
+	MOVD cols+8(FP), R9
+	CMP $2, R9
+	BLT done4
+again3:
+	FMOVQ 0(R6), F1
+	FMOVQ 0(R8), F2
+	WORD $0x4ee2d421 // FSUB [V1 V1 V2]
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	FMOVQ F1, 0(R7)
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	ADD $16, R8, R8
+	ADD $-2, R9, R9
+	CMP $2, R9
+	BGE again3
+done4:
+	CMP $1, R9
+	BLT done5
+	CMP $1, R9
+	BLT done7
+again6:
+	FMOVD 0(R6), F1
+	FMOVD 0(R8), F2
+	WORD $0x4ee2d421 // FSUB [V1 V1 V2]
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	FMOVD F1, 0(R7)
+	ADD $8, R6, R6
+	ADD $8, R7, R7
+	ADD $8, R8, R8
+	ADD $-1, R9, R9
+	CMP $1, R9
+	BGE again6
+done7:
+done5:
+	ADD $-1, R5, R5
+	CMP $1, R5
+	BGE again1
+done2:
+	RET
+
 TEXT ·blockkeepLargerNEONF64(SB), NOSPLIT, $0-40
 	MOVD $0x8000000000000000, R0 // -0
 	VDUP R0, V0.D2
@@ -14767,6 +14826,65 @@ done9:
 done7:
 	ADD $-1, R6, R6
 	CMP $1, R6
+	BGE again1
+done2:
+	RET
+
+TEXT ·blockshiftAndWeighNEONF32(SB), NOSPLIT, $0-64
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $2, R1
+	MOVD dst+32(FP), R2
+	MOVD dstStride+40(FP), R3
+	LSL $2, R3
+	MOVD weights+56(FP), R4
+	MOVD rows+0(FP), R5
+	CMP $1, R5
+	BLT done2
+again1:
+	ADD $0, R0, R6
+	ADD $0, R2, R7
+	MOVD shift+48(FP), R8
+	VLD1R (R4), [V0.S4]
+	ADD R1<<0, R0, R0
+	ADD R3<<0, R2, R2
+	ADD $4, R4, R4
+	MOVD cols+8(FP), R9
+	CMP $4, R9
+	BLT done4
+again3:
+	FMOVQ 0(R6), F1
+	FMOVQ 0(R8), F2
+	WORD $0x4ea2d421 // FSUB [V1 V1 V2]
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	FMOVQ F1, 0(R7)
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	ADD $16, R8, R8
+	ADD $-4, R9, R9
+	CMP $4, R9
+	BGE again3
+done4:
+	CMP $1, R9
+	BLT done5
+	CMP $1, R9
+	BLT done7
+again6:
+	FMOVS 0(R6), F1
+	FMOVS 0(R8), F2
+	WORD $0x4ea2d421 // FSUB [V1 V1 V2]
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	FMOVS F1, 0(R7)
+	ADD $4, R6, R6
+	ADD $4, R7, R7
+	ADD $4, R8, R8
+	ADD $-1, R9, R9
+	CMP $1, R9
+	BGE again6
+done7:
+done5:
+	ADD $-1, R5, R5
+	CMP $1, R5
 	BGE again1
 done2:
 	RET

@@ -13,12 +13,9 @@ func FitsNormalEquations(cols, targets int) bool {
 
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. A and B lie by rows.
 func NormalEquations[T, S Float](team *Team, a, b Matrix[S], gram, cross Matrix[T]) {
-	sums, scratch := sumInPieces(team, sumsShape[T]{n: a.Cols, k: b.Cols, withGram: true}, a, b)
+	sums, scratch := sumInPieces(team, sumsShape[T]{n: a.Cols, k: b.Cols, withGram: true}, a.Rows, plainRows[T](a, b))
 	defer scratch.Release()
-	for i := range a.Cols {
-		copyStrided(i+1, gram.Data[i*gram.RowStride:], gram.ColStride, sums.gram.Row(i), 1)
-	}
-	Copy(nil, cross, sums.cross)
+	sums.store(gram, cross)
 }
 
 // suitsBands reports whether the factors are a tall, thin matrix transposed and another.
@@ -43,7 +40,7 @@ func (p *product[T]) sumInBands(team *Team) {
 	if p.part == Lower {
 		shape, right = sumsShape[T]{n: p.c.Rows, withGram: true}, RowMajor(p.b.Data, p.b.Rows, 0, 0)
 	}
-	sums, scratch := sumInPieces(team, shape, p.a.T(), right)
+	sums, scratch := sumInPieces(team, shape, right.Rows, plainRows[T](p.a.T(), right))
 	defer scratch.Release()
 	switch {
 	case p.part == Lower:
@@ -55,17 +52,25 @@ func (p *product[T]) sumInBands(team *Team) {
 	}
 }
 
+// A rowSummer sets the sums to those over rows [lo, hi).
+type rowSummer[T Float] func(sums normalSums[T], lo, hi int)
+
+// plainRows sums over the rows of A and B as they are.
+func plainRows[T, S Float](a, b Matrix[S]) rowSummer[T] {
+	return func(sums normalSums[T], lo, hi int) {
+		fillSums(&sums, a.Block(lo, 0, hi-lo, a.Cols), b.Block(lo, 0, hi-lo, b.Cols))
+	}
+}
+
 // sumInPieces shares the rows among the team. The shapes alone decide how, so the threads do not change the result.
-func sumInPieces[T, S Float](team *Team, shape sumsShape[T], a, b Matrix[S]) (normalSums[T], Scratch[T]) {
+func sumInPieces[T Float](team *Team, shape sumsShape[T], rows int, fill rowSummer[T]) (normalSums[T], Scratch[T]) {
 	const mostPieces, workPerPiece, workPerEntry = 32, 1 << 20, 32
 	size := shape.size()
-	work := a.Rows * (size + workPerEntry*(shape.n+shape.k))
-	pieces := max(min(work/workPerPiece, a.Rows/mostBandRows, mostPieces)&^1, 1)
+	work := rows * (size + workPerEntry*(shape.n+shape.k))
+	pieces := max(min(work/workPerPiece, rows/mostBandRows, mostPieces)&^1, 1)
 	scratch := NewScratch[T](pieces * size)
 	team.For(pieces, func(piece int) {
-		lo, hi := piece*a.Rows/pieces, (piece+1)*a.Rows/pieces
-		sums := shape.in(scratch.Data[piece*size:])
-		fillByHalves(team, &sums, a.Block(lo, 0, hi-lo, a.Cols), b.Block(lo, 0, hi-lo, b.Cols))
+		fill.byHalves(team, shape.in(scratch.Data[piece*size:]), piece*rows/pieces, (piece+1)*rows/pieces)
 	})
 	total := shape.in(scratch.Data)
 	for piece := 1; piece < pieces; piece++ {
@@ -74,19 +79,19 @@ func sumInPieces[T, S Float](team *Team, shape sumsShape[T], a, b Matrix[S]) (no
 	return total, scratch
 }
 
-// fillByHalves is fillSums with rounding errors that hardly grow with the number of rows.
-func fillByHalves[T, S Float](team *Team, s *normalSums[T], a, b Matrix[S]) {
+// byHalves is fill with rounding errors that hardly grow with the number of rows.
+func (fill rowSummer[T]) byHalves(team *Team, sums normalSums[T], lo, hi int) {
 	const mostRows = 64 * fewestBandRows
-	if a.Rows <= mostRows {
+	if hi-lo <= mostRows {
 		team.Check()
-		fillSums(s, a, b)
+		fill(sums, lo, hi)
 		return
 	}
-	half := a.Rows / 2
-	fillByHalves(team, s, a.Block(0, 0, half, a.Cols), b.Block(0, 0, half, b.Cols))
-	scratch := NewScratch[T](len(s.memory))
+	middle := (lo + hi) / 2
+	fill.byHalves(team, sums, lo, middle)
+	scratch := NewScratch[T](len(sums.memory))
 	defer scratch.Release()
-	rest := s.in(scratch.Data)
-	fillByHalves(team, &rest, a.from(half, 0), b.from(half, 0))
-	Axpy(1, rest.memory, s.memory)
+	rest := sums.in(scratch.Data)
+	fill.byHalves(team, rest, middle, hi)
+	Axpy(1, rest.memory, sums.memory)
 }

@@ -54,6 +54,20 @@ func (s sumsShape[T]) in(memory []T) normalSums[T] {
 	return normalSums[T]{sumsShape: s, gram: gram, cross: cross, memory: memory[:s.size()]}
 }
 
+// store copies as many of the sums as the lower triangle of gram, and cross, have room for.
+func (s normalSums[T]) store(gram, cross Matrix[T]) {
+	for i := range gram.Rows {
+		copyStrided(i+1, gram.Data[i*gram.RowStride:], gram.ColStride, s.gram.Row(i), 1)
+	}
+	Copy(nil, cross, s.cross.Block(0, 0, cross.Rows, cross.Cols))
+}
+
+// bandHeight cuts so many rows into even bands.
+func (s sumsShape[T]) bandHeight(rows int) int {
+	height := min(max(bandBytes/((s.n+s.k)*sizeOf[T]()), fewestBandRows), mostBandRows)
+	return ceilDiv(rows, ceilDiv(rows, height))
+}
+
 // tileCount returns about how many tiles a band takes.
 func (s sumsShape[T]) tileCount() int {
 	panel := microFor[T]().panelCols()
@@ -65,9 +79,7 @@ func (s sumsShape[T]) tileCount() int {
 // fillSums sums over all the rows of A and B, which may be of another precision.
 func fillSums[T, S Float](s *normalSums[T], a, b Matrix[S]) {
 	clear(s.memory)
-	height := min(max(bandBytes/((s.n+s.k)*sizeOf[T]()), fewestBandRows), mostBandRows)
-	height = ceilDiv(a.Rows, ceilDiv(a.Rows, height))
-	tiles := s.tileCount()
+	height, tiles := s.bandHeight(a.Rows), s.tileCount()
 	for i := 0; i < a.Rows; i += height {
 		rows := min(height, a.Rows-i)
 		left, right := a.Block(i, 0, rows, s.n), b.Block(i, 0, rows, s.k)

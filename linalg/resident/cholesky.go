@@ -23,7 +23,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	direct := func(m *member) bool { return m.trusted && m.steps == 0 }
 	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || few) }
 	if len(choosePending(p.members, direct).members) < len(p.members) {
-		p.widenData()
+		p.fillData()
 	}
 	switch {
 	case p.Route == QR:

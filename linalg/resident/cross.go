@@ -21,7 +21,7 @@ func (p *problem) loadTargets(s *backend.Scope) {
 		return
 	}
 	if !p.showsTargetsInRange(s) {
-		p.widenData()
+		p.fillData()
 		p.b = scaleTargets(s, p.members, given)
 	}
 	if p.b != given {
@@ -29,10 +29,14 @@ func (p *problem) loadTargets(s *backend.Scope) {
 	}
 }
 
+// startsWithCholesky reports whether the task first solves the normal equations for all of B.
+func (t *task) startsWithCholesky() bool {
+	return present(t.b) && !t.Kernel && !t.spectral && !t.perTarget && (t.Route == Auto || t.Route == Cholesky)
+}
+
 // wantsCrossed reports whether the task is likely to need AᵀB, of A and B as they were given.
 func (t *task) wantsCrossed() bool {
-	plain := !t.framed() && !t.Kernel && !t.spectral && !t.perTarget
-	if !present(t.b) || !plain || t.Route != Auto && t.Route != Cholesky {
+	if t.framed() || !t.startsWithCholesky() {
 		return false
 	}
 	// Nearer to square, many targets are searched as quickly as AᵀB is, and often go on to need QᵀB instead.
@@ -59,7 +63,7 @@ func (p *problem) formCrossed(s *backend.Scope) {
 	s.Free(p.gram)
 	p.gram = s.New(precision, len(p.members), n, n)
 	a, b := p.tall, p.b
-	if data := p.unwidened; data != nil && !data.copied {
+	if data := p.deferred; data != nil && !data.filled {
 		a, b = data.a, data.b
 	}
 	s.NormalEquations(p.gram, p.crossed, a, b)

@@ -16,14 +16,9 @@ type frame struct {
 }
 
 func newFrame(s *backend.Scope, members []*member, o Options, rows int) frame {
-	var f frame
+	f := frame{roots: rootsOfWeights(s, members, o, rows)}
 	if o.Weights.Batch() <= 1 {
 		members = members[:1]
-	}
-	if present(o.Weights) {
-		f.roots = perMember(s, backend.Float64, members, 1, rows, func(i int, roots []float64) {
-			copy(roots, members[i].weights.roots)
-		}).T()
 	}
 	if o.Intercept {
 		f.norm = scalars(s, backend.Float64, members, func(m *member) float64 { return m.weights.norm })
@@ -38,6 +33,19 @@ func newFrame(s *backend.Scope, members []*member, o Options, rows int) frame {
 		}).T()
 	}
 	return f
+}
+
+// rootsOfWeights returns the columns √w: one for each member, one for all, or none.
+func rootsOfWeights(s *backend.Scope, members []*member, o Options, rows int) backend.Matrix {
+	if !present(o.Weights) {
+		return backend.Matrix{}
+	}
+	if o.Weights.Batch() == 1 {
+		return rowOf(s, members[0].weights.roots).T()
+	}
+	return perMember(s, backend.Float64, members, 1, rows, func(i int, roots []float64) {
+		copy(roots, members[i].weights.roots)
+	}).T()
 }
 
 func (f frame) gather(s *backend.Scope, chosen selection) frame {
@@ -58,9 +66,20 @@ func (f frame) enter(s *backend.Scope, m backend.Matrix) (entered, mean backend.
 	if !present(f.roots) && !present(f.axes) {
 		return m, mean
 	}
-	entered = s.New(backend.Float64, max(m.Batch(), f.roots.Batch()), m.Rows(), m.Cols())
+	return f.enterInto(s, s.New(backend.Float64, max(m.Batch(), f.roots.Batch()), m.Rows(), m.Cols()), m)
+}
+
+// enterInto is enter into room for all the rows of m. A float32 m is widened, even by an empty frame.
+func (f frame) enterInto(s *backend.Scope, room, m backend.Matrix) (entered, mean backend.Matrix) {
+	entered = room
+	if m.Precision() != room.Precision() {
+		s.Copy(room, m)
+		m = room
+	}
 	if !present(f.axes) {
-		s.Multiply(entered, m, f.roots)
+		if present(f.roots) {
+			s.Multiply(entered, m, f.roots)
+		}
 		return entered, mean
 	}
 	// Subtracting the means first removes a large offset without error. The

@@ -25,8 +25,8 @@ type problem struct {
 	crossedWithGram bool
 	// blockSums says that the device sums in short blocks.
 	blockSums bool
-	// unwidened, unless nil, holds float32 data that T and B have room for.
-	unwidened *unwidenedData
+	// deferred, unless nil, holds the data that T and B have room for.
+	deferred *deferredData
 }
 
 // gather returns the problem of the chosen members.

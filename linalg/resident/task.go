@@ -3,7 +3,6 @@ package resident
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
@@ -112,93 +111,6 @@ func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selecti
 		}
 	}
 	attempt(wideStage, choose(t.members, func(m *member) bool { return !m.solved }))
-}
-
-// prepare returns the chosen members as a problem: checked, in range, weighted and centred.
-func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
-	p := problem{Options: t.Options, task: t, stage: st, system: system{members: chosen.members}}
-	p.blockSums = sumsInBlocks(s)
-	a, b := chosen.gather(s, t.a), chosen.gather(s, t.b)
-	if a.Batch() < len(p.members) {
-		a = spread(s, a, len(p.members))
-	}
-	p.frame = newFrame(s, p.members, t.Options, a.Rows())
-	p.crossedWithGram = t.wantsCrossed() && !st.mixed() && s.FusesNormalEquations(a, b)
-	if p.crossedWithGram && a.Precision() != st.rest {
-		p.unwidened = newUnwidenedData(s, a, b)
-		a, b = p.unwidened.roomForA, p.unwidened.roomForB
-	}
-	p.b = convert(s, st.rest, b)
-	if !st.mixed() || !t.givenNarrow() {
-		a = convert(s, st.rest, a)
-	}
-	p.loadDesign(s, a)
-	if present(p.b) {
-		p.loadTargets(s)
-	}
-	return p
-}
-
-// loadDesign checks and scales a, and makes it the problem's matrix. Most inputs are
-// in range, so the Gram matrix is formed first, and A is searched only if that is not.
-func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
-	largestPenalty := slices.Max(append([]float64{0}, p.task.lambdas...))
-	dwarfed := func(m *member) bool {
-		return largestPenalty > 0 && exponentOf(largestPenalty)-m.weightExponent() > 2*safeExponent(a.Precision())
-	}
-	wantGram := p.Route != SVD && !p.Kernel
-	load := func(a backend.Matrix) {
-		p.enterDesign(s, a)
-		switch {
-		case p.stage.mixed():
-			p.formNarrowGram(s)
-		case p.crossedWithGram:
-			p.formCrossed(s)
-		case wantGram:
-			p.formGram(s)
-		}
-	}
-	if wantGram {
-		load(a)
-	}
-	if !wantGram || !p.gramInRange() || slices.ContainsFunc(p.members, dwarfed) {
-		p.widenData()
-		scaled := bringInRange(s, p.members, a, dwarfed)
-		if p.Kernel {
-			failAsymmetric(s, p.members, scaled)
-		}
-		if !wantGram || scaled != a {
-			load(scaled)
-		}
-	}
-	for _, m := range p.members {
-		m.penaltyExponent = 2*m.exponent + m.weightExponent()
-		if p.Kernel {
-			m.penaltyExponent -= m.exponent
-		}
-	}
-}
-
-// enterDesign weights and centres a, and chooses which side of it is T.
-func (p *problem) enterDesign(s *backend.Scope, a backend.Matrix) {
-	a, p.frame.meanA = p.frame.enter(s, a)
-	if p.Kernel {
-		a, _ = p.frame.enter(s, a.T())
-	}
-	if p.Intercept {
-		means := s.Values(p.frame.meanA)
-		for i, m := range p.members {
-			m.offsets = piece(means, i, p.frame.meanA.Cols())
-			for j, mean := range m.offsets {
-				m.offsets[j] = math.Abs(mean) * m.weights.norm
-			}
-		}
-	}
-	// Of a square matrix, AᵀA is blind to the units of the columns, and AAᵀ gives
-	// leave-one-out errors with no cancellation.
-	squareIsWide := p.task.spectral || !present(p.task.b)
-	p.wide = !p.Kernel && (a.Rows() < a.Cols() || a.Rows() == a.Cols() && squareIsWide)
-	p.tall = p.orient(a)
 }
 
 // freedom returns the number of independent equations that a member's samples give.

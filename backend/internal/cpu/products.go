@@ -23,13 +23,16 @@ func (d *Device) RoundTrip(alpha float64, a, x, b, z, y driver.Matrix) error {
 }
 
 func tripOf[T kernels.Float](alpha float64, x, b, z, y driver.Matrix, k int) kernels.RoundTrip[T] {
-	member := func(m driver.Matrix) kernels.Matrix[T] {
-		if m.Block == nil {
-			return kernels.Matrix[T]{}
-		}
-		return driver.Member[T](m, k)
-	}
+	member := func(m driver.Matrix) kernels.Matrix[T] { return memberIfAny[T](m, k) }
 	return kernels.RoundTrip[T]{Alpha: T(alpha), X: member(x), B: member(b), Z: member(z), Y: member(y)}
+}
+
+// memberIfAny returns member k, or an empty matrix if m is absent.
+func memberIfAny[T kernels.Float](m driver.Matrix, k int) kernels.Matrix[T] {
+	if m.Block == nil {
+		return kernels.Matrix[T]{}
+	}
+	return driver.Member[T](m, k)
 }
 
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB.
@@ -40,6 +43,16 @@ func (d *Device) NormalEquations(gram, cross, a, b driver.Matrix) error {
 	}
 	ofDoubles := func(k int) { kernels.NormalEquations(d.team, f64(a, k), f64(b, k), f64(gram, k), f64(cross, k)) }
 	return d.each(a, a.Cols+b.Cols, ofDoubles, ofSingles)
+}
+
+// FramedNormalEquations is NormalEquations for weighted or centred samples. Absent operands have no block.
+func (d *Device) FramedNormalEquations(gram, cross, means, a, b, roots driver.Matrix) error {
+	frame := func(k int) kernels.Frame {
+		return kernels.Frame{Roots: memberIfAny[float64](roots, k).Data, Means: memberIfAny[float64](means, k)}
+	}
+	return d.each(a, a.Cols+b.Cols,
+		func(k int) { kernels.FramedNormalEquations(d.team, f64(a, k), f64(b, k), frame(k), f64(gram, k), f64(cross, k)) },
+		func(k int) { kernels.FramedNormalEquations(d.team, f32(a, k), f32(b, k), frame(k), f64(gram, k), f64(cross, k)) })
 }
 
 // Syrk implements driver.Driver.

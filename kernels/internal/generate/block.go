@@ -12,6 +12,7 @@ var blockKernels = []kernel{
 	{"block.combine", copyParameters + ", alpha, beta T", "", combine},
 	{"block.multiply", copyParameters + ", by *T, byStride int", "", entryByEntry(multiply)},
 	{"block.divide", copyParameters + ", by *T, byStride int", "", entryByEntry(divide)},
+	{"block.shiftAndWeigh", copyParameters + ", shift, weights *T", "", shiftAndWeigh},
 	{"block.keepLarger", columnParameters, "", keepLarger},
 	{"block.addSquares", columnParameters, "", addSquares},
 }
@@ -70,6 +71,20 @@ func entryByEntry(op operation) func(*builder) {
 			c.write(at(places[2]), k.arithmetic(op, c.read(at(places[0])), c.read(at(places[1]))))
 		})
 	}
+}
+
+func shiftAndWeigh(k *builder) {
+	src, srcStride, dst, dstStride := k.integer("src"), k.stride("srcStride"), k.integer("dst"), k.stride("dstStride")
+	weights := k.integer("weights")
+	k.countDown(k.integer("rows"), 1, func() {
+		from, to, shift, weight := k.clone(src), k.clone(dst), k.integer("shift"), k.splat(at(weights))
+		k.step(src, srcStride)
+		k.step(dst, dstStride)
+		k.skip(weights, k.elementBytes)
+		k.along(k.integer("cols"), 1, []integer{from, to, shift}, func(c cursor) {
+			c.write(at(to), k.mul(weight, k.sub(c.read(at(from)), c.read(at(shift)))))
+		})
+	})
 }
 
 // downColumns folds the rows of a block into totals, in order.

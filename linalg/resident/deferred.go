@@ -1,0 +1,72 @@
+package resident
+
+import "github.com/ridgeless/ridgeless/backend"
+
+// Widening, weighting or centring thin data takes longer than their normal equations, which can be formed
+// without it and are usually all that is needed. So T and B are left empty until something reads them.
+type deferredData struct {
+	scope              *backend.Scope
+	a, b               backend.Matrix
+	roomForA, roomForB backend.Matrix // in float64
+	// members and options give the frame, if there is one.
+	members []*member
+	options Options
+	filled  bool
+}
+
+func (p problem) newDeferredData(s *backend.Scope, a, b backend.Matrix) *deferredData {
+	data := &deferredData{scope: s, a: a, b: b, members: p.members, options: p.Options}
+	data.roomForA = s.New(backend.Float64, a.Batch(), a.Rows(), a.Cols())
+	data.roomForB = s.New(backend.Float64, max(b.Batch(), min(p.Weights.Batch(), a.Batch())), b.Rows(), b.Cols())
+	return data
+}
+
+// fillData fills T and B, if that is still to be done.
+func (p problem) fillData() {
+	data := p.deferred
+	if data == nil || data.filled {
+		return
+	}
+	s := data.scope.Nested()
+	defer s.Close()
+	f := newFrame(s, data.members, data.options, data.a.Rows())
+	f.enterInto(s, data.roomForA, data.a)
+	f.enterInto(s, data.roomForB, data.b)
+	data.filled = true
+}
+
+// defersFrame reports whether weights or an intercept can be applied as the normal equations are formed.
+func (t *task) defersFrame(s *backend.Scope) bool {
+	thin := t.a.Rows() >= 3*t.a.Cols()
+	return t.framed() && thin && t.startsWithCholesky() && s.FusesFramedNormalEquations(t.a, t.b)
+}
+
+// loadDeferringFrame is loadDesign and loadTargets for such a task.
+func (p *problem) loadDeferringFrame(s *backend.Scope, a, b backend.Matrix) {
+	count, rows, n, k := len(p.members), a.Rows(), a.Cols(), b.Cols()
+	data, roots := p.newDeferredData(s, a, b), rootsOfWeights(s, p.members, p.Options, rows)
+	p.deferred, p.tall, p.b = data, data.roomForA, data.roomForB
+	p.gram, p.crossed = s.New(backend.Float64, count, n, n), s.New(backend.Float64, count, n, k)
+	var means backend.Matrix
+	if p.Intercept { // which takes one sample
+		p.tall, p.b = p.tall.RowRange(0, rows-1), p.b.RowRange(0, rows-1)
+		means = s.New(backend.Float64, count, 1, n+k)
+		p.frame.meanA, p.frame.meanB = means.ColRange(0, n), means.ColRange(n, n+k)
+	}
+	sum := func(a, b backend.Matrix) {
+		data.a, data.b = a, b
+		s.FramedNormalEquations(p.gram, p.crossed, means, a, b, roots.T())
+		p.keepDiagonals(s.Values(p.gram.Diagonal()))
+	}
+	widened := func(m backend.Matrix) backend.Matrix { return convert(s, backend.Float64, m) }
+
+	sum(a, b)
+	if !p.designInRange() {
+		sum(bringInRange(s, p.members, widened(a), p.dwarfedIn(backend.Float64)), widened(b))
+	}
+	if !p.showsTargetsInRange(s) {
+		sum(widened(data.a), scaleTargets(s, p.members, widened(data.b)))
+	}
+	p.noteOffsets(s)
+	p.notePenaltyExponents()
+}
