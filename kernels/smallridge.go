@@ -25,7 +25,7 @@ const SmallRidgeRefinements = 6
 // refine, and which are not worth solving.
 type RidgePlan struct {
 	Lambda, RefineAbove, GiveUpAbove float64
-	// UnitFree sets GiveUpAbove against the condition number of columns scaled to one size.
+	// UnitFree sets both against the condition number of columns scaled to one size.
 	UnitFree bool
 	// Contraction times κ² is the factor by which a step of refinement shrinks the error.
 	Contraction float64
@@ -38,7 +38,7 @@ type RidgePlan struct {
 type RidgeEstimate struct {
 	// Largest and Smallest are M's extreme singular values, from inside. Smallest is 0 if M could not be factored.
 	Largest, Smallest float64
-	// UnitSmallest is Smallest for M's columns scaled to norm 1. It is 0 unless the solution was refined.
+	// UnitSmallest is Smallest for M's columns scaled to norm 1. It is 0 unless M's own κ calls for refinement.
 	UnitSmallest float64
 	// Squares is |A|_F². The others are the extremes of the squared norms of M's columns.
 	Squares, LeastSquare, LargestSquare float64
@@ -266,6 +266,9 @@ func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 		condition := min(e.Largest/e.Smallest, math.Sqrt(float64(r.y.rows))/e.UnitSmallest)
 		contractions[k] = plan.Contraction * condition * condition
 		excesses[k] = contractions[k] / (machineEpsilon[T]() * condition)
+		if plan.UnitFree && condition <= plan.RefineAbove {
+			mask[k] = 0
+		}
 	}
 	for step := 0; step < SmallRidgeRefinements && slices.Contains(mask, 1); step++ {
 		clear(change.data)

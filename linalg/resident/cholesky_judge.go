@@ -62,10 +62,14 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 	arithmetic := p.arithmetic()
 	underflow := math.Ldexp(1, -4*safeExponent(arithmetic.precision))
 	chosen := choosePending(p.members, func(m *member) bool {
-		if m.trusted && m.steps <= 1 && !m.onProbation {
+		if m.trusted && m.steps == 0 {
 			return false
 		}
 		least, most := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
+		bestCondition := m.Condition * math.Sqrt(least/most) // that scaling could give
+		if m.trusted && m.steps == 1 && !m.onProbation && !p.harmless(bestCondition) {
+			return false
+		}
 		return m.factored && least > underflow && (most > 4*least || m.offsets != nil)
 	})
 	if chosen.empty() {
@@ -80,7 +84,10 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 		}
 		e.rounding = stretch * p.unitRounding()
 		if arithmetic.trusts(e, p.Route) {
-			m.trusted, m.steps = true, arithmetic.refinements(e.condition)
+			m.trusted, m.steps = true, 0
+			if !p.harmless(e.condition) {
+				m.steps = arithmetic.refinements(e.condition)
+			}
 			m.onProbation, m.contraction = false, arithmetic.contraction(e.condition)
 			if math.IsInf(m.Condition, 1) { // the first estimate overflowed
 				m.Condition = math.Sqrt(floats.Max(m.diagonal)+m.lambda) / math.Sqrt(floats.Min(m.diagonal)+m.lambda)

@@ -17,6 +17,10 @@ func fusesRidge(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Opti
 	if present(o.Weights) {
 		fits = fits && weightsFit(o.Weights, a.Batch(), a.Rows())
 	}
+	const mostFramedEntries = 1 << 15 // beyond which a thin A is quicker to frame a band at a time
+	if o.framed() && a.Rows() >= 3*a.Cols() && a.Rows()*a.Cols() > mostFramedEntries {
+		return false
+	}
 	if o.Intercept { // which takes one sample
 		if a.Rows() < 2 {
 			return false
@@ -178,7 +182,7 @@ func (r fusedRidge) trusts(e *backend.RidgeEstimate, origin provenance) bool {
 	if r.arithmetic.harmless(plain.condition) || !r.narrow() && plain.condition <= r.harmlessWide() {
 		return r.arithmetic.trusts(plain, Auto)
 	}
-	if e.UnitSmallest == 0 { // it was not refined
+	if e.UnitSmallest == 0 { // refinement was not considered
 		return false
 	}
 	if r.refinedEnough(plain, Auto) {
