@@ -25,7 +25,7 @@ const SmallRidgeRefinements = 6
 // refine, and which are not worth solving.
 type RidgePlan struct {
 	Lambda, RefineAbove, GiveUpAbove float64
-	// UnitFree sets both against the condition number of columns scaled to one size.
+	// UnitFree sets both against the condition number of columns scaled to one size, where that is sound.
 	UnitFree bool
 	// Contraction times κ² is the factor by which a step of refinement shrinks the error.
 	Contraction float64
@@ -134,6 +134,9 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 	design.Advance(r.y)
 	if slices.Contains(refined, 1) {
 		r.estimateOnUnitColumns(norms, x, refined)
+		r.spareRefinement(norms, refined, plan)
+	}
+	if slices.Contains(refined, 1) {
 		r.refine(design, refined, plan)
 	}
 	return true
@@ -258,6 +261,30 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 	}
 }
 
+// spareRefinement clears the mask of the lanes that only the lengths D of their columns make ill conditioned.
+// With the κ of scaled columns, a first solution y errs by ε·κ²·|Dy|/min(D).
+func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, plan RidgePlan) {
+	for k, e := range r.estimates {
+		room := square(plan.RefineAbove*e.UnitSmallest) / float64(norms.length) // beside κ²
+		if !plan.UnitFree || room < 1 {
+			continue
+		}
+		harmless := true
+		for target := range r.y.cols {
+			var plain, scaled float64
+			for j := range norms.length {
+				entry := float64(r.y.entry(j, target)[k])
+				plain += square(entry)
+				scaled += square(entry * float64(norms.entry(j)[k]))
+			}
+			harmless = harmless && scaled <= square(room)*e.LeastSquare*plain
+		}
+		if harmless {
+			mask[k] = 0
+		}
+	}
+}
+
 // refine corrects, by residuals taken on A, the lanes whose mask is 1, until each errs by about ε·κ.
 func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 	change := r.zeros(r.y.rows, r.y.cols)
@@ -266,9 +293,6 @@ func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 		condition := min(e.Largest/e.Smallest, math.Sqrt(float64(r.y.rows))/e.UnitSmallest)
 		contractions[k] = plan.Contraction * condition * condition
 		excesses[k] = contractions[k] / (machineEpsilon[T]() * condition)
-		if plan.UnitFree && condition <= plan.RefineAbove {
-			mask[k] = 0
-		}
 	}
 	for step := 0; step < SmallRidgeRefinements && slices.Contains(mask, 1); step++ {
 		clear(change.data)

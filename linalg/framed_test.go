@@ -55,6 +55,52 @@ func TestSmallBatchesWithWeightsAndAnIntercept(t *testing.T) {
 	})
 }
 
+// A CPU frames these as it sums their normal equations, and the SVD route does so in memory.
+func TestLongAwkwardDataWithWeightsOrAnIntercept(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed := range 8 * len(quirks) {
+			rng, q, variant := seeded(seed), quirks[seed/8], seed%8
+			shape := [][2]int{{4200, 8}, {300, 70}, {11000, 3}, {1500, 23}}[variant/2]
+			m, n := shape[0], shape[1]
+			r := regression{a: gaussian(rng, m, n), b: gaussian(rng, m, 2), intercept: variant != 1}
+			if variant%2 == 1 {
+				r.weights = geometric(m, 1e3)
+			}
+			q.apply(rng, &r, m, n, 5)
+			r.a, r.b = batchOf(p, r.a).Matrix(0), batchOf(p, r.b).Matrix(0)
+
+			s, lambda := r.solverFor(s), decades(rng, -1, 3)
+			fit := must(s.Ridge(t.Context(), inAnyLayout(rng, p, r.a), inAnyLayout(rng, p, r.b), lambda))
+			s.Route = linalg.SVD
+			want := must(s.Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), lambda)).X.Matrix(0)
+			x := answer{want: want, gap: r.gap, tolerance: max(1e-9, 2*p.Epsilon())}
+			x.check(t, fmt.Sprint("seed ", seed, ", ", q.name, ": ", fit.Reports[0]), fit.X.Matrix(0))
+		}
+	})
+}
+
+func TestLongFramedMembersAreScaledAndFailAlone(t *testing.T) {
+	const m, n = 5000, 7
+	rng := seeded(2)
+	r := regression{a: gaussian(rng, m, n), b: gaussian(rng, m, 2), weights: geometric(m, 50), intercept: true}
+	spoiltA, spoiltB := mat.DenseCopyOf(r.a), mat.DenseCopyOf(r.b)
+	spoiltA.Set(0, 3, math.NaN())
+	spoiltB.Set(m-1, 1, math.Inf(1))
+	a := batchOf(backend.Float64, r.a, spoiltA, r.a, scaled(0x1p-700, r.a), scaled(0x1p700, r.a))
+	b := batchOf(backend.Float64, r.b, r.b, spoiltB, scaled(0x1p-700, r.b), scaled(0x1p700, r.b))
+	fit, err := r.solverFor(newSolver(t)).Ridge(t.Context(), a, b, 0)
+	var partial *linalg.BatchError
+	if !errors.As(err, &partial) || !slices.Equal(partial.Failed, []int{1, 2}) {
+		t.Fatal(err)
+	}
+	want := r.exactSolution(0)
+	for member, factor := range map[int]float64{0: 1, 3: 0x1p-700, 4: 0x1p700} {
+		x := fit.X.Matrix(member)
+		changeRow(x, n, func(_ int, intercept float64) float64 { return intercept / factor })
+		near(t, fmt.Sprint("member ", member), x, want, 1e-13)
+	}
+}
+
 func TestBadWeightsFailTheirOwnMember(t *testing.T) {
 	const m = 12
 	s, rng := newSolver(t), seeded(1)

@@ -62,6 +62,20 @@ func TestUnitsDoNotMatter(t *testing.T) {
 	}
 }
 
+// The target is nearly all the long column's, so an error that is small beside that is large in the last coefficient.
+func TestAShortColumnKeepsItsDigits(t *testing.T) {
+	for _, rows := range []int{200, 30000} {
+		rng := seeded(rows)
+		r := regression{a: gaussian(rng, rows, 3), b: gaussian(rng, rows, 1)}
+		changeColumn(r.a, 1, func(_ int, v float64) float64 { return 1e9 + 1e3*v })
+		changeColumn(r.a, 2, func(int, float64) float64 { return 0.1 })
+		changeColumn(r.b, 0, func(_ int, v float64) float64 { return 3000 + 1e-3*v })
+		lambda := 2e-5 * float64(rows)
+		fit := must(newSolver(t).Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), lambda))
+		near(t, fmt.Sprint(rows, " rows"), fit.X.Matrix(0), r.exactSolution(lambda), 1e-6)
+	}
+}
+
 func TestLeverageNearOne(t *testing.T) {
 	for p, code := range map[backend.Precision]float64{backend.Float32: 9999, backend.Float64: 99999999} {
 		r := regression{a: rowsOf(1, 1, 2, 3, code), b: rowsOf(1, 1, 2, 3, 4)}

@@ -67,7 +67,8 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 		}
 		least, most := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
 		bestCondition := m.Condition * math.Sqrt(least/most) // that scaling could give
-		if m.trusted && m.steps == 1 && !m.onProbation && !p.harmless(bestCondition) {
+		maySpare := present(p.crossed) && p.harmless(bestCondition)
+		if m.trusted && m.steps == 1 && !m.onProbation && !maySpare {
 			return false
 		}
 		return m.factored && least > underflow && (most > 4*least || m.offsets != nil)
@@ -75,6 +76,7 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 	if chosen.empty() {
 		return
 	}
+	conditions := slices.Repeat([]float64{math.Inf(1)}, len(chosen.members))
 	for i, e := range estimateScaled(s, chosen, p.r, 2, (*member).penalisedNorm) {
 		m := chosen.members[i]
 		e.penalty = m.lambda / (floats.Min(m.diagonal) + m.lambda)
@@ -84,14 +86,37 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 		}
 		e.rounding = stretch * p.unitRounding()
 		if arithmetic.trusts(e, p.Route) {
-			m.trusted, m.steps = true, 0
-			if !p.harmless(e.condition) {
-				m.steps = arithmetic.refinements(e.condition)
-			}
+			m.trusted, m.steps = true, arithmetic.refinements(e.condition)
+			conditions[i] = e.condition
 			m.onProbation, m.contraction = false, arithmetic.contraction(e.condition)
 			if math.IsInf(m.Condition, 1) { // the first estimate overflowed
 				m.Condition = math.Sqrt(floats.Max(m.diagonal)+m.lambda) / math.Sqrt(floats.Min(m.diagonal)+m.lambda)
 			}
+		}
+	}
+	if present(p.crossed) && slices.ContainsFunc(conditions, p.harmless) {
+		p.spareRefinement(s, chosen, conditions)
+	}
+}
+
+// spareRefinement takes the κ of the chosen members' scaled columns, whose lengths are D. A first solution x errs by
+// ε·κ²·|Dx|/min(D) in the caller's units, which is harmless unless the short columns count for little in x.
+func (p problem) spareRefinement(parent *backend.Scope, chosen selection, conditions []float64) {
+	s := parent.Nested()
+	defer s.Close()
+	x := s.Clone(p.precision(), chosen.gather(s, p.crossed))
+	solveGram(s, chosen.gather(s, p.r), x)
+	scaled := s.Like(x)
+	s.Multiply(scaled, x, perMember(s, p.precision(), chosen.members, x.Rows(), 1, func(i int, lengths []float64) {
+		m := chosen.members[i]
+		shortest := math.Sqrt(floats.Min(m.diagonal) + m.lambda)
+		for j := range lengths {
+			lengths[j] = m.penalisedNorm(j) / shortest
+		}
+	}))
+	for i, gain := range worstMisfits(s, scaled, x) {
+		if p.harmless(conditions[i] * math.Sqrt(gain)) {
+			chosen.members[i].steps = 0
 		}
 	}
 }
