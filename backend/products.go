@@ -61,6 +61,7 @@ func (s *Scope) Product(a, b Matrix) Matrix {
 type normalSummer interface {
 	NormalEquations(gram, cross, a, b driver.Matrix) error
 	FramedNormalEquations(gram, cross, means, a, b, roots driver.Matrix) error
+	ThinGram(gram, a driver.Matrix) error
 }
 
 // FusesNormalEquations reports whether [Scope.NormalEquations] takes A and B.
@@ -108,6 +109,20 @@ func (s *Scope) FramedNormalEquations(gram, cross, means, a, b, roots Matrix) {
 	if s.conform(primitive, fits, outputs, doubles...) && s.conform(primitive, true, 0, a, b) {
 		left, right := operand(a, count), operand(b, count)
 		s.Fail(s.queue.(normalSummer).FramedNormalEquations(gram.view, cross.view, means.view, left, right, roots.view))
+	}
+}
+
+// FusesThinGram reports whether [Scope.ThinGram] takes A.
+func (s *Scope) FusesThinGram(a Matrix) bool {
+	_, fuses := s.queue.(normalSummer)
+	return fuses && a.Precision() == Float32 && a.Cols() <= kernels.MostThinGram
+}
+
+// ThinGram sets the lower triangle of the float64 gram to AᵀA, with no wider copy of the float32 A.
+func (s *Scope) ThinGram(gram, a Matrix) {
+	fits := s.FusesThinGram(a) && gram.is(a.Cols(), a.Cols()) && gram.Precision() == Float64 && a.Batch() == gram.Batch()
+	if s.conform("ThinGram", fits, 1, gram) && s.usable("ThinGram", 0, a) {
+		s.Fail(s.queue.(normalSummer).ThinGram(gram.view, operand(a, gram.Batch())))
 	}
 }
 

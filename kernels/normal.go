@@ -18,6 +18,35 @@ func NormalEquations[T, S Float](team *Team, a, b Matrix[S], gram, cross Matrix[
 	sums.store(gram, cross)
 }
 
+// MostThinGram is the width beyond which a copy of all of A in float64 costs little beside its Gram matrix.
+const MostThinGram = 128
+
+// ThinGram sets the lower triangle of gram to AᵀA, and widens A a band at a time. A may lie in any way.
+func ThinGram(team *Team, a Matrix[float32], gram Matrix[float64]) {
+	fill := plainRows[float64](a, RowMajor(a.Data, a.Rows, 0, 0))
+	if !a.liesByRows() {
+		fill = dotsOfColumns(a)
+	}
+	sums, scratch := sumInPieces(team, sumsShape[float64]{n: a.Cols, withGram: true}, a.Rows, fill)
+	defer scratch.Release()
+	sums.store(gram, Matrix[float64]{})
+}
+
+// dotsOfColumns sums AᵀA for an A that lies by columns.
+func dotsOfColumns(a Matrix[float32]) rowSummer[float64] {
+	const bandRows = 512
+	return func(sums normalSums[float64], lo, hi int) {
+		clear(sums.memory)
+		room, scratch := ScratchMatrix[float64](a.Cols, min(bandRows, hi-lo))
+		defer scratch.Release()
+		for i := lo; i < hi; i += bandRows {
+			band := room.Block(0, 0, a.Cols, min(bandRows, hi-i))
+			Copy(nil, band, a.Block(i, 0, band.Cols, a.Cols).T())
+			microFor[float64]().addCachedGram(&band, &sums.gram)
+		}
+	}
+}
+
 // suitsBands reports whether the factors are a tall, thin matrix transposed and another.
 // A triangle must be the lower one of a Gram matrix.
 func (p *product[T]) suitsBands() bool {

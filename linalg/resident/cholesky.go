@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 // throughGram solves the members whose Gram matrix holds enough digits, and overwrites it unless it is kept.
 func (p problem) throughGram(parent *backend.Scope, keep bool) {
@@ -22,7 +26,12 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	few := p.refinesCheaply()
 	direct := func(m *member) bool { return m.trusted && m.steps == 0 }
 	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || few) }
-	if len(choosePending(p.members, direct).members) < len(p.members) {
+	if present(p.stored) {
+		narrow := p
+		narrow.tall = p.stored
+		narrow.attempt(s, func(m *member) bool { return (direct(m) || refined(m)) && !m.onProbation }, problem.byCholesky)
+	}
+	if slices.ContainsFunc(p.members, func(m *member) bool { return !m.solved && !direct(m) }) {
 		p.fillData()
 	}
 	switch {

@@ -35,6 +35,22 @@ func (p problem) fillData() {
 	data.filled = true
 }
 
+// defersWideningOfWide reports whether A is wide and thin, and its normal equations can be solved from float32 entries.
+func (t *task) defersWideningOfWide(s *backend.Scope) bool {
+	return !t.framed() && t.startsWithCholesky() && t.a.Cols() >= 3*t.a.Rows() && s.FusesThinGram(t.a.T())
+}
+
+// formStoredGram is formGram for such a task.
+func (p *problem) formStoredGram(s *backend.Scope) {
+	if p.deferred.filled { // in order to be scaled
+		p.stored = s.Clone(backend.Float32, p.tall.T()).T()
+	}
+	s.Free(p.gram)
+	p.gram = s.New(backend.Float64, len(p.members), p.tall.Cols(), p.tall.Cols())
+	s.ThinGram(p.gram, p.stored)
+	p.keepDiagonals(s.Values(p.gram.Diagonal()))
+}
+
 // defersFrame reports whether weights or an intercept can be applied as the normal equations are formed.
 func (t *task) defersFrame(s *backend.Scope) bool {
 	thin := t.a.Rows() >= 3*t.a.Cols()

@@ -25,6 +25,10 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 		p.deferred = p.newDeferredData(s, a, b)
 		a, b = p.deferred.roomForA, p.deferred.roomForB
 	}
+	if st == wideStage && t.defersWideningOfWide(s) {
+		p.deferred, p.stored = p.newDeferredData(s, a, b), a.T()
+		a = p.deferred.roomForA
+	}
 	p.b = convert(s, st.rest, b)
 	if !st.mixed() || !t.givenNarrow() {
 		a = convert(s, st.rest, a)
@@ -47,6 +51,8 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 			p.formNarrowGram(s)
 		case p.crossedWithGram:
 			p.formCrossed(s)
+		case present(p.stored):
+			p.formStoredGram(s)
 		case wantGram:
 			p.formGram(s)
 		}

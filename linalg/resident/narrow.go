@@ -34,6 +34,9 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.offersMixed(s) { // which can go on from the same factor
 		return t.chooseConditioned(s)
 	}
+	if t.refinesSlowerThanWidening(s) {
+		return t.chooseBySample(s, harmlessNarrow, harmlessNarrow)
+	}
 	// Fewer rows alone make a sample worse than the whole. So its limit rises from sampleLimit,
 	// for a quarter of the columns, to narrowLimit for all of them.
 	share := float64(t.sample().Cols()) / float64(short)
@@ -47,6 +50,12 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 		wholeLimit, partLimit = math.Sqrt(narrowPathLoss/2), samplePathLimit
 	}
 	return t.chooseBySample(s, wholeLimit, partLimit)
+}
+
+// refinesSlowerThanWidening reports whether a second reading of a thin A costs more than float32 saves in the first.
+func (t *task) refinesSlowerThanWidening(s *backend.Scope) bool {
+	const reading, perTarget = 40, 4 // as numbers of columns
+	return t.wantsCrossed() && s.FusesNormalEquations(t.a, t.b) && t.a.Cols() < reading+perTarget*t.b.Cols()
 }
 
 func (t *task) sides() (long, short int) {

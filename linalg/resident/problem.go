@@ -27,6 +27,8 @@ type problem struct {
 	blockSums bool
 	// deferred, unless nil, holds the data that T and B have room for.
 	deferred *deferredData
+	// stored, unless absent, is the T of a wide A in float32.
+	stored backend.Matrix
 }
 
 // gather returns the problem of the chosen members.

@@ -28,6 +28,10 @@ const longestWideSum = 1 << 13
 
 // formWideGram sets the lower triangle of gram to TᵀT, summed by halves.
 func formWideGram(parent *backend.Scope, gram, tall backend.Matrix) {
+	if parent.FusesThinGram(tall) {
+		parent.ThinGram(gram, tall)
+		return
+	}
 	s := parent.Nested()
 	defer s.Close()
 	rows := tall.Rows()

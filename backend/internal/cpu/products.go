@@ -55,6 +55,11 @@ func (d *Device) FramedNormalEquations(gram, cross, means, a, b, roots driver.Ma
 		func(k int) { kernels.FramedNormalEquations(d.team, f32(a, k), f32(b, k), frame(k), f64(gram, k), f64(cross, k)) })
 }
 
+// ThinGram sets the lower triangle of the float64 gram to AᵀA, for a float32 A.
+func (d *Device) ThinGram(gram, a driver.Matrix) error {
+	return d.each(a, a.Cols, nil, func(k int) { kernels.ThinGram(d.team, f32(a, k), f64(gram, k)) })
+}
+
 // Syrk implements driver.Driver.
 func (d *Device) Syrk(alpha float64, a driver.Matrix, beta float64, c driver.Matrix) error {
 	return d.each(c, a.Cols,
