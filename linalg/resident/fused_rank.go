@@ -40,7 +40,8 @@ func (j rankJudge) pivotsWithoutGap() bool {
 func (j rankJudge) mostRank() int {
 	const mostWork, mostEntries = 1 << 22, 1 << 17
 	short, entries := min(j.rows, j.cols), j.rows*j.cols
-	if entries*short <= mostWork && entries <= mostEntries {
+	shortColumns := j.rows < j.cols && lowRankPays(j.cols, j.rows) // which fill its vectors poorly
+	if entries*short <= mostWork && entries <= mostEntries && (!shortColumns || 2*entries <= mostEntries) {
 		return short
 	}
 	return min(short, max(short/10, mostWork/4/entries, 1))
