@@ -53,6 +53,36 @@ func testNormalEquations[T Float](t *testing.T) {
 	}
 }
 
+func TestThinGram(t *testing.T) {
+	withEachSet(t, func(t *testing.T) {
+		random := seeded()
+		for _, shape := range [][2]int{{1, 1}, {700, 1}, {30000, 3}, {3100, 21}, {513, 70}, {90, MostThinGram}} {
+			for _, columnMajor := range []bool{false, true} {
+				a := gaussian[float32](random, shape[0], shape[1]).oriented(columnMajor)
+				gram := withEachTeam(t, func(team *Team) Matrix[float64] {
+					gram := guarded[float64](a.Cols, a.Cols, false, func(int, int) float64 { return 0 })
+					ThinGram(team, a, gram)
+					return gram
+				})
+				expectNear(t, "AᵀA", gram, compensatedGram(a).masked(Lower, 0).get, 64*eps[float64]()*float64(a.Rows+4))
+			}
+		}
+	})
+}
+
+// compensatedGram sums as Kahan does, since a plain sum of 30,000 squares errs by more than the kernel.
+func compensatedGram(a Matrix[float32]) Matrix[float64] {
+	return guarded[float64](a.Cols, a.Cols, false, func(i, j int) (sum float64) {
+		excess := 0.0
+		for q := range a.Rows {
+			term := a.get(q, i)*a.get(q, j) - excess
+			excess = sum + term - sum - term
+			sum += term
+		}
+		return sum
+	})
+}
+
 // Equal terms round the same way each time, so one long sum of them would lose three digits more.
 func TestLongNormalEquationsKeepTheirDigits(t *testing.T) {
 	const rows, entry = 4_000_000, float32(0.1)

@@ -91,6 +91,9 @@ func (p problem) solveWatching(s *backend.Scope, judge func(m *member, sizes his
 func (p problem) stopIfConverged(m *member, sizes history, i int) {
 	step, targets := len(sizes)-1, p.b.Cols()
 	tolerance := p.precision().Epsilon()
+	if !p.task.framed() { // X will be rounded to the data's precision, and errs by up to κ times these sizes
+		tolerance = max(tolerance, p.task.data.Epsilon()/16/m.Condition)
+	}
 	for at := i * targets; at < (i+1)*targets; at++ {
 		if !(m.contraction*sizes[step][at] <= tolerance*sizes[0][at]) {
 			return

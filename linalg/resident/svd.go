@@ -13,6 +13,10 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 	u, sigma, vt backend.Matrix, reports []Report,
 ) {
 	s.Fail(o.Validate())
+	if !wantVectors && startsWithWideGram(s, a, o) {
+		sigma, reports = thinValues(s, a, o)
+		return u, sigma, vt, reports
+	}
 	if s.FusesSVD(a) {
 		return fusedSVD(s, a, wantVectors, o)
 	}

@@ -45,6 +45,41 @@ func formWideGram(parent *backend.Scope, gram, tall backend.Matrix) {
 	s.Add(gram, 1, gram, 1, rest)
 }
 
+// startsWithWideGram reports whether a's float32 members are so thin that no other way to their values is much quicker.
+func startsWithWideGram(s *backend.Scope, a backend.Matrix, o Options) bool {
+	const mostValues, fewestRows = 24, 512
+	tall := tallView(a)
+	return tall.Cols() <= mostValues && tall.Rows() >= fewestRows && o.Route == Auto && s.FusesThinGram(tall)
+}
+
+func tallView(a backend.Matrix) backend.Matrix {
+	if a.Rows() < a.Cols() {
+		return a.T()
+	}
+	return a
+}
+
+// thinValues is [ThinSVD] without vectors, for such members. Their squares need no scaling in float64.
+func thinValues(s *backend.Scope, a backend.Matrix, o Options) (sigma backend.Matrix, reports []Report) {
+	n := min(a.Rows(), a.Cols())
+	values, failed := valuesByWideGram(s, tallView(a))
+	sigma, reports = s.FromValues(backend.Float32, a.Batch(), 1, n, values), make([]Report, len(failed))
+	var others selection
+	for i := range reports {
+		own := piece(values, i, n)
+		reports[i] = o.truncate(a, backend.Float64, own)
+		reports[i].Route = Cholesky
+		if failed[i] || !(own[0] <= math.MaxFloat32) {
+			others.runs = extend(others.runs, i)
+		}
+	}
+	others.redo(s, sigma, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		_, sigma, _, reports := svdByRoutes(s, others.gather(s, a), false, o)
+		return sigma, reports
+	})
+	return sigma, unlessFailed(s, reports)
+}
+
 // byWideGram finds the values alone.
 func (d decomposition) byWideGram(s *backend.Scope) {
 	values, failed := valuesByWideGram(s, d.tall)

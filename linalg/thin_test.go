@@ -1,0 +1,66 @@
+package linalg_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg"
+)
+
+// A CPU solves thin float32 members in float64 with no wider copy of them.
+
+func TestWideThinFloat32RegressionsKeepTheirDigits(t *testing.T) {
+	const p = backend.Float32
+	s := newSolver(t)
+	for seed, shape := range [][2]int{{3, 30000}, {17, 4000}, {70, 300}} {
+		for _, condition := range []float64{200, 1e5} {
+			rng := seeded(seed)
+			a := batchOf(p, plant(rng, shape[0], shape[1], geometric(shape[0], condition))).Matrix(0)
+			b := batchOf(p, gaussian(rng, shape[0], 2)).Matrix(0)
+			spoilt := mat.DenseCopyOf(a)
+			spoilt.Set(1, 2, math.NaN())
+			fit, err := s.Ridge(t.Context(), batchOf(p, a, spoilt, scaled(0x1p110, a)), batchOf(p, b), 0)
+			var partial *linalg.BatchError
+			if !errors.As(err, &partial) || !slices.Equal(partial.Failed, []int{1}) {
+				t.Fatal(err)
+			}
+			bySVD := s
+			bySVD.Route = linalg.SVD
+			want := must(bySVD.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), 0)).X.Matrix(0)
+			what := fmt.Sprint(shape, ", κ = ", condition)
+			near(t, what, fit.X.Matrix(0), want, p.Epsilon())
+			near(t, what+", scaled", scaled(0x1p110, fit.X.Matrix(2)), want, p.Epsilon())
+			alone := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), 0))
+			sameResults(t, s, what+", alone", alone.X.Matrix(0), fit.X.Matrix(0))
+		}
+	}
+}
+
+func TestSingularValuesOfThinFloat32Members(t *testing.T) {
+	const p, rank = backend.Float32, 3
+	s := newSolver(t)
+	for seed, shape := range [][2]int{{600, 5}, {5, 600}, {20000, 20}} {
+		a := plant(seeded(seed), shape[0], shape[1], geometric(rank, 1e4))
+		spoilt, overflowing := mat.DenseCopyOf(a), mat.DenseCopyOf(a)
+		spoilt.Set(3, 2, math.Inf(1))
+		overflowing.Apply(func(int, int, float64) float64 { return 1e38 }, overflowing)
+		f, err := s.SingularValues(t.Context(), batchOf(p, a, spoilt, scaled(1e30, a), overflowing, scaled(0, a)))
+		var partial *linalg.BatchError
+		if !errors.As(err, &partial) || !slices.Equal(partial.Failed, []int{1, 3}) || !errors.Is(err, linalg.ErrNotFinite) {
+			t.Fatal(err)
+		}
+		want := mat.NewDense(1, min(shape[0], shape[1]), nil)
+		copy(want.RawRowView(0), a.sigma)
+		near(t, fmt.Sprint(shape), f.S.Matrix(0), want, 4*p.Epsilon())
+		near(t, fmt.Sprint(shape, ", scaled"), f.S.Matrix(2), scaled(1e30, want), 4*p.Epsilon())
+		if ranks := []int{f.Reports[0].Rank, f.Reports[2].Rank, f.Reports[4].Rank}; !slices.Equal(ranks, []int{rank, rank, 0}) {
+			t.Errorf("%v: the ranks are %v", shape, ranks)
+		}
+	}
+}
