@@ -9,7 +9,8 @@ import (
 // sides, go to [SmallRidge]. As for [FitsSmallSVD], the batch's length plays no part.
 func FitsSmallRidge(rows, cols, targets int) bool {
 	n := min(rows, cols)
-	return n <= 64 && rows*cols <= 1<<16 && (targets <= 32 || targets*max(rows, cols) <= 4096) && targets*n*n <= 1<<15
+	fewTargets := targets <= 32 || targets <= 96 && targets*max(rows, cols) <= 4096
+	return n <= 64 && rows*cols <= 1<<16 && fewTargets && targets*n*n <= 1<<15
 }
 
 // GainsFromFloat32 reports whether float32 arithmetic makes [SmallRidge] much quicker. It does not for a tall

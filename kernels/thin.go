@@ -166,8 +166,8 @@ func (p product[T]) combineRows(team *Team) {
 
 // runDownRows is the product for a small B.
 func (p *product[T]) runDownRows(team *Team) {
-	const taskRows = 4096
 	a, b, c := p.a, p.b, p.c
+	taskRows := min(4096, ceilDiv(entriesPerTask, c.Cols))
 	if b.ColStride != 1 {
 		byRows, scratch := ScratchMatrix[T](b.Rows, b.Cols)
 		defer scratch.Release()

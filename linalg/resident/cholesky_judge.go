@@ -67,7 +67,7 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 		}
 		least, most := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
 		bestCondition := m.Condition * math.Sqrt(least/most) // that scaling could give
-		maySpare := present(p.crossed) && p.harmless(bestCondition)
+		maySpare := p.maySpareRefinement() && p.harmless(bestCondition)
 		if m.trusted && m.steps == 1 && !m.onProbation && !maySpare {
 			return false
 		}
@@ -94,9 +94,15 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 			}
 		}
 	}
-	if present(p.crossed) && slices.ContainsFunc(conditions, p.harmless) {
+	if p.maySpareRefinement() && slices.ContainsFunc(conditions, p.harmless) {
 		p.spareRefinement(s, chosen, conditions)
 	}
+}
+
+// maySpareRefinement reports whether a trial solution costs far less than reading A again.
+func (p problem) maySpareRefinement() bool {
+	const rowsPerTarget = 8
+	return present(p.crossed) && p.tall.Rows() >= rowsPerTarget*max(p.b.Cols(), p.tall.Cols())
 }
 
 // spareRefinement takes the κ of the chosen members' scaled columns, whose lengths are D. A first solution x errs by

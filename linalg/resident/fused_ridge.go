@@ -77,6 +77,10 @@ func (r fusedRidge) plan() backend.RidgePlan {
 	}
 	const beyondRefinement = 6e6 // a κ for which no Gram matrix suffices
 	plan.RefineAbove, plan.GiveUpAbove, plan.UnitFree = r.harmlessWide(), beyondRefinement, true
+	const manyTargets, beyondOneStep = 16, 1e4 // for which an orthonormal basis costs less than several steps
+	if r.b.Cols() >= max(manyTargets, 2*min(r.a.Rows(), r.a.Cols())) {
+		plan.GiveUpAbove = beyondOneStep
+	}
 	plan.Faint = faintInGram
 	return plan
 }
