@@ -40,13 +40,18 @@ func (p problem) withNoise(m *member, e estimate) estimate {
 	return e
 }
 
+// sumsIn returns the arithmetic of the Gram matrix. Sums in short blocks err as a far shorter plain sum does.
+func (p problem) sumsIn(precision backend.Precision) gramArithmetic {
+	long := p.tall.Rows()
+	if p.blockSums {
+		long = min(long, max(4096, long/64))
+	}
+	return gramArithmetic{precision: precision, long: long}
+}
+
 // harmless reports whether a solution of the given κ needs no refinement.
 func (p problem) harmless(condition float64) bool {
-	sums := p.arithmetic()
-	if p.blockSums { // which err as a far shorter plain sum does
-		sums.long = min(sums.long, max(4096, sums.long/64))
-	}
-	if !p.task.framed() && condition <= sums.harmlessOnceRounded(p.task.data) {
+	if !p.task.framed() && condition <= p.sumsIn(p.precision()).harmlessOnceRounded(p.task.data) {
 		return true
 	}
 	if present(p.b) && !p.task.strict {

@@ -15,6 +15,10 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 	if a.Batch() < len(p.members) {
 		a = spread(s, a, len(p.members))
 	}
+	if st == basisStage {
+		p.loadForBasis(s, a, b)
+		return p
+	}
 	if st == wideStage && t.defersFrame(s) {
 		p.loadDeferringFrame(s, a, b)
 		return p

@@ -34,7 +34,7 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.offersMixed(s) { // which can go on from the same factor
 		return t.chooseConditioned(s)
 	}
-	if t.refinesSlowerThanWidening(s) {
+	if t.refinesSlowerThanWidening(s) || t.offersBasis(s) {
 		return t.chooseBySample(s, harmlessNarrow, harmlessNarrow)
 	}
 	// Fewer rows alone make a sample worse than the whole. So its limit rises from sampleLimit,

@@ -35,6 +35,30 @@ func TestManyTargetsMatchTheSVD(t *testing.T) {
 	}
 }
 
+func TestManyFloat32TargetsMatchTheSVD(t *testing.T) {
+	const targets, narrow = 200, backend.Float32
+	s := newScope(t)
+	for _, shape := range [][2]int{{3, 2000}, {45, 400}, {50, 60}, {45, 45}, {300, 20}} {
+		rows, cols := shape[0], shape[1]
+		for _, condition := range []float64{2, 20, 80, 1000, 1e5} {
+			a := s.Clone(narrow, plantSVD(s, rows, cols, fallingTo(min(rows, cols), 1/condition)).matrix(s))
+			noise := normals(s, 3, 1, rows, targets)
+			exactA := s.Clone(backend.Float64, a)
+			for _, given := range []backend.Matrix{noise, s.Product(exactA, s.Product(exactA.T(), noise))} {
+				b := s.Clone(narrow, given)
+				for _, lambda := range []float64{0, 1e-6, 1e-3} {
+					x, reports := Ridge(s, a, b, lambda, Options{})
+					want, _ := Ridge(s, exactA, s.Clone(backend.Float64, b), lambda, Options{Route: SVD})
+					gap := relativeGap(s, s.Clone(backend.Float64, x), want)
+					if tolerance := narrow.Epsilon() * (8 + min(condition, probationLimit)); !(gap <= tolerance) {
+						t.Errorf("%v, κ = %g, λ = %g: error %g, and %+v", shape, condition, lambda, gap, reports[0])
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestAnOperatorLeavesASmallResidual(t *testing.T) {
 	const targets, lambda = 1200, 1e-6
 	s := newScope(t)
@@ -54,10 +78,10 @@ func TestAnOperatorLeavesASmallResidual(t *testing.T) {
 	}
 }
 
-func TestMembersThatAnOperatorCannotServeGoTheirOwnWay(t *testing.T) {
+func TestMembersWithManyTargetsGoTheirOwnWay(t *testing.T) {
 	const count, targets = 8, 200
 	s := newScope(t)
-	for _, shape := range [][2]int{{9, 4}, {4, 9}} {
+	for _, shape := range [][2]int{{9, 4}, {4, 9}, {90, 10}, {4, 2000}} { // by an operator, and by a rounded basis
 		for _, precision := range []backend.Precision{backend.Float64, backend.Float32} {
 			a := s.Clone(precision, normals(s, 1, count, shape[0], shape[1]))
 			b := s.Clone(precision, normals(s, 2, count, shape[0], targets))

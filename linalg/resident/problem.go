@@ -72,6 +72,9 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 	case p.stage.mixed():
 		p.throughNarrowGram(s)
 		return
+	case p.stage == basisStage:
+		p.throughBasis(s)
+		return
 	case p.Kernel:
 		p.solveKernel(s, lambda)
 	case p.Route == SVD:

@@ -55,13 +55,24 @@ func (p problem) deliver(s *backend.Scope, dst, x backend.Matrix, rescaled bool)
 	if x != dst {
 		s.Copy(dst.RowRange(0, x.Rows()), x)
 	}
-	// In float64, data in range cannot overflow through the Gram matrix, or in a pseudoinverse with its cut-off.
-	ordinary := x == dst && x.Precision() == backend.Float64 && !rescaled && p.Cutoff == 0
-	unitFree := present(p.b) && slices.ContainsFunc(p.members, func(m *member) bool { return m.Route != Cholesky })
-	if !ordinary || unitFree {
+	if x != dst || rescaled || p.Cutoff != 0 || slices.ContainsFunc(p.members, p.mayOverflow) {
 		failOverflow(s, p.members, dst)
 	}
 	blankFailures(s, p.members, dst)
+}
+
+// mayOverflow reports whether a member's X could do so, although its data are in range.
+func (p problem) mayOverflow(m *member) bool {
+	switch {
+	case !m.solved || p.stage == basisStage:
+		return false
+	case p.wide && p.task.startsWithCholesky() && !p.task.framed() && m.Condition <= 1/p.precision().Epsilon():
+		// |X| ≤ κ·|B|/|A|
+		return false
+	case p.narrow():
+		return true
+	}
+	return present(p.b) && m.Route != Cholesky // a pseudoinverse has its cut-off
 }
 
 // intercept returns mean(B) − mean(A)·X in the caller's units, where X is x times 2^excesses.

@@ -3,7 +3,6 @@ package resident
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -80,10 +79,12 @@ var (
 	narrowStage      = stage{gram: backend.Float32, factor: backend.Float32, rest: backend.Float32}
 	conditionedStage = stage{gram: backend.Float32, factor: backend.Float32, rest: backend.Float64}
 	penalisedStage   = stage{gram: backend.Float32, factor: backend.Float64, rest: backend.Float64}
+	basisStage       = stage{gram: backend.Float64, factor: backend.Float64, rest: backend.Float32}
 	wideStage        = stage{gram: backend.Float64, factor: backend.Float64, rest: backend.Float64}
 )
 
-func (st stage) mixed() bool { return st.gram != st.rest }
+// mixed reports whether a float32 Gram matrix is refined in float64.
+func (st stage) mixed() bool { return st.gram.Size() < st.rest.Size() }
 
 // run calls solve on each member with as much float32 as is likely to serve, and then in
 // float64 on all that are not marked as solved. Each call gets its members as a problem,
@@ -99,18 +100,22 @@ func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selecti
 		if scope.Err() == nil {
 			solve(scope, p, chosen)
 		}
+		for _, m := range chosen.members {
+			if !m.solved && st != wideStage {
+				*m = member{index: m.index, weights: m.weights}
+			}
+		}
 	}
+	unsolved := func(m *member) bool { return !m.solved }
 	narrow := t.chooseNarrow(s)
 	conditioned, penalised := t.chooseMixed(s, narrow)
 	attempt(narrowStage, narrow)
 	attempt(conditionedStage, conditioned)
 	attempt(penalisedStage, penalised)
-	for _, m := range slices.Concat(narrow.members, conditioned.members, penalised.members) {
-		if !m.solved {
-			*m = member{index: m.index, weights: m.weights}
-		}
+	if t.offersBasis(s) {
+		attempt(basisStage, choose(t.members, unsolved))
 	}
-	attempt(wideStage, choose(t.members, func(m *member) bool { return !m.solved }))
+	attempt(wideStage, choose(t.members, unsolved))
 }
 
 // freedom returns the number of independent equations that a member's samples give.

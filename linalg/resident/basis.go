@@ -1,0 +1,108 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// With many targets the time goes on the product with B, not on A. So a float32 A is factored in float64,
+// as T = Q·R with RᵀR = TᵀT + λI, and the rounded factors meet B in float32. That errs by ε·κ, and not by ε·κ².
+//
+//	tall A:  X = R⁻¹·(QᵀB)
+//	wide A:  X = Q·(R⁻ᵀB)
+
+// offersBasis reports whether float32 products would save far more than a refusal would waste.
+func (t *task) offersBasis(s *backend.Scope) bool {
+	if !t.givenNarrow() || !t.startsWithCholesky() || t.Route != Auto || t.Cutoff != 0 {
+		return false
+	}
+	long, short := t.sides()
+	switch {
+	case long > longestPlainSum && !sumsInBlocks(s):
+		return false
+	case t.wantsCrossed() && s.FusesNormalEquations(t.a, t.b): // which widens B at little cost
+		return false
+	case long == short && t.leastPenalty() == 0: // which is seldom well conditioned
+		return t.b.Cols() >= 4*short
+	case t.a.Cols() >= 3*t.a.Rows():
+		return t.b.Cols() >= short
+	}
+	return t.b.Cols() >= 2*short
+}
+
+// loadForBasis forms the Gram matrix, and leaves T in float32. What is out of range is left to the next stage.
+func (p *problem) loadForBasis(s *backend.Scope, a, b backend.Matrix) {
+	p.enterDesign(s, a)
+	p.b, p.gram = b, s.New(backend.Float64, len(p.members), p.tall.Cols(), p.tall.Cols())
+	formWideGram(s, p.gram, p.tall)
+	p.keepDiagonals(s.Values(p.gram.Diagonal()))
+}
+
+// throughBasis solves the members that are well enough conditioned, and whose A and B are in range.
+func (p problem) throughBasis(parent *backend.Scope) {
+	s := parent.Nested()
+	defer s.Close()
+	gram := s.Clone(backend.Float64, p.gram)
+	s.Affine(gram.Diagonal(), 1, gram.Diagonal(), p.members[0].lambda)
+	var estimates []estimate
+	p.r, estimates = factorGram(s, gram)
+	harmless := p.sumsIn(backend.Float64).harmlessOnceRounded(backend.Float32)
+	for i, m := range p.members {
+		m.Condition, m.smallest = estimates[i].condition, estimates[i].smallest
+		m.trusted = m.Condition <= harmless && inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
+	}
+	p.attempt(s, p.suitsRoundedBasis, problem.byRoundedBasis)
+	p.attempt(s, isTrusted, problem.byWideProducts)
+}
+
+// suitsRoundedBasis reports whether a member loses few digits that way. The Q of a wide A
+// magnifies its own rounding only in the directions that the penalty holds up.
+func (p problem) suitsRoundedBasis(m *member) bool {
+	unmagnified := p.wide && oblong(p.tall) && square(m.smallest) >= 2*m.lambda
+	return m.trusted && (m.Condition <= probationLimit || unmagnified)
+}
+
+// byWideProducts solves the normal equations in float64, for the members that are worse conditioned.
+func (p problem) byWideProducts(s *backend.Scope) {
+	narrowX := p.x
+	p.stage = wideStage
+	p.tall, p.b = p.orient(convert(s, backend.Float64, p.orient(p.tall))), convert(s, backend.Float64, p.b)
+	p.x = s.New(backend.Float64, p.x.Batch(), p.x.Rows(), p.x.Cols())
+	p.byCholesky(s)
+	s.Copy(narrowX, p.x)
+	for i, largest := range s.Reduce(backend.Largest, narrowX) {
+		p.members[i].solved = finite(largest)
+	}
+}
+
+func (p problem) byRoundedBasis(s *backend.Scope) {
+	const largestEntry = 0x1p80                                   // of a Y that a factor in range cannot make overflow
+	basis := p.orient(s.Clone(backend.Float64, p.orient(p.tall))) // in A's layout, which copies fastest
+	s.SolveLower(p.r.T(), basis.T())
+	q := p.orient(s.Clone(backend.Float32, p.orient(basis)))
+	var y backend.Matrix
+	switch {
+	case !p.wide:
+		y = p.x
+		crossProduct(s, y, q, p.b)
+	case oblong(p.tall):
+		exact := s.New(backend.Float64, len(p.members), p.b.Rows(), p.b.Cols())
+		s.Copy(exact, p.b)
+		s.SolveLower(p.r.T(), exact)
+		y = s.Clone(backend.Float32, exact)
+	default:
+		y = spread(s, p.b, len(p.members))
+		s.SolveLower(s.Clone(backend.Float32, p.r.T()), y)
+	}
+	for i, largest := range s.Reduce(backend.Largest, y) {
+		if math.Abs(largest) <= largestEntry {
+			p.members[i].accept(QR, p.tall.Cols())
+		}
+	}
+	if p.wide {
+		s.Gemm(1, q, y, 0, p.x)
+	} else {
+		s.SolveUpper(s.Clone(backend.Float32, p.r.T()).T(), y)
+	}
+}
