@@ -17,10 +17,18 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 		sigma, reports = thinValues(s, a, o)
 		return u, sigma, vt, reports
 	}
-	if s.FusesSVD(a) {
+	if s.FusesSVD(a) && (!wantVectors || o.Route == SVD || !gramBeatsFused(a)) {
 		return fusedSVD(s, a, wantVectors, o)
 	}
 	return svdByRoutes(s, a, wantVectors, o)
+}
+
+// gramBeatsFused reports whether products give the vectors of a small member sooner than single reflectors do.
+func gramBeatsFused(a backend.Matrix) bool {
+	const fewestEntries, leastWork = 3000, 1 << 15
+	entries, short := a.Rows()*a.Cols(), min(a.Rows(), a.Cols())
+	narrow := a.Precision() == backend.Float32 // whose Gram matrix is too often wasted
+	return !narrow && oblong(a) && entries >= fewestEntries && entries*short >= leastWork
 }
 
 func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
@@ -32,7 +40,8 @@ func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options
 	const longColumn = 512 // from which even a few columns repay the Gram matrix's extra steps
 	m := max(a.Rows(), a.Cols())
 	// Beside the work on the vectors, a Gram matrix that turns out useless is a small loss.
-	throughGram := o.Route != SVD && (oblong(a) || wantVectors && m >= 2*n) && (n >= 16 || m >= longColumn)
+	large := n >= 16 || m >= longColumn || gramBeatsFused(a)
+	throughGram := o.Route != SVD && (oblong(a) || wantVectors && m >= 2*n) && large
 	var d decomposition
 	var dominated selection
 	if throughGram {
