@@ -19,6 +19,13 @@ func fusedSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 	if min(a.Rows(), a.Cols()) <= fewValues {
 		arithmetic = backend.Float64
 	}
+	return fusedSVDIn(s, arithmetic, a, wantVectors, o)
+}
+
+// fusedSVDIn is fusedSVD that starts in the given arithmetic.
+func fusedSVDIn(s *backend.Scope, arithmetic backend.Precision, a backend.Matrix, wantVectors bool, o Options) (
+	u, sigma, vt backend.Matrix, reports []Report,
+) {
 	u, sigma, vt, failed := svdIn(s, arithmetic, a, wantVectors)
 	values := s.Values(sigma)
 	reports = make([]Report, len(failed))

@@ -34,7 +34,8 @@ func leadingOfFusedSVD(out *backend.Scope, a backend.Matrix, k int, o Options) (
 ) {
 	s := out.Nested()
 	defer s.Close()
-	u, sigma, vt, reports = fusedSVD(s, a, true, o)
+	// In float32 the leading triplets would take the rounding of every sweep, a dozen ε in all.
+	u, sigma, vt, reports = fusedSVDIn(s, backend.Float64, a, true, o)
 	precision := a.Precision()
 	u, vt = out.Clone(precision, u.ColRange(0, k)), out.Clone(precision, vt.RowRange(0, k))
 	sigma = out.Clone(precision, sigma.ColRange(0, k))
