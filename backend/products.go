@@ -60,7 +60,6 @@ func (s *Scope) Product(a, b Matrix) Matrix {
 // A normalSummer is a queue that can form both sides of the normal equations in one reading.
 type normalSummer interface {
 	NormalEquations(gram, cross, a, b driver.Matrix) error
-	FramedNormalEquations(gram, cross, means, a, b, roots driver.Matrix) error
 	ThinGram(gram, a driver.Matrix) error
 }
 
@@ -80,35 +79,6 @@ func (s *Scope) NormalEquations(gram, cross, a, b Matrix) {
 	if s.conform("NormalEquations", fits, 2, gram, cross) && s.conform("NormalEquations", true, 0, a, b) {
 		left, right := operand(a, gram.Batch()), operand(b, gram.Batch())
 		s.Fail(s.queue.(normalSummer).NormalEquations(gram.view, cross.view, left, right))
-	}
-}
-
-// FusesFramedNormalEquations reports whether [Scope.FramedNormalEquations] takes A and B.
-func (s *Scope) FusesFramedNormalEquations(a, b Matrix) bool {
-	_, fuses := s.queue.(normalSummer)
-	return fuses && kernels.FitsNormalEquations(a.Cols()+1, b.Cols())
-}
-
-// FramedNormalEquations is [Scope.NormalEquations] in float64, for rows that are multiplied by the entries of the
-// row roots, unless that is absent. Unless means is absent, it sets that row to the weighted means of [A B],
-// and takes them from the rows first. A and B may lie in any way.
-func (s *Scope) FramedNormalEquations(gram, cross, means, a, b, roots Matrix) {
-	const primitive = "FramedNormalEquations"
-	n, k, count := a.Cols(), b.Cols(), gram.Batch()
-	fits := s.FusesFramedNormalEquations(a, b) && a.Rows() == b.Rows() && a.Batch() == count
-	fits = fits && gram.is(n, n) && cross.is(n, k) && gram.Precision() == Float64
-	doubles := []Matrix{gram, cross}
-	if means.Batch() > 0 {
-		doubles, fits = append(doubles, means), fits && means.is(1, n+k)
-	}
-	outputs := len(doubles)
-	if roots.Batch() > 0 {
-		doubles, fits = append(doubles, roots), fits && roots.is(1, a.Rows()) && roots.view.ColStride == 1
-		roots.view = operand(roots, count)
-	}
-	if s.conform(primitive, fits, outputs, doubles...) && s.conform(primitive, true, 0, a, b) {
-		left, right := operand(a, count), operand(b, count)
-		s.Fail(s.queue.(normalSummer).FramedNormalEquations(gram.view, cross.view, means.view, left, right, roots.view))
 	}
 }
 

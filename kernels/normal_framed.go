@@ -41,6 +41,23 @@ func FramedNormalEquations[S Float](team *Team, a, b Matrix[S], frame Frame, gra
 	Copy(nil, frame.Means, RowMajor(samples.shift, 1, len(samples.shift), len(samples.shift)))
 }
 
+// FramedGradient sets gradient to Aᵀ(B − A·X) for samples in a frame, whose means it is given.
+func FramedGradient[S Float](team *Team, a, b Matrix[S], frame Frame, x, gradient Matrix[float64]) {
+	n, k, centred := a.Cols, b.Cols, frame.Means.Rows > 0
+	samples := framedSamples[S]{a: a, b: b, roots: frame.Roots, shift: make([]float64, n+k), x: x}
+	shape := sumsShape[float64]{n: n, k: k}
+	if centred { // q on both sides takes out what the rounding of the means leaves
+		Copy(nil, RowMajor(samples.shift, 1, n+k, n+k), frame.Means)
+		shape.n, shape.k = n+1, k+1
+	}
+	sums, scratch := sumInPieces(team, shape, a.Rows, samples.fill)
+	defer scratch.Release()
+	Copy(nil, gradient, sums.cross.Block(0, 0, n, k))
+	if centred {
+		Gemm(nil, -1 / *sums.cross.At(n, k), sums.cross.Block(0, k, n, 1), sums.cross.Block(n, 0, 1, k), 1, gradient)
+	}
+}
+
 // eliminateRoots centres sums whose last column of A is q, and moves the shift to the means.
 // It reports whether that cancelled at most two bits of each column's sum of squares.
 func eliminateRoots(sums normalSums[float64], shift []float64) (accurate bool) {
@@ -69,6 +86,7 @@ func eliminateRoots(sums normalSums[float64], shift []float64) (accurate bool) {
 type framedSamples[S Float] struct {
 	a, b         Matrix[S]
 	roots, shift []float64
+	x            Matrix[float64] // unless it is empty, A·X is taken from B
 }
 
 // shiftToMedians takes each column's weighted median among a few rows from all parts, since the data may be sorted.
@@ -110,10 +128,10 @@ func (f framedSamples[S]) shiftToMedians() {
 	}
 }
 
-// fill is a rowSummer. If the sums have one more column than A, that is q.
+// fill is a rowSummer. Where the sums have one more column than A or B, that is q.
 func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 	clear(sums.memory)
-	n, height, tiles := f.a.Cols, sums.bandHeight(hi-lo), sums.tileCount()
+	n, k, height, tiles := f.a.Cols, f.b.Cols, sums.bandHeight(hi-lo), sums.tileCount()
 	left, leftScratch := ScratchMatrix[float64](height, sums.n)
 	defer leftScratch.Release()
 	right, rightScratch := ScratchMatrix[float64](height, sums.k)
@@ -125,12 +143,12 @@ func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 		if f.roots != nil {
 			roots = f.roots[i:]
 		}
-		a, b := f.a.Block(i, 0, rows, n), f.b.Block(i, 0, rows, sums.k)
+		a, b := f.a.Block(i, 0, rows, n), f.b.Block(i, 0, rows, k)
 		left.Rows, right.Rows = rows, rows
-		enterBand(left.Block(0, 0, rows, n), a, f.shift, roots)
+		enterBand(left, a, f.shift, roots)
 		enterBand(right, b, f.shift[n:], roots)
-		if sums.n > n {
-			copyStrided(rows, left.Data[n:], left.RowStride, roots, 1)
+		if f.x.Rows > 0 {
+			Gemm(nil, -1, left.Block(0, 0, rows, n), f.x, 1, right.Block(0, 0, rows, k))
 		}
 		tiler := crossTiler[float64]{micro: microFor[float64](), nextA: lookAhead(a, tiles), nextB: lookAhead(b, tiles)}
 		tiler.add(&sums, &left, &right)
@@ -140,6 +158,7 @@ func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 var bandOfOnes = slices.Repeat([]float64{1}, mostBandRows)
 
 // enterBand sets the row-major dst to the rows of src less the shift, each times its root.
+// If dst has one more column, that takes the roots.
 func enterBand[S Float](dst Matrix[float64], src Matrix[S], shift, roots []float64) {
 	from, isWide := any(&src).(*Matrix[float64])
 	if !isWide || !src.liesByRows() {
@@ -150,4 +169,7 @@ func enterBand[S Float](dst Matrix[float64], src Matrix[S], shift, roots []float
 	}
 	microFor[float64]().block.shiftAndWeigh(src.Rows, src.Cols, &from.Data[0], from.RowStride,
 		&dst.Data[0], dst.RowStride, &shift[0], &roots[0])
+	if dst.Cols > src.Cols {
+		copyStrided(src.Rows, dst.Data[src.Cols:], dst.RowStride, roots, 1)
+	}
 }

@@ -47,6 +47,15 @@ func testFramedNormalEquations[S Float](t *testing.T) {
 		want := naiveProduct(framed.Block(0, 0, m, n).T(), framed)
 		Copy(nil, want.Block(0, 0, n, n), want.Block(0, 0, n, n).masked(Lower, 0))
 		expectNear(t, "[AᵀA AᵀB]", got, want.get, 64*eps[float64]()*(total+4))
+		x := gaussian[float64](random, n, k)
+		gradient := withEachTeam(t, func(team *Team) Matrix[float64] {
+			gradient := x.clone()
+			FramedGradient(team, samples.Block(0, 0, m, n), samples.Block(0, n, m, k), frame, x, gradient)
+			return gradient
+		})
+		fitted := naiveProduct(framed.Block(0, 0, m, n).T(), naiveProduct(framed.Block(0, 0, m, n), x))
+		wantGradient := func(i, j int) float64 { return want.get(i, n+j) - fitted.get(i, j) }
+		expectNear(t, "Aᵀ(B − AX)", gradient, wantGradient, 64*eps[float64]()*(total+4)*float64(n+4))
 		expectNear(t, "the means", frame.Means, mean, 64*eps[float64]())
 	}
 }

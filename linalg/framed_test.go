@@ -79,6 +79,16 @@ func TestLongAwkwardDataWithWeightsOrAnIntercept(t *testing.T) {
 	})
 }
 
+// Two columns are nearly equal, so the solution is refined, about means that have lost most of their digits.
+func TestAHugeOffsetCostsARefinedSolutionNothing(t *testing.T) {
+	const m, n = 9000, 4
+	rng := seeded(3)
+	r := regression{a: gaussian(rng, m, n), b: gaussian(rng, m, 1), intercept: true}
+	changeColumn(r.a, 1, func(i int, v float64) float64 { return 1e10 + r.a.At(i, 0) + 1e-3*v })
+	fit := must(r.solverFor(newSolver(t)).Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), 0))
+	near(t, fmt.Sprint(fit.Reports[0]), fit.X.Matrix(0).Slice(0, n, 0, 1), r.exactSolution(0).Slice(0, n, 0, 1), 1e-10)
+}
+
 func TestLongFramedMembersAreScaledAndFailAlone(t *testing.T) {
 	const m, n = 5000, 7
 	rng := seeded(2)

@@ -26,10 +26,8 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	few := p.refinesCheaply()
 	direct := func(m *member) bool { return m.trusted && m.steps == 0 }
 	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || few) }
-	if present(p.stored) {
-		narrow := p
-		narrow.tall = p.stored
-		narrow.attempt(s, func(m *member) bool { return (direct(m) || refined(m)) && !m.onProbation }, problem.byCholesky)
+	if unfilled, ok := p.withoutFilling(s); ok {
+		unfilled.attempt(s, func(m *member) bool { return (direct(m) || refined(m)) && !m.onProbation }, problem.byCholesky)
 	}
 	if slices.ContainsFunc(p.members, func(m *member) bool { return !m.solved && !direct(m) }) {
 		p.fillData()

@@ -63,8 +63,11 @@ func (p *problem) formCrossed(s *backend.Scope) {
 	s.Free(p.gram)
 	p.gram = s.New(precision, len(p.members), n, n)
 	a, b := p.tall, p.b
-	if data := p.deferred; data != nil && !data.filled {
-		a, b = data.a, data.b
+	if data := p.deferred; data != nil {
+		if data.filled { // in order to be scaled
+			data.A, data.B = a, b
+		}
+		a, b = data.A, data.B
 	}
 	s.NormalEquations(p.gram, p.crossed, a, b)
 	p.keepDiagonals(s.Values(p.gram.Diagonal()))

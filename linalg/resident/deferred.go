@@ -5,8 +5,8 @@ import "github.com/ridgeless/ridgeless/backend"
 // Widening, weighting or centring thin data takes longer than their normal equations, which can be formed
 // without it and are usually all that is needed. So T and B are left empty until something reads them.
 type deferredData struct {
-	scope              *backend.Scope
-	a, b               backend.Matrix
+	scope *backend.Scope
+	backend.Samples
 	roomForA, roomForB backend.Matrix // in float64
 	// members and options give the frame, if there is one.
 	members []*member
@@ -15,7 +15,7 @@ type deferredData struct {
 }
 
 func (p problem) newDeferredData(s *backend.Scope, a, b backend.Matrix) *deferredData {
-	data := &deferredData{scope: s, a: a, b: b, members: p.members, options: p.Options}
+	data := &deferredData{scope: s, Samples: backend.Samples{A: a, B: b}, members: p.members, options: p.Options}
 	data.roomForA = s.New(backend.Float64, a.Batch(), a.Rows(), a.Cols())
 	data.roomForB = s.New(backend.Float64, max(b.Batch(), min(p.Weights.Batch(), a.Batch())), b.Rows(), b.Cols())
 	return data
@@ -29,9 +29,9 @@ func (p problem) fillData() {
 	}
 	s := data.scope.Nested()
 	defer s.Close()
-	f := newFrame(s, data.members, data.options, data.a.Rows())
-	f.enterInto(s, data.roomForA, data.a)
-	f.enterInto(s, data.roomForB, data.b)
+	f := newFrame(s, data.members, data.options, data.A.Rows())
+	f.enterInto(s, data.roomForA, data.A)
+	f.enterInto(s, data.roomForB, data.B)
 	data.filled = true
 }
 
@@ -54,24 +54,24 @@ func (p *problem) formStoredGram(s *backend.Scope) {
 // defersFrame reports whether weights or an intercept can be applied as the normal equations are formed.
 func (t *task) defersFrame(s *backend.Scope) bool {
 	thin := t.a.Rows() >= 3*t.a.Cols()
-	return t.framed() && thin && t.startsWithCholesky() && s.FusesFramedNormalEquations(t.a, t.b)
+	return t.framed() && thin && t.startsWithCholesky() && s.ReadsSamples(t.a, t.b)
 }
 
 // loadDeferringFrame is loadDesign and loadTargets for such a task.
 func (p *problem) loadDeferringFrame(s *backend.Scope, a, b backend.Matrix) {
 	count, rows, n, k := len(p.members), a.Rows(), a.Cols(), b.Cols()
-	data, roots := p.newDeferredData(s, a, b), rootsOfWeights(s, p.members, p.Options, rows)
+	data := p.newDeferredData(s, a, b)
+	data.Roots = rootsOfWeights(s, p.members, p.Options, rows)
 	p.deferred, p.tall, p.b = data, data.roomForA, data.roomForB
 	p.gram, p.crossed = s.New(backend.Float64, count, n, n), s.New(backend.Float64, count, n, k)
-	var means backend.Matrix
 	if p.Intercept { // which takes one sample
 		p.tall, p.b = p.tall.RowRange(0, rows-1), p.b.RowRange(0, rows-1)
-		means = s.New(backend.Float64, count, 1, n+k)
-		p.frame.meanA, p.frame.meanB = means.ColRange(0, n), means.ColRange(n, n+k)
+		data.Means = s.New(backend.Float64, count, 1, n+k)
+		p.frame.meanA, p.frame.meanB = data.Means.ColRange(0, n), data.Means.ColRange(n, n+k)
 	}
 	sum := func(a, b backend.Matrix) {
-		data.a, data.b = a, b
-		s.FramedNormalEquations(p.gram, p.crossed, means, a, b, roots.T())
+		data.A, data.B = a, b
+		s.FramedNormalEquations(p.gram, p.crossed, data.Samples)
 		p.keepDiagonals(s.Values(p.gram.Diagonal()))
 	}
 	widened := func(m backend.Matrix) backend.Matrix { return convert(s, backend.Float64, m) }
@@ -81,8 +81,27 @@ func (p *problem) loadDeferringFrame(s *backend.Scope, a, b backend.Matrix) {
 		sum(bringInRange(s, p.members, widened(a), p.dwarfedIn(backend.Float64)), widened(b))
 	}
 	if !p.showsTargetsInRange(s) {
-		sum(widened(data.a), scaleTargets(s, p.members, widened(data.b)))
+		sum(widened(data.A), scaleTargets(s, p.members, widened(data.B)))
 	}
 	p.noteOffsets(s)
 	p.notePenaltyExponents()
+}
+
+// withoutFilling returns the problem as Cholesky's route can solve it from the deferred data, if it can.
+func (p problem) withoutFilling(s *backend.Scope) (problem, bool) {
+	switch {
+	case present(p.stored):
+		p.tall = p.stored
+	case p.deferred != nil && s.ReadsSamples(p.deferred.A, p.deferred.B):
+		p.given = p.deferred.Samples
+	default:
+		return p, false
+	}
+	return p, true
+}
+
+func (c selection) gatherSamples(s *backend.Scope, whole backend.Samples) backend.Samples {
+	return backend.Samples{
+		A: c.gather(s, whole.A), B: c.gather(s, whole.B), Means: c.gather(s, whole.Means), Roots: c.gather(s, whole.Roots),
+	}
 }

@@ -29,6 +29,8 @@ type problem struct {
 	deferred *deferredData
 	// stored, unless absent, is the T of a wide A in float32.
 	stored backend.Matrix
+	// given, unless absent, is what refinement reads in place of T and B.
+	given backend.Samples
 }
 
 // gather returns the problem of the chosen members.
@@ -42,6 +44,7 @@ func (p problem) gather(s *backend.Scope, chosen selection) problem {
 	part.h = chosen.gather(s, p.h)
 	part.projected = chosen.gather(s, p.projected)
 	part.crossed = chosen.gather(s, p.crossed)
+	part.given = chosen.gatherSamples(s, p.given)
 	part.x = chosen.room(s, p.x)
 	return part
 }

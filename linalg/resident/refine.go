@@ -35,9 +35,12 @@ func (p problem) refine(parent *backend.Scope, r refinement) {
 	}
 	change, shrinkage := s.Like(r.y), s.Like(r.y)
 	for step := 0; step < p.mostSteps(); step++ {
-		if p.wide {
+		switch {
+		case p.wide:
 			s.Add(change, 1, p.b, -1, r.fitted)
-		} else {
+		case present(p.given.A):
+			s.FramedGradient(change, p.x, p.given)
+		default:
 			s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: -1, X: p.x, B: p.b, Y: change})
 		}
 		s.Multiply(shrinkage, r.y, r.minusLambda)

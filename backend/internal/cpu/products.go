@@ -47,12 +47,30 @@ func (d *Device) NormalEquations(gram, cross, a, b driver.Matrix) error {
 
 // FramedNormalEquations is NormalEquations for weighted or centred samples. Absent operands have no block.
 func (d *Device) FramedNormalEquations(gram, cross, means, a, b, roots driver.Matrix) error {
-	frame := func(k int) kernels.Frame {
-		return kernels.Frame{Roots: memberIfAny[float64](roots, k).Data, Means: memberIfAny[float64](means, k)}
-	}
+	frame := func(k int) kernels.Frame { return frameOf(means, roots, k) }
 	return d.each(a, a.Cols+b.Cols,
-		func(k int) { kernels.FramedNormalEquations(d.team, f64(a, k), f64(b, k), frame(k), f64(gram, k), f64(cross, k)) },
-		func(k int) { kernels.FramedNormalEquations(d.team, f32(a, k), f32(b, k), frame(k), f64(gram, k), f64(cross, k)) })
+		func(k int) {
+			kernels.FramedNormalEquations(d.team, f64(a, k), f64(b, k), frame(k), f64(gram, k), f64(cross, k))
+		},
+		func(k int) {
+			kernels.FramedNormalEquations(d.team, f32(a, k), f32(b, k), frame(k), f64(gram, k), f64(cross, k))
+		})
+}
+
+// FramedGradient sets gradient to Aᵀ(B − A·X) for such samples, given their means.
+func (d *Device) FramedGradient(gradient, x, means, a, b, roots driver.Matrix) error {
+	frame := func(k int) kernels.Frame { return frameOf(means, roots, k) }
+	return d.each(a, 2*b.Cols,
+		func(k int) {
+			kernels.FramedGradient(d.team, f64(a, k), f64(b, k), frame(k), f64(x, k), f64(gradient, k))
+		},
+		func(k int) {
+			kernels.FramedGradient(d.team, f32(a, k), f32(b, k), frame(k), f64(x, k), f64(gradient, k))
+		})
+}
+
+func frameOf(means, roots driver.Matrix, k int) kernels.Frame {
+	return kernels.Frame{Roots: memberIfAny[float64](roots, k).Data, Means: memberIfAny[float64](means, k)}
 }
 
 // ThinGram sets the lower triangle of the float64 gram to AᵀA, for a float32 A.
