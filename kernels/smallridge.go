@@ -63,7 +63,8 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zeros(n, k)
 		members := ridgeMembers[S]{a.members(lo, hi), b.members(lo, hi), x.members(lo, hi)}
-		if interleaves(m, n, k, members.tall()) {
+		r.tall = members.tall()
+		if interleaves(m, n, k, r.tall) {
 			design := newLaneDesign(g, members, r.gram, r.y)
 			design.measureTargets(r.estimates)
 			if r.solve(&design, plan) {
@@ -86,6 +87,7 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 // X = Y if A is tall, and otherwise with G = AAᵀ and X = AᵀY.
 type laneRidge[T Float] struct {
 	*group[T]
+	tall      bool
 	lambda    T
 	gram      laneMatrix[T] // G, and then its factor L, with reciprocals on the diagonal
 	y         laneMatrix[T] // R, and then Y
@@ -135,7 +137,9 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 	design.Advance(r.y)
 	if slices.Contains(refined, 1) {
 		r.estimateOnUnitColumns(norms, x, refined)
-		r.spareRefinement(norms, refined, plan)
+		if r.tall && plan.UnitFree {
+			r.spareRefinement(norms, refined, plan.RefineAbove)
+		}
 	}
 	if slices.Contains(refined, 1) {
 		r.refine(design, refined, plan)
@@ -264,10 +268,10 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 
 // spareRefinement clears the mask of the lanes that only the lengths D of their columns make ill conditioned.
 // With the κ of scaled columns, a first solution y errs by ε·κ²·|Dy|/min(D).
-func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, plan RidgePlan) {
+func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, harmlessCondition float64) {
 	for k, e := range r.estimates {
-		room := square(plan.RefineAbove*e.UnitSmallest) / float64(norms.length) // beside κ²
-		if !plan.UnitFree || room < 1 {
+		room := square(harmlessCondition*e.UnitSmallest) / float64(norms.length) // beside κ²
+		if room < 1 {
 			continue
 		}
 		harmless := true

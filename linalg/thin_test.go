@@ -42,6 +42,27 @@ func TestWideThinFloat32RegressionsKeepTheirDigits(t *testing.T) {
 	}
 }
 
+// The coefficient of the long column is tiny beside the others, and is weighed by that length.
+func TestOneLongColumnOfAWideDesign(t *testing.T) {
+	for _, c := range []struct {
+		p                   backend.Precision
+		rows, cols, targets int
+		code                float64 // for a missing value
+	}{{backend.Float32, 30, 300, 50, 9999}, {backend.Float64, 6, 11, 8, 999999}} {
+		s, rng := newSolver(t), seeded(4)
+		if !s.Backend.SharesHostMemory() && c.p == backend.Float64 {
+			continue // only a fused solve refines so many targets
+		}
+		a := gaussian(rng, c.rows, c.cols)
+		a.Set(c.rows-1, 5, c.code)
+		r := regression{a: batchOf(c.p, a).Matrix(0), b: batchOf(c.p, gaussian(rng, c.rows, c.targets)).Matrix(0)}
+		got := must(s.Ridge(t.Context(), batchOf(c.p, r.a), batchOf(c.p, r.b), 0)).X.Matrix(0)
+		s.Route = linalg.SVD
+		want := must(s.Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), 0)).X.Matrix(0)
+		answer{want: want, gap: r.gap, tolerance: max(1e-13, 4*c.p.Epsilon())}.check(t, fmt.Sprint(c), got)
+	}
+}
+
 func TestSingularValuesOfThinFloat32Members(t *testing.T) {
 	const p, rank = backend.Float32, 3
 	s := newSolver(t)

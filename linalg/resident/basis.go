@@ -47,20 +47,28 @@ func (p problem) throughBasis(parent *backend.Scope) {
 	s.Affine(gram.Diagonal(), 1, gram.Diagonal(), p.members[0].lambda)
 	var estimates []estimate
 	p.r, estimates = factorGram(s, gram)
-	harmless := p.sumsIn(backend.Float64).harmlessOnceRounded(backend.Float32)
 	for i, m := range p.members {
 		m.Condition, m.smallest = estimates[i].condition, estimates[i].smallest
-		m.trusted = m.Condition <= harmless && inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
 	}
-	p.attempt(s, p.suitsRoundedBasis, problem.byRoundedBasis)
-	p.attempt(s, isTrusted, problem.byWideProducts)
+	mostCondition := p.sumsIn(backend.Float64).harmlessOnceRounded(backend.Float32)
+	sound := func(m *member) bool {
+		return m.Condition <= mostCondition && inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
+	}
+	p.attempt(s, func(m *member) bool { return sound(m) && m.Condition <= probationLimit }, problem.byRoundedBasis)
+	if p.wide && oblong(p.tall) {
+		p.attempt(s, sound, problem.offerRoundedBasis)
+	}
+	p.attempt(s, sound, problem.byWideProducts)
 }
 
-// suitsRoundedBasis reports whether a member loses few digits that way. The Q of a wide A
-// magnifies its own rounding only in the directions that the penalty holds up.
-func (p problem) suitsRoundedBasis(m *member) bool {
-	unmagnified := p.wide && oblong(p.tall) && square(m.smallest) >= 2*m.lambda
-	return m.trusted && (m.Condition <= probationLimit || unmagnified)
+// offerRoundedBasis takes wide members of any κ, unless the penalty holds up some direction or one column
+// of A is nearly all of σ₁. Only then does X magnify the rounding of Q.
+func (p problem) offerRoundedBasis(s *backend.Scope) {
+	for i, longestSquare := range s.Reduce(backend.Largest, s.ReduceRows(backend.SumSquares, p.tall)) {
+		m := p.members[i]
+		m.trusted = square(m.smallest) >= 2*m.lambda && longestSquare <= square(probationLimit*m.smallest)
+	}
+	p.attempt(s, isTrusted, problem.byRoundedBasis)
 }
 
 // byWideProducts solves the normal equations in float64, for the members that are worse conditioned.
@@ -76,8 +84,8 @@ func (p problem) byWideProducts(s *backend.Scope) {
 	}
 }
 
+// byRoundedBasis leaves pending the members whose B is not finite, or is huge.
 func (p problem) byRoundedBasis(s *backend.Scope) {
-	const largestEntry = 0x1p80                                   // of a Y that a factor in range cannot make overflow
 	basis := p.orient(s.Clone(backend.Float64, p.orient(p.tall))) // in A's layout, which copies fastest
 	s.SolveLower(p.r.T(), basis.T())
 	q := p.orient(s.Clone(backend.Float32, p.orient(basis)))
@@ -95,6 +103,7 @@ func (p problem) byRoundedBasis(s *backend.Scope) {
 		y = spread(s, p.b, len(p.members))
 		s.SolveLower(s.Clone(backend.Float32, p.r.T()), y)
 	}
+	const largestEntry = 0x1p80 // of a Y that a factor in range cannot make overflow
 	for i, largest := range s.Reduce(backend.Largest, y) {
 		if math.Abs(largest) <= largestEntry {
 			p.members[i].accept(QR, p.tall.Cols())
