@@ -55,6 +55,24 @@ func BenchmarkWellScaled(b *testing.B) {
 	}
 }
 
+// An intercept or weights should cost a thin regression little more than reading it.
+func BenchmarkThinFramed(b *testing.B) {
+	const m, n = 1_000_000, 20
+	a, targets := gaussian(seeded(1), m, n), randomBatch(1, m, 1)
+	oneHot := mat.DenseCopyOf(a)
+	for i := range m {
+		oneHot.Set(i, 0, float64(i%2))
+		oneHot.Set(i, 1, float64(1-i%2))
+	}
+	s := newSolver(b)
+	benchmarkRidge(b, "plain", s, linalg.FromMatrix(a), targets, 1)
+	s.Intercept = true
+	benchmarkRidge(b, "intercept", s, linalg.FromMatrix(a), targets, 1)
+	benchmarkRidge(b, "intercept and one-hot columns", s, linalg.FromMatrix(oneHot), targets, 1)
+	s.Weights = new(linalg.FromSlice(geometric(m, 10), 1, m, 1))
+	benchmarkRidge(b, "intercept and weights", s, linalg.FromMatrix(a), targets, 1)
+}
+
 func benchmarkGram(b *testing.B, device *backend.Backend, stored linalg.Batch) {
 	s := device.Scope(b.Context())
 	defer s.Close()

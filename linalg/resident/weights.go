@@ -47,11 +47,11 @@ func readWeights(s *backend.Scope, members []*member, weights backend.Matrix, ro
 		all = make([]*sampleWeights, weights.Batch())
 		for i := range all {
 			given := piece(values, i, rows)
-			members[i].Err = checkWeights(given)
-			if members[i].Err != nil {
-				given = slices.Repeat([]float64{1}, rows)
+			largest, err := checkWeights(given)
+			if err != nil {
+				given, largest = slices.Repeat([]float64{1}, rows), 1
 			}
-			all[i] = newSampleWeights(given)
+			all[i], members[i].Err = newSampleWeights(given, largest), err
 		}
 		if len(all) == 1 {
 			s.Fail(members[0].Err)
@@ -68,25 +68,27 @@ func weightsFit(weights backend.Matrix, members, rows int) bool {
 	return isVector && (weights.Batch() == 1 || weights.Batch() == members)
 }
 
-func checkWeights(weights []float64) error {
+func checkWeights(weights []float64) (largest float64, err error) {
 	const remedy = "use 0 to leave a sample out"
 	for i, w := range weights {
 		switch {
 		case !finite(w):
-			return fmt.Errorf("weight %d (counting from 0) is %w: it is %v; %s", i, ErrNotFinite, w, remedy)
+			return 0, fmt.Errorf("weight %d (counting from 0) is %w: it is %v; %s", i, ErrNotFinite, w, remedy)
 		case w < 0:
-			return fmt.Errorf("weight %d (counting from 0) is negative: it is %v; %s", i, w, remedy)
+			return 0, fmt.Errorf("weight %d (counting from 0) is negative: it is %v; %s", i, w, remedy)
+		case w > largest:
+			largest = w
 		}
 	}
-	if slices.Max(weights) == 0 {
-		return errors.New("every weight is zero: give at least one sample a positive weight")
+	if largest == 0 {
+		return 0, errors.New("every weight is zero: give at least one sample a positive weight")
 	}
-	return nil
+	return largest, nil
 }
 
 // newSampleWeights takes over the given weights.
-func newSampleWeights(weights []float64) *sampleWeights {
-	w := &sampleWeights{roots: weights, exponent: exponentOf(slices.Max(weights)) / 2 * 2}
+func newSampleWeights(weights []float64, largest float64) *sampleWeights {
+	w := &sampleWeights{roots: weights, exponent: exponentOf(largest) / 2 * 2}
 	factor, sum := math.Ldexp(1, -w.exponent/2), 0.0
 	for i, weight := range weights {
 		w.roots[i] = math.Sqrt(weight) * factor
