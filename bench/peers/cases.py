@@ -179,3 +179,25 @@ def draw_case(seed: int, index: int) -> Case:
 def sample(seed: int, count: int) -> list[Case]:
     """A longer sample begins with the shorter one."""
     return [draw_case(seed, index) for index in range(count)]
+
+
+def draw_many_targets(seed: int, index: int) -> Case:
+    """Here the normal equations are quickest, and are often just right enough to count."""
+    random = np.random.default_rng([seed, index, 1])
+    short = round(log_uniform(random, 2, 400))
+    long = round(log_uniform(random, short, min(2000 * short, 3e5 / short)))
+    rows, cols = (long, short) if random.random() < 0.5 else (short, long)
+    single = random.random() < 0.35
+    case = Case(
+        "lstsq",
+        rows,
+        cols,
+        precision="float32" if single else "float64",
+        condition=float(round(log_uniform(random, 2, 3e3 if single else 1e6))),
+        targets=round(log_uniform(random, 16, min(5000, 1e6 / (rows + cols)))),
+    )
+    return replace(case, operation="ridge", penalty=10.0 ** int(random.integers(-5, 1))) if index % 2 else case
+
+
+def many_targets(seed: int, count: int) -> list[Case]:
+    return [draw_many_targets(seed, index) for index in range(count)]

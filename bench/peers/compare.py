@@ -25,6 +25,7 @@ from race import Track
 PARTS = {
     "table": "Everyday cases",
     "sample": "A random sample of shapes",
+    "targets": "Ill-conditioned regressions with many targets",
     "float32": "float32 against float64",
     "shared": "One A with a batch of B",
 }
@@ -35,8 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help="default: all of " + ", ".join(PARTS))
     add("--cases", default="", metavar="REGEXP", help="run the cases whose names match, in any case; x stands for ×")
-    add("--seed", type=int, default=0, help="of the sample")
-    add("--count", type=int, default=72, help="cases in the sample")
+    add("--seed", type=int, default=0, help="of the samples")
+    add("--count", type=int, default=72, help="cases in each sample")
     add("--torch", default=sys.executable, metavar="PYTHON", help="an interpreter that has PyTorch, or none")
     add("--data-dir", type=Path, default=os.environ.get("RIDGELESS_DATA", "."), help="holds cifar-10-batches-bin")
     add("--threads", type=int, default=os.cpu_count(), help="for every side")
@@ -59,6 +60,7 @@ def choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
     every = {
         "table": cases.TABLE,
         "sample": cases.sample(arguments.seed, arguments.count),
+        "targets": cases.many_targets(arguments.seed, arguments.count),
         "float32": cases.SINGLE_AGAINST_DOUBLE,
         "shared": cases.BATCH_AGAINST_COLUMNS,
     }
@@ -93,7 +95,7 @@ def run_all(track: Track, chosen: dict[str, list[Case]], record: Record, argumen
         record.versions += [f"† {version}" for version in stored.versions[1:]]
     sound = True
     for part, part_cases in chosen.items():
-        title = PARTS[part] + (f", seed {arguments.seed}" if part == "sample" else "")
+        title = PARTS[part] + (f", seed {arguments.seed}" if part in ("sample", "targets") else "")
         print(f"## {title}\n\n{HEADING}", flush=True)
         outcomes = record.parts[part] = []
         for case in part_cases:

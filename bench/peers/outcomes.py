@@ -85,7 +85,7 @@ class Record:
     parts: dict[str, list[Outcome]] = field(default_factory=dict)
 
     def against_peers(self) -> list[Outcome]:
-        return self.parts.get("table", []) + self.parts.get("sample", [])
+        return [outcome for part in ("table", "sample", "targets") for outcome in self.parts.get(part, [])]
 
     def write(self, path: Path) -> None:
         parts = {
