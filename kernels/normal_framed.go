@@ -54,7 +54,10 @@ func FramedGradient[S Float](team *Team, a, b Matrix[S], frame Frame, x, gradien
 	defer scratch.Release()
 	Copy(nil, gradient, sums.cross.Block(0, 0, n, k))
 	if centred {
-		Gemm(nil, -1 / *sums.cross.At(n, k), sums.cross.Block(0, k, n, 1), sums.cross.Block(n, 0, 1, k), 1, gradient)
+		// With the residual R, this takes (Cᵀq)(qᵀR)/qᵀq from CᵀR.
+		columnSums, residualSums := sums.cross.Block(0, k, n, 1), sums.cross.Block(n, 0, 1, k)
+		totalWeight := *sums.cross.At(n, k)
+		Gemm(nil, -1/totalWeight, columnSums, residualSums, 1, gradient)
 	}
 }
 
@@ -160,8 +163,8 @@ var bandOfOnes = slices.Repeat([]float64{1}, mostBandRows)
 // enterBand sets the row-major dst to the rows of src less the shift, each times its root.
 // If dst has one more column, that takes the roots.
 func enterBand[S Float](dst Matrix[float64], src Matrix[S], shift, roots []float64) {
-	from, isWide := any(&src).(*Matrix[float64])
-	if !isWide || !src.liesByRows() {
+	from, isDouble := any(&src).(*Matrix[float64])
+	if !isDouble || !src.liesByRows() {
 		scratch := NewScratch[float64](src.Rows * src.Cols)
 		defer scratch.Release()
 		from = new(RowMajor(scratch.Data, src.Rows, src.Cols, src.Cols))

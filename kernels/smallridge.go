@@ -270,8 +270,9 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 // With the κ of scaled columns, a first solution y errs by ε·κ²·|Dy|/min(D).
 func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, harmlessCondition float64) {
 	for k, e := range r.estimates {
-		room := square(harmlessCondition*e.UnitSmallest) / float64(norms.length) // beside κ²
-		if room < 1 {
+		// Columns of norm 1 have κ ≤ √n/UnitSmallest. mostGain bounds |Dy|/(min(D)·|y|).
+		mostGain := square(harmlessCondition*e.UnitSmallest) / float64(norms.length)
+		if mostGain < 1 {
 			continue
 		}
 		harmless := true
@@ -282,7 +283,7 @@ func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, harmlessCo
 				plain += square(entry)
 				scaled += square(entry * float64(norms.entry(j)[k]))
 			}
-			harmless = harmless && scaled <= square(room)*e.LeastSquare*plain
+			harmless = harmless && scaled <= square(mostGain)*e.LeastSquare*plain
 		}
 		if harmless {
 			mask[k] = 0

@@ -63,6 +63,23 @@ func TestOneLongColumnOfAWideDesign(t *testing.T) {
 	}
 }
 
+// A Gram matrix would lose the last value, which a small member's own decomposition keeps.
+func TestSmallSingularValuesOfAShortFloat32Table(t *testing.T) {
+	s := newSolver(t)
+	if !s.Backend.SharesHostMemory() {
+		t.Skip("only a CPU decomposes small float32 members in float64")
+	}
+	a := gaussian(seeded(5), 600, 3)
+	a.Apply(func(_, j int, v float64) float64 { return v * []float64{1e-4, 1e5, 1}[j] }, a)
+	stored := batchOf(backend.Float32, a)
+	got := must(s.SingularValues(t.Context(), stored)).S.Float64s()
+	s.Route = linalg.SVD
+	want := must(s.SingularValues(t.Context(), linalg.FromMatrix(stored.Matrix(0)))).S.Float64s()
+	if !(worstRatio(got, want) <= 1e-6) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestSingularValuesOfThinFloat32Members(t *testing.T) {
 	const p, rank = backend.Float32, 3
 	s := newSolver(t)

@@ -35,8 +35,8 @@ func (p problem) fillData() {
 	data.filled = true
 }
 
-// defersWideningOfWide reports whether A is wide and thin, and its normal equations can be solved from float32 entries.
-func (t *task) defersWideningOfWide(s *backend.Scope) bool {
+// solvesWideAsStored reports whether A is wide and thin, and its normal equations can be solved from float32 entries.
+func (t *task) solvesWideAsStored(s *backend.Scope) bool {
 	return !t.framed() && t.startsWithCholesky() && t.a.Cols() >= 3*t.a.Rows() && s.FusesThinGram(t.a.T())
 }
 

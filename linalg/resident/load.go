@@ -29,7 +29,7 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 		p.deferred = p.newDeferredData(s, a, b)
 		a, b = p.deferred.roomForA, p.deferred.roomForB
 	}
-	if st == wideStage && t.defersWideningOfWide(s) {
+	if st == wideStage && t.solvesWideAsStored(s) {
 		p.deferred, p.stored = p.newDeferredData(s, a, b), a.T()
 		a = p.deferred.roomForA
 	}

@@ -60,21 +60,29 @@ func tallView(a backend.Matrix) backend.Matrix {
 }
 
 // thinValues is [ThinSVD] without vectors, for such members. Their squares need no scaling in float64.
+// Where a fused SVD costs little more, it takes the members whose least value would lose digits by squaring.
 func thinValues(s *backend.Scope, a backend.Matrix, o Options) (sigma backend.Matrix, reports []Report) {
-	n := min(a.Rows(), a.Cols())
+	const mostCondition = 1e4
+	n, fuses := min(a.Rows(), a.Cols()), s.FusesSVD(a)
 	values, failed := valuesByWideGram(s, tallView(a))
-	sigma, reports = s.FromValues(backend.Float32, a.Batch(), 1, n, values), make([]Report, len(failed))
+	sigma = s.FromValues(backend.Float32, a.Batch(), 1, n, values)
+	reports = make([]Report, len(failed))
 	var others selection
 	for i := range reports {
 		own := piece(values, i, n)
 		reports[i] = o.truncate(a, backend.Float64, own)
 		reports[i].Route = Cholesky
-		if failed[i] || !(own[0] <= math.MaxFloat32) {
+		losesDigits := fuses && own[0] > mostCondition*own[n-1]
+		if failed[i] || !(own[0] <= math.MaxFloat32) || losesDigits {
 			others.runs = extend(others.runs, i)
 		}
 	}
 	others.redo(s, sigma, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		_, sigma, _, reports := svdByRoutes(s, others.gather(s, a), false, o)
+		decompose := svdByRoutes
+		if fuses {
+			decompose = fusedSVD
+		}
+		_, sigma, _, reports := decompose(s, others.gather(s, a), false, o)
 		return sigma, reports
 	})
 	return sigma, unlessFailed(s, reports)
