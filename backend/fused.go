@@ -95,10 +95,16 @@ func (s *Scope) FusesLeastSquares(a Matrix, targets int) bool {
 	return fuses && kernels.FitsSmallLeastSquares(a.Rows(), a.Cols(), targets)
 }
 
-// FusedLeastSquares sets X to the least-squares solution of minimum norm, in float64 arithmetic, by a
+// InterleavesLeastSquares reports whether it also takes them with a plan that goes across lanes.
+func (s *Scope) InterleavesLeastSquares(a Matrix, targets int) bool {
+	return s.FusesLeastSquares(a, targets) && kernels.FitsLaneLeastSquares(a.Rows(), a.Cols(), targets)
+}
+
+// FusedLeastSquares sets X to the ridge solution of minimum norm, in float64 arithmetic, by a
 // pivoted QR that stops at the rank. As for [Scope.FusedRidge], the estimates say which members to trust.
 func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate {
 	fits := a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols()) && s.FusesLeastSquares(a, b.Cols())
+	fits = fits && (!plan.AcrossLanes || s.InterleavesLeastSquares(a, b.Cols()))
 	if !s.conform("FusedLeastSquares", fits, 1, x, a, b) {
 		return nil
 	}

@@ -199,6 +199,7 @@ func laneProbes[T Float](lanes int) []probe[T] {
 		onLanes("multiply", func(k *laneKernels[T], x []T) { k.multiply(rows, &x[0], w, &x[30*w], 2*w) }),
 		onLanes("substitute", func(k *laneKernels[T], x []T) { k.substitute(rows, &x[0], w, rows*w, &x[30*w], w) }),
 		onLanes("rotate", func(k *laneKernels[T], x []T) { k.rotate(rows, cols, &x[0], w, rows*w, &x[30*w], w) }),
+		onLanes("pivot", func(k *laneKernels[T], x []T) { k.pivot(rows, &x[0], w, &x[10*w], 2*w, &x[30*w], &x[31*w]) }),
 		onLanes("inverseRoot", func(k *laneKernels[T], x []T) { k.inverseRoot(&x[0]) }),
 		onLanes("reflector", func(k *laneKernels[T], x []T) {
 			for lane := range k.width {

@@ -18,6 +18,8 @@ func FitsSmallLeastSquares(rows, cols, targets int) bool {
 
 // A RankPlan says what counts as noise, and how far to go.
 type RankPlan struct {
+	// Lambda is the penalty, which applies to what is kept.
+	Lambda float64
 	// MostRank is the rank beyond which to give up.
 	MostRank int
 	// Negligible is the share of its length at which a column drops out.
@@ -28,6 +30,19 @@ type RankPlan struct {
 	EvenSpread float64
 	// ShortRow, unless 0, is the ratio to the longest beyond which a row is checked by itself.
 	ShortRow float64
+	// AcrossLanes interleaves members that [FitsLaneLeastSquares]. They then heed no MostRank, and take
+	// no closer look at what they drop.
+	AcrossLanes bool
+	// Floor, unless nil, has such members cut by their singular values. It returns the level of the
+	// noise in those, given the largest and |A|_F. If the columns are graded, they are the values of A·D⁻¹.
+	Floor func(largest, frobenius float64, graded bool) float64
+}
+
+func (p *RankPlan) graded(e *RankEstimate) bool { return e.Longest > p.EvenSpread*e.Shortest }
+
+// hasShortRows reports whether a member of the given shorter side may have lost a direction with a short row.
+func (p *RankPlan) hasShortRows(e *RankEstimate, short int) bool {
+	return p.ShortRow > 0 && e.RowSpread > p.ShortRow && e.Rank < short
 }
 
 // A RankEstimate is what the caller needs to judge a solution. D holds the lengths of A's columns.
@@ -55,6 +70,10 @@ func SmallLeastSquares[S Float](team *Team, workspace Workspace[float64], a, b, 
 ) {
 	const workPerTask, cachedEntries = 1 << 17, 1 << 19
 	m, n, k := a.Rows, a.Cols, b.Cols
+	if plan.AcrossLanes {
+		leastSquaresAcrossLanes(team, a, b, x, plan, estimates)
+		return
+	}
 	solveMembers := func(room Workspace[float64], lo, hi int) {
 		c := newComplete(team, room, m, n, k, plan)
 		for member := lo; member < hi && c != nil; member++ {
@@ -128,17 +147,17 @@ func (c *complete) solve() bool {
 	c.extractRows(c.z.v.T())
 
 	s, y := RowMajor(c.corner, r, r, r), c.x.Block(0, 0, r, c.x.Cols)
-	graded := c.Longest > c.plan.EvenSpread*c.Shortest
+	graded := c.plan.graded(&c.RankEstimate)
 	if graded {
 		c.estimateOnUnitColumns(s)
 	}
 	Copy(nil, y, c.b.Block(0, 0, r, c.b.Cols))
 	if r == n { // R is a triangle already
 		s = c.z.v.T()
-		SolveTriangular(nil, Upper, s, y)
+		c.solveTriangle(Upper, s, y)
 	} else {
 		c.z.factorSingly(s, c.work)
-		SolveTriangular(nil, Lower, s.T(), y)
+		c.solveTriangle(Lower, s.T(), y)
 		c.z.expandSingly(c.x, c.work)
 		c.measureDropped(graded)
 	}
@@ -148,18 +167,50 @@ func (c *complete) solve() bool {
 	return true
 }
 
+// solveTriangle overwrites Y with the ridge solution for the triangle M, which has zeros outside the part.
+// That comes from the QR factorisation of [√λ·I 0; M Y].
+func (c *complete) solveTriangle(part Triangle, m, y Matrix[float64]) {
+	if c.plan.Lambda == 0 {
+		SolveTriangular(nil, part, m, y)
+		return
+	}
+	r, k := y.Rows, y.Cols
+	stacked, stackedRoom := scratchColumns[float64](2*r, r+k)
+	defer stackedRoom.Release()
+	room := NewScratch[float64](r*r + r)
+	defer room.Release()
+	top := stacked.Block(0, 0, r, r+k)
+	Fill(nil, top, Whole, 0)
+	for j := range r {
+		*top.At(j, j) = math.Sqrt(c.plan.Lambda)
+	}
+	Copy(nil, stacked.Block(r, 0, r, r), m)
+	Copy(nil, stacked.Block(r, r, r, k), y)
+
+	q := Reflectors[float64]{v: stacked.Block(0, 0, 2*r, r), tau: room.Data[r*r:]}
+	triangle := RowMajor(room.Data, r, r, r)
+	q.factorSingly(triangle, c.work)
+	for j := range r {
+		q.reflectBy(j, stacked.from(0, r), c.work)
+	}
+	Copy(nil, y, top.from(0, r))
+	SolveTriangular(nil, Upper, triangle, y)
+}
+
+// leastSafeSquare is the least squared length of a column whose rest can be summed without underflow.
+const leastSafeSquare = 0x1p-600
+
 // estimateRounds is the length of an inverse iteration.
 const estimateRounds = 4
 
 // measureColumns reports whether there is a column that is not zero, and none whose squares could underflow.
 func (c *complete) measureColumns() bool {
-	const leastSafe = 0x1p-600
 	least, most, sum := math.Inf(1), 0.0, 0.0
 	for j := range c.squares {
 		column := c.a.column(j)
 		square := Dot(column, column)
 		c.squares[j] = square
-		if square >= leastSafe {
+		if square >= leastSafeSquare {
 			least, most, sum = min(least, square), max(most, square), sum+square
 		} else if largestMagnitude(column) != 0 {
 			return false

@@ -7,7 +7,7 @@ import "math"
 
 // measureShortRows sets ShortRowsDropped for a solved member, given its A.
 func measureShortRows[S Float](c *complete, a Matrix[S]) {
-	if c.plan.ShortRow == 0 || c.RowSpread <= c.plan.ShortRow || c.Rank == min(a.Rows, a.Cols) {
+	if !c.plan.hasShortRows(&c.RankEstimate, min(a.Rows, a.Cols)) {
 		return
 	}
 	longest := largestMagnitude(c.rowSquares)

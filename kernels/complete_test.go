@@ -37,6 +37,7 @@ func testSmallLeastSquares[S Float](t *testing.T) {
 		}
 		x, estimates := newBatch[S](random, count, n, targets), make([]RankEstimate, count)
 		plan := RankPlan{MostRank: rank, Negligible: 1e-12, TightenAbove: float64(trial % 2), EvenSpread: 2}
+		plan.AcrossLanes = trial%3 > 0 && FitsLaneLeastSquares(m, n, targets)
 		SmallLeastSquares(NewTeam(2), nil, a, b, x, plan, estimates)
 		for k, e := range estimates {
 			what := fmt.Sprintf("trial %d, %d×%d of rank %d: %+v", trial, m, n, rank, e)
@@ -55,10 +56,12 @@ func TestSmallLeastSquaresRefusesColumnsThatUnderflow(t *testing.T) {
 		return Batch[float64]{RowMajor(entries, 2, len(entries)/2, len(entries)/2), 1, len(entries)}
 	}
 	for entry, rank := range map[float64]int{0: 1, 1e-50: 2, 1e-200: 0} {
-		estimates := make([]RankEstimate, 1)
-		SmallLeastSquares(nil, nil, one(1, 0, 0, entry), one(1, 1), one(0, 0), RankPlan{MostRank: 2, Negligible: 1e-12}, estimates)
-		if estimates[0].Rank != rank {
-			t.Errorf("diag(1, %g) has the rank %d, not %d", entry, estimates[0].Rank, rank)
+		for _, acrossLanes := range []bool{false, true} {
+			plan, estimates := RankPlan{MostRank: 2, Negligible: 1e-12, AcrossLanes: acrossLanes}, make([]RankEstimate, 1)
+			SmallLeastSquares(nil, nil, one(1, 0, 0, entry), one(1, 1), one(0, 0), plan, estimates)
+			if estimates[0].Rank != rank {
+				t.Errorf("diag(1, %g) has the rank %d, not %d", entry, estimates[0].Rank, rank)
+			}
 		}
 	}
 }

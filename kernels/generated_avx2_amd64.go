@@ -48,6 +48,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.lanes.chase = laneschaseAVX2F64
 	set.f64.lanes.plan = lanesplanAVX2F64
 	set.f64.lanes.reflector = lanesreflectorAVX2F64
+	set.f64.lanes.pivot = lanespivotAVX2F64
 	set.f64.lanes.inverseRoot = lanesinverseRootAVX2F64
 	set.f64.lanes.rotate = lanesrotateAVX2F64
 	set.f64.oneLane.gemv = oneLanegemvAVX2F64
@@ -56,6 +57,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.oneLane.substitute = oneLanesubstituteAVX2F64
 	set.f64.oneLane.chase = oneLanechaseAVX2F64
 	set.f64.oneLane.reflector = oneLanereflectorAVX2F64
+	set.f64.oneLane.pivot = oneLanepivotAVX2F64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootAVX2F64
 	set.f64.oneLane.rotate = oneLanerotateAVX2F64
 	set.f64.block.widen = blockwidenAVX2F64
@@ -108,6 +110,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.lanes.chase = laneschaseAVX2F32
 	set.f32.lanes.plan = lanesplanAVX2F32
 	set.f32.lanes.reflector = lanesreflectorAVX2F32
+	set.f32.lanes.pivot = lanespivotAVX2F32
 	set.f32.lanes.inverseRoot = lanesinverseRootAVX2F32
 	set.f32.lanes.rotate = lanesrotateAVX2F32
 	set.f32.oneLane.gemv = oneLanegemvAVX2F32
@@ -116,6 +119,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.oneLane.substitute = oneLanesubstituteAVX2F32
 	set.f32.oneLane.chase = oneLanechaseAVX2F32
 	set.f32.oneLane.reflector = oneLanereflectorAVX2F32
+	set.f32.oneLane.pivot = oneLanepivotAVX2F32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootAVX2F32
 	set.f32.oneLane.rotate = oneLanerotateAVX2F32
 }
@@ -247,6 +251,9 @@ func lanesplanAVX2F64(n int, last float64, d, e, negligible, plan *float64, stri
 func lanesreflectorAVX2F64(head, squares, beta, tau, factor *float64)
 
 //go:noescape
+func lanespivotAVX2F64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
 func lanesinverseRootAVX2F64(x *float64)
 
 //go:noescape
@@ -269,6 +276,9 @@ func oneLanechaseAVX2F64(n int, from float64, d, e, start, first, turns *float64
 
 //go:noescape
 func oneLanereflectorAVX2F64(head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func oneLanepivotAVX2F64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
 
 //go:noescape
 func oneLaneinverseRootAVX2F64(x *float64)
@@ -418,6 +428,9 @@ func lanesplanAVX2F32(n int, last float32, d, e, negligible, plan *float32, stri
 func lanesreflectorAVX2F32(head, squares, beta, tau, factor *float32)
 
 //go:noescape
+func lanespivotAVX2F32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
 func lanesinverseRootAVX2F32(x *float32)
 
 //go:noescape
@@ -440,6 +453,9 @@ func oneLanechaseAVX2F32(n int, from float32, d, e, start, first, turns *float32
 
 //go:noescape
 func oneLanereflectorAVX2F32(head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func oneLanepivotAVX2F32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
 
 //go:noescape
 func oneLaneinverseRootAVX2F32(x *float32)

@@ -75,6 +75,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.lanes.chase = laneschaseAVX512F64
 	set.f64.lanes.plan = lanesplanAVX512F64
 	set.f64.lanes.reflector = lanesreflectorAVX512F64
+	set.f64.lanes.pivot = lanespivotAVX512F64
 	set.f64.lanes.inverseRoot = lanesinverseRootAVX512F64
 	set.f64.lanes.rotate = lanesrotateAVX512F64
 	set.f64.block.widen = blockwidenAVX512F64
@@ -154,6 +155,7 @@ func (set *instructionSet) useAVX512() {
 	set.f32.lanes.chase = laneschaseAVX512F32
 	set.f32.lanes.plan = lanesplanAVX512F32
 	set.f32.lanes.reflector = lanesreflectorAVX512F32
+	set.f32.lanes.pivot = lanespivotAVX512F32
 	set.f32.lanes.inverseRoot = lanesinverseRootAVX512F32
 	set.f32.lanes.rotate = lanesrotateAVX512F32
 }
@@ -364,6 +366,9 @@ func lanesplanAVX512F64(n int, last float64, d, e, negligible, plan *float64, st
 
 //go:noescape
 func lanesreflectorAVX512F64(head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func lanespivotAVX512F64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
 
 //go:noescape
 func lanesinverseRootAVX512F64(x *float64)
@@ -592,6 +597,9 @@ func lanesplanAVX512F32(n int, last float32, d, e, negligible, plan *float32, st
 
 //go:noescape
 func lanesreflectorAVX512F32(head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func lanespivotAVX512F32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
 
 //go:noescape
 func lanesinverseRootAVX512F32(x *float32)

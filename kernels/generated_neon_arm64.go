@@ -51,6 +51,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.lanes.chase = laneschaseNEONF64
 	set.f64.lanes.plan = lanesplanNEONF64
 	set.f64.lanes.reflector = lanesreflectorNEONF64
+	set.f64.lanes.pivot = lanespivotNEONF64
 	set.f64.lanes.inverseRoot = lanesinverseRootNEONF64
 	set.f64.lanes.rotate = lanesrotateNEONF64
 	set.f64.oneLane.gemv = oneLanegemvNEONF64
@@ -59,6 +60,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.oneLane.substitute = oneLanesubstituteNEONF64
 	set.f64.oneLane.chase = oneLanechaseNEONF64
 	set.f64.oneLane.reflector = oneLanereflectorNEONF64
+	set.f64.oneLane.pivot = oneLanepivotNEONF64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootNEONF64
 	set.f64.oneLane.rotate = oneLanerotateNEONF64
 	set.f64.block.widen = blockwidenNEONF64
@@ -114,6 +116,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.lanes.chase = laneschaseNEONF32
 	set.f32.lanes.plan = lanesplanNEONF32
 	set.f32.lanes.reflector = lanesreflectorNEONF32
+	set.f32.lanes.pivot = lanespivotNEONF32
 	set.f32.lanes.inverseRoot = lanesinverseRootNEONF32
 	set.f32.lanes.rotate = lanesrotateNEONF32
 	set.f32.oneLane.gemv = oneLanegemvNEONF32
@@ -122,6 +125,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.oneLane.substitute = oneLanesubstituteNEONF32
 	set.f32.oneLane.chase = oneLanechaseNEONF32
 	set.f32.oneLane.reflector = oneLanereflectorNEONF32
+	set.f32.oneLane.pivot = oneLanepivotNEONF32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootNEONF32
 	set.f32.oneLane.rotate = oneLanerotateNEONF32
 }
@@ -262,6 +266,9 @@ func lanesplanNEONF64(n int, last float64, d, e, negligible, plan *float64, stri
 func lanesreflectorNEONF64(head, squares, beta, tau, factor *float64)
 
 //go:noescape
+func lanespivotNEONF64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
 func lanesinverseRootNEONF64(x *float64)
 
 //go:noescape
@@ -284,6 +291,9 @@ func oneLanechaseNEONF64(n int, from float64, d, e, start, first, turns *float64
 
 //go:noescape
 func oneLanereflectorNEONF64(head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func oneLanepivotNEONF64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
 
 //go:noescape
 func oneLaneinverseRootNEONF64(x *float64)
@@ -442,6 +452,9 @@ func lanesplanNEONF32(n int, last float32, d, e, negligible, plan *float32, stri
 func lanesreflectorNEONF32(head, squares, beta, tau, factor *float32)
 
 //go:noescape
+func lanespivotNEONF32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
 func lanesinverseRootNEONF32(x *float32)
 
 //go:noescape
@@ -464,6 +477,9 @@ func oneLanechaseNEONF32(n int, from float32, d, e, start, first, turns *float32
 
 //go:noescape
 func oneLanereflectorNEONF32(head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func oneLanepivotNEONF32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
 
 //go:noescape
 func oneLaneinverseRootNEONF32(x *float32)

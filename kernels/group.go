@@ -53,6 +53,7 @@ type group[T Float] struct {
 	width int // the lanes in an entry, a whole number of vectors
 	count int // lanes in use; the others hold zeros
 	free  []T
+	spare []T // two entries, for any step to use
 	// copies is room for two vectors if the members are solved alone, by a CPU that has vector kernels.
 	copies []T
 }
@@ -77,7 +78,7 @@ func eachGroup[T Float](team *Team, members, entries, work int, solve func(g *gr
 	empty := newGroup[T](members, entries)
 	team.Ranges(members, roundUp(ceilDiv(workPerTask, work), empty.width), func(first, last int) {
 		g := empty
-		size := entries * g.width
+		size := (entries + 2) * g.width
 		scratch := NewScratch[T](size + 2*longestAlone)
 		defer scratch.Release()
 		if g.width < g.micro.lanes.width {
@@ -85,6 +86,7 @@ func eachGroup[T Float](team *Team, members, entries, work int, solve func(g *gr
 		}
 		for lo := first; lo < last; lo += g.width {
 			g.count, g.free = min(g.width, last-lo), scratch.Data[:size]
+			g.spare = g.vector(2).data
 			solve(&g, lo, lo+g.count)
 		}
 	})
@@ -130,14 +132,20 @@ func (g *group[T]) vector(n int) laneVector[T] {
 	return v
 }
 
+// clone returns a copy of a, by rows.
+func (g *group[T]) clone(a laneMatrix[T]) laneMatrix[T] {
+	m := g.matrix(a.rows, a.cols)
+	for i := range a.rows {
+		g.copyVector(m.row(i), a.row(i))
+	}
+	return m
+}
+
 // identity returns ones on the diagonal and zeros elsewhere.
 func (g *group[T]) identity(rows, cols int) laneMatrix[T] {
 	m := g.zeros(rows, cols)
 	for j := range min(rows, cols) {
-		ones := m.entry(j, j)[:g.count]
-		for k := range ones {
-			ones[k] = 1
-		}
+		g.fill(m.entry(j, j), 1)
 	}
 	return m
 }
@@ -156,6 +164,14 @@ func interleave[T, S Float](g *group[T], src Batch[S]) laneMatrix[T] {
 		copyBlock(g.micro, RowMajor(dst.entry(i, 0), length, g.count, g.width), src.across(i, length).T())
 	}
 	return dst
+}
+
+// interleaveByRows does so in a row-major matrix, and may take twice its room.
+func interleaveByRows[T, S Float](g *group[T], src Batch[S]) laneMatrix[T] {
+	if src.liesByColumns() {
+		return g.clone(interleave(g, src))
+	}
+	return interleave(g, src)
 }
 
 // zerosLike returns zeros that lie as the members of b do.

@@ -1,5 +1,7 @@
 package kernels
 
+import "math"
+
 // Small matrices are worked on several at once. Their entries are interleaved, so
 // that one vector holds the same entry of each, and an algorithm runs on all of them
 // in step with no shuffles. Lanes never mix, so a result does not depend on its neighbours.
@@ -31,6 +33,9 @@ type laneKernels[T Float] struct {
 	// reflector takes x's head, which it sets to 1, and the squares of its tail. With the tail times factor,
 	// that is the v for which (I − τvvᵀ)·x = β·e₁. τ is 0 if x is such a vector already.
 	reflector func(head, squares, beta, tau, factor *T)
+	// pivot finds the place of the first entry of the greatest magnitude, among those that exceed their floors,
+	// or −1. under is the sum of the magnitudes of the others.
+	pivot func(n int, x *T, xStride int, floors *T, floorStride int, place, under *T)
 	// inverseRoot replaces x by 1/√x, or by 0 unless x > 0.
 	inverseRoot func(x *T)
 	// rotate applies the first (c, s) of every four turns to columns (0, 1) … (n−1, n) of A.
@@ -70,6 +75,15 @@ func (m laneMatrix[T]) reversed() laneMatrix[T] {
 	return m
 }
 
+// swapColumns swaps two columns of the matrix in lane k.
+func (m *laneMatrix[T]) swapColumns(k, i, j int) {
+	left, right, stride := &m.data[m.origin+i*m.colStride+k], &m.data[m.origin+j*m.colStride+k], m.rowStride
+	for row := range m.rows {
+		x, y := offset(left, row*stride), offset(right, row*stride)
+		*x, *y = *y, *x
+	}
+}
+
 // A laneVector is a row, column or diagonal of a laneMatrix.
 type laneVector[T Float] struct {
 	data           []T
@@ -80,6 +94,10 @@ type laneVector[T Float] struct {
 // column returns column j from row i down.
 func (m laneMatrix[T]) column(i, j int) laneVector[T] {
 	return laneVector[T]{m.data, m.index(i, j), m.rows - i, m.rowStride}
+}
+
+func (m laneMatrix[T]) row(i int) laneVector[T] {
+	return laneVector[T]{m.data, m.index(i, 0), m.cols, m.colStride}
 }
 
 func (m laneMatrix[T]) diagonal() laneVector[T] {
@@ -95,6 +113,35 @@ func (v laneVector[T]) asColumn() laneMatrix[T] {
 func (v laneVector[T]) slice(lo, hi int) laneVector[T] {
 	v.origin, v.length = v.origin+lo*v.stride, hi-lo
 	return v
+}
+
+func (v laneVector[T]) clearLane(k int) {
+	for i := range v.length {
+		v.data[v.origin+i*v.stride+k] = 0
+	}
+}
+
+// positiveRange returns the least and the largest of the squares in lane k that are not zero, or two zeros.
+// They order as their bits do, which can be compared with no branch.
+func (v *laneVector[T]) positiveRange(k int) (least, most float64) {
+	belowLeast, mostBits := uint64(math.MaxUint64), uint64(0)
+	for i := range v.length {
+		bits := math.Float64bits(float64(v.data[v.origin+i*v.stride+k]))
+		belowLeast, mostBits = min(belowLeast, bits-1), max(mostBits, bits)
+	}
+	return math.Float64frombits(belowLeast + 1), math.Float64frombits(mostBits)
+}
+
+// fill sets every lane of an entry that is in use.
+func (g *group[T]) fill(entry []T, value T) {
+	for k := range entry[:g.count] {
+		entry[k] = value
+	}
+}
+
+// copyVector sets the first entries of dst to as many of src as both have.
+func (g *group[T]) copyVector(dst, src laneVector[T]) {
+	g.micro.block.copy(min(dst.length, src.length), g.width, &src.data[src.origin], src.stride, &dst.data[dst.origin], dst.stride)
 }
 
 // addProduct adds alpha·A·x to y. Here and below, k is the first lane of each vector.
@@ -132,6 +179,11 @@ func (g *group[T]) addSquares(sum []T, x laneVector[T]) {
 	}
 }
 
+// addColumnSquares adds the squared length of each column of a row-major A to the contiguous sums.
+func (g *group[T]) addColumnSquares(sums laneVector[T], a laneMatrix[T]) {
+	g.micro.block.addSquares(a.rows, a.cols*g.width, &a.data[a.origin], a.rowStride, &sums.data[sums.origin])
+}
+
 // multiply multiplies y by x, entry by entry.
 func (g *group[T]) multiply(x, y laneVector[T]) {
 	for k := 0; k < g.count && y.length > 0; k += g.lanes.width {
@@ -164,4 +216,11 @@ func (g *group[T]) solveUpper(u laneMatrix[T], x laneVector[T]) {
 func (g *group[T]) findLargest(largest []T, x laneVector[T]) {
 	clear(largest[:g.count])
 	g.micro.block.keepLarger(x.length, g.count, &x.data[x.origin], x.stride, &largest[0])
+}
+
+// findPivots is the lane kernel pivot.
+func (g *group[T]) findPivots(x, floors laneVector[T], places, under []T) {
+	for k := 0; k < g.count; k += g.lanes.width {
+		g.lanes.pivot(x.length, &x.data[x.origin+k], x.stride, &floors.data[floors.origin+k], floors.stride, &places[k], &under[k])
+	}
 }

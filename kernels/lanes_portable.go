@@ -17,6 +17,7 @@ func portableLanes[T Float]() laneKernels[T] {
 		chase:       chasePortable[T],
 		plan:        planPortable[T],
 		reflector:   laneReflectorPortable[T],
+		pivot:       lanePivotPortable[T],
 		inverseRoot: inverseRootPortable[T],
 		rotate:      laneRotatePortable[T],
 	}
@@ -152,6 +153,19 @@ func laneReflectorPortable[T Float](head, squares, beta, tau, factor *T) {
 		*beta = -*beta
 	}
 	*tau, *factor = (*beta-first) / *beta, 1/(first-*beta)
+}
+
+func lanePivotPortable[T Float](n int, x *T, xStride int, floors *T, floorStride int, place, under *T) {
+	var largest T
+	*place, *under = -1, 0
+	for i := range n {
+		switch size := T(math.Abs(float64(*offset(x, i*xStride)))); {
+		case size <= *offset(floors, i*floorStride):
+			*under += size
+		case size > largest:
+			*place, largest = T(i), size
+		}
+	}
 }
 
 func inverseRootPortable[T Float](x *T) {

@@ -5,6 +5,9 @@ import "math"
 // MostTriangleNorms is the largest order for [TriangleNorms]. Beyond it, products that a team shares are quicker.
 const MostTriangleNorms = 1024
 
+// powerRounds is the length of a power iteration.
+const powerRounds = 3
+
 // firstIterate starts the power iterations. Its entries are unrelated, and none is small.
 var firstIterate = func() (x [MostTriangleNorms]float64) {
 	for i := range x {
@@ -17,7 +20,6 @@ var firstIterate = func() (x [MostTriangleNorms]float64) {
 // TriangleNorms estimates |R|₂ and |R⁻¹|₂ from below for an upper triangular R, by power iteration, and by
 // that many rounds of inverse iteration. It clears some entries below the diagonal.
 func TriangleNorms[T Float](r Matrix[T], rounds int) [2]float64 {
-	const powerRounds = 3
 	n := r.Rows
 	scratch := NewScratch[T](2 * n)
 	defer scratch.Release()

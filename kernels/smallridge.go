@@ -99,13 +99,13 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 	n := r.gram.rows
 	norms := r.penalize()
 	x, spare := r.vector(n), r.vector(n)
-	largest := r.growth(&x, func() {
+	largest := r.growth(&x, powerRounds, func() {
 		clear(spare.data)
 		r.addProduct(1, r.gram, x, spare)
 		x, spare = spare, x
 	})
 	factored := r.cholesky()
-	inverse := r.growth(&x, func() { r.solveGram(x.asColumn()) })
+	inverse := r.growth(&x, powerRounds, func() { r.solveGram(x.asColumn()) })
 
 	refined := r.perLane()
 	for k := range r.count {
@@ -221,13 +221,9 @@ func (r *laneRidge[T]) solveGram(x laneMatrix[T]) {
 
 // growth estimates from below the square root of the norm of a symmetric operator,
 // by power iteration. apply replaces *x by its image.
-func (g *group[T]) growth(x *laneVector[T], apply func()) (estimates [mostLanes]float64) {
-	const rounds = 3
+func (g *group[T]) growth(x *laneVector[T], rounds int, apply func()) (estimates [mostLanes]float64) {
 	for i := range x.length {
-		entries := x.entry(i)[:g.count]
-		for k := range entries {
-			entries[k] = T(firstIterate[i])
-		}
+		g.fill(x.entry(i), T(firstIterate[i]))
 	}
 	before, after, factors := g.perLane(), g.perLane(), g.perLane()
 	for range rounds - 1 {
@@ -254,7 +250,7 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 	for i, square := range squares.data {
 		norms.data[i] = T(math.Sqrt(float64(square)))
 	}
-	inverse := r.growth(&x, func() {
+	inverse := r.growth(&x, powerRounds, func() {
 		r.multiply(norms, x)
 		r.solveGram(x.asColumn())
 		r.multiply(norms, x)

@@ -20,16 +20,19 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 		thinSVD(team, a, u, s, vt, failed)
 		return
 	}
+	wanted := noVectors
+	if u.present() {
+		wanted = allVectors
+	}
 	entries := 2*laneEntries(m, n) + laneEntries(n, n) + m + 12*(n+2)
 	eachGroup(team, a.Count, entries, 8*m*n*n+256*n, func(g *group[T], lo, hi int) {
-		svd := laneSVD[T]{group: g, failed: failed[lo:hi]}
-		svd.factors, svd.squares, svd.spare = g.perLane(), g.perLane(), g.perLane()
+		svd := laneSVD[T]{group: g, failed: failed[lo:hi], factors: g.perLane()}
 		tall := interleave(g, a.members(lo, hi))
 		if a.Rows < a.Cols {
 			tall = tall.t()
 		}
 		svd.normalize(tall)
-		svd.factor(tall, u.present())
+		svd.factor(tall, wanted)
 		left, right := svd.left, svd.right
 		if a.Rows < a.Cols {
 			left, right = right, left
@@ -42,16 +45,24 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 // factors·A = left·B·rightᵀ, where the bidiagonal B ends as a diagonal.
 type laneSVD[T Float] struct {
 	*group[T]
-	failed         []bool
-	factors        []T
-	squares, spare []T           // for each lane
-	d, e           laneVector[T] // e[i+1] lies beside d[i], and both ends of e are zero
-	left, right    laneMatrix[T] // empty if no vectors are wanted
+	failed      []bool
+	factors     []T
+	d, e        laneVector[T] // e[i+1] lies beside d[i], and both ends of e are zero
+	left, right laneMatrix[T] // empty unless wanted
 }
+
+// wantedVectors says which singular vectors to find.
+type wantedVectors int
+
+const (
+	noVectors wantedVectors = iota
+	rightVectors
+	allVectors
+)
 
 // normalize brings each lane's norm near 1 by a power of two, and clears those that are not finite.
 func (f *laneSVD[T]) normalize(a laneMatrix[T]) {
-	squares := f.squares
+	squares := f.perLane()
 	for j := range a.cols {
 		f.addSquares(squares, a.column(0, j))
 	}
@@ -73,7 +84,7 @@ func (f *laneSVD[T]) normalize(a laneMatrix[T]) {
 }
 
 // factor reduces a to a bidiagonal, diagonalises that, and transforms its vectors back.
-func (f *laneSVD[T]) factor(a laneMatrix[T], wantVectors bool) {
+func (f *laneSVD[T]) factor(a laneMatrix[T], wanted wantedVectors) {
 	m, n := a.rows, a.cols
 	f.d, f.e = f.vector(n), f.vector(n+1)
 	leftTau, rightTau, work := f.vector(n), f.vector(n), f.vector(m)
@@ -86,41 +97,19 @@ func (f *laneSVD[T]) factor(a laneMatrix[T], wantVectors bool) {
 			f.reflect(rowTail(j), rightTau.entry(j), a.from(j+1, j+1).t(), work)
 		}
 	}
-	if !wantVectors {
-		f.diagonalize()
-		return
+	if wanted >= rightVectors {
+		f.right = f.identity(n, n)
 	}
-	f.left, f.right = f.identity(m, n), f.identity(n, n)
+	if wanted == allVectors {
+		f.left = f.identity(m, n)
+	}
 	f.diagonalize()
-	for j := n - 1; j >= 0; j-- {
+	for j := n - 1; j >= 0 && wanted != noVectors; j-- {
 		f.reflect(a.column(j, j), leftTau.entry(j), f.left.from(j, 0), work)
 		if j+1 < n {
 			f.reflect(rowTail(j), rightTau.entry(j), f.right.from(j+1, 0), work)
 		}
 	}
-}
-
-// makeReflector overwrites x with the v for which (I − τvvᵀ)·x = β·e₁.
-func (f *laneSVD[T]) makeReflector(x laneVector[T], beta, tau []T) {
-	heads, tail, factors := x.entry(0), x.slice(1, x.length), f.spare
-	clear(f.squares)
-	f.addSquares(f.squares, tail)
-	for k := 0; k < f.count; k += f.lanes.width {
-		f.lanes.reflector(&heads[k], &f.squares[k], &beta[k], &tau[k], &factors[k])
-	}
-	f.scale(tail, factors)
-}
-
-// reflect overwrites C with (I − τvvᵀ)·C.
-func (g *group[T]) reflect(v laneVector[T], tau []T, c laneMatrix[T], work laneVector[T]) {
-	if v.length == 1 || c.cols == 0 {
-		return
-	}
-	weights := work.slice(0, c.cols)
-	clear(work.data[:c.cols*g.width])
-	g.addProduct(1, c.t(), v, weights)
-	g.scale(weights, tau)
-	g.subtractOuter(weights, v, c.t())
 }
 
 // diagonalize sweeps until all of e is negligible. Each lane works on its own last
@@ -156,6 +145,8 @@ func (f *laneSVD[T]) diagonalize() {
 			f.lanes.chase(hi-lo, T(lo), &d[lo*width+k], &e[lo*width+k], &starts[k], &firsts[k], &turns[k], width)
 			if v.rows > 0 {
 				f.rotate(v, k, lo, hi, turns)
+			}
+			if u.rows > 0 {
 				f.rotate(u, k, lo, hi, turns[2*width:])
 			}
 		}

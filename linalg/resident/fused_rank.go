@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -15,6 +16,15 @@ import (
 type rankJudge struct {
 	data       backend.Precision
 	rows, cols int
+	lambda     float64
+}
+
+// newRankJudge takes a penalty that is real, or none. Under a real one the data count as exact.
+func newRankJudge(a backend.Matrix, data backend.Precision, lambda float64) rankJudge {
+	if lambda > 0 {
+		data = backend.Float64
+	}
+	return rankJudge{data: data, rows: a.Rows(), cols: a.Cols(), lambda: lambda}
 }
 
 func (j rankJudge) arithmeticNoise() float64 { return regressionNoise(max(j.rows, j.cols)) }
@@ -49,6 +59,7 @@ func (j rankJudge) mostRank() int {
 
 func (j rankJudge) plan(mostRank int) backend.RankPlan {
 	plan := backend.RankPlan{
+		Lambda:   j.lambda,
 		MostRank: mostRank,
 		// Among columns that count as even, the noise of the longest may fall on the shortest.
 		Negligible:   evenSpread * max(j.arithmeticNoise(), j.data.Epsilon()),
@@ -95,39 +106,14 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 }
 
 func (j rankJudge) report(e *backend.RankEstimate) Report {
-	return Report{Route: QR, Rank: e.Rank, Dropped: min(j.rows, j.cols) - e.Rank, Condition: max(1, e.Largest/e.Smallest)}
-}
-
-func (r fusedRidge) rankJudge() rankJudge {
-	return rankJudge{data: r.a.Precision(), rows: r.a.Rows(), cols: r.a.Cols()}
-}
-
-// byPivotedQR solves members that are in range, and leaves those in doubt to the routes.
-func (r fusedRidge) byPivotedQR(s *backend.Scope) (backend.Matrix, []Report) {
-	judge := r.rankJudge()
-	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
-	reports := make([]Report, max(r.a.Batch(), 0))
-	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.plan(judge.mostRank()))
-	var others selection
-	for i := range estimates {
-		e := &estimates[i]
-		if judge.accepts(e, judge.unframed()) && inRange(judge.data, e.Smallest) { // so X cannot overflow
-			reports[i] = judge.report(e)
-		} else {
-			others.runs = extend(others.runs, i)
-		}
+	condition := e.Largest / e.Smallest
+	if j.lambda > 0 {
+		condition = math.Sqrt((square(e.Largest) + j.lambda) / (square(e.Smallest) + j.lambda))
 	}
-	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		part := r.gather(s, others)
-		t := newRegression(s, part.a, part.b, []float64{0}, Options{})
-		t.pivoted = true
-		x, reports := t.solveEach(s)
-		return x[0], reports[0]
-	})
-	return x, unlessFailed(s, reports)
+	return Report{Route: QR, Rank: e.Rank, Dropped: min(j.rows, j.cols) - e.Rank, Condition: max(1, condition)}
 }
 
-// offerPivotedQR gives the pending members of a plain least-squares problem to the fused primitive.
+// offerPivotedQR gives the pending members of a regression to the fused primitive.
 // gram holds their Gram matrices, or is absent.
 func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
 	if p.suitsPivotedQR(s) && !p.task.pivoted && p.rankJudge().fitsCache(p.b.Cols()) {
@@ -151,13 +137,21 @@ func (p problem) suitsPivotedQR(s *backend.Scope) bool {
 
 // pivotUpTo solves the members that keep accepts, if their rank is at most the given one.
 func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep func(*member) bool) {
+	var lambdas []float64 // which differ only if the members were scaled
 	for i, m := range p.members {
-		m.trusted = m.pending() && m.lambda == 0 && keep(m) && (!m.fades || p.rankJudge().pivotsWithoutGap())
+		realOrNone := m.lambda == 0 || p.countsAsExact(m)
+		m.trusted = m.pending() && realOrNone && keep(m) && (!m.fades || p.rankJudge().pivotsWithoutGap())
 		if m.trusted && most < p.tall.Cols() && present(gram) {
 			m.trusted = !plainlyExceedsRank(s, memberOf(gram, i), most)
 		}
+		if m.trusted && !slices.Contains(lambdas, m.lambda) {
+			lambdas = append(lambdas, m.lambda)
+		}
 	}
-	p.attempt(s, isTrusted, func(p problem, s *backend.Scope) { p.byPivotedQR(s, most) })
+	for _, lambda := range lambdas {
+		shares := func(m *member) bool { return m.trusted && m.lambda == lambda }
+		p.attempt(s, shares, func(p problem, s *backend.Scope) { p.byPivotedQR(s, most, lambda) })
+	}
 }
 
 // plainlyExceedsRank reports whether the first columns of one Gram matrix show a greater rank.
@@ -174,12 +168,12 @@ func plainlyExceedsRank(parent *backend.Scope, gram backend.Matrix, rank int) bo
 }
 
 func (p problem) rankJudge() rankJudge {
-	a := p.orient(p.tall)
-	return rankJudge{data: p.task.data, rows: a.Rows(), cols: a.Cols()}
+	return newRankJudge(p.orient(p.tall), p.task.data, 0)
 }
 
-func (p problem) byPivotedQR(s *backend.Scope, mostRank int) {
-	a, judge := p.orient(p.tall), p.rankJudge()
+func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
+	a := p.orient(p.tall)
+	judge := newRankJudge(a, p.task.data, lambda)
 	if p.task.framed() {
 		p.measureColumns(s)
 	}

@@ -110,8 +110,9 @@ func (r fusedRidge) solveInto(s *backend.Scope, x backend.Matrix) []Report {
 func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
-	var widened, pivoted, filtered, others selection
-	pivots := r.lambda == 0 && r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
+	var widened, pivoted, cut, filtered, others selection
+	pivots := r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
+	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
 	origin := provenance{data: r.a.Precision()}
 	passed := r.passProbation(s, x, estimates, func(int) provenance { return origin })
 	for i := range estimates {
@@ -121,9 +122,11 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
+		case cuts && r.fades(e) && r.suitsPivotedQR(e):
+			cut.runs = extend(cut.runs, i)
 		case pivots && r.fades(e):
 			others.runs = extend(others.runs, i)
-		case pivots && dataInRange(e, r.a.Precision()):
+		case pivots && r.suitsPivotedQR(e):
 			pivoted.runs = extend(pivoted.runs, i)
 		case svdBeatsQR(s, r.a) && r.suitsSVD(e):
 			filtered.runs = extend(filtered.runs, i)
@@ -133,7 +136,10 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	}
 	widened.redo(s, x, reports, r.inFloat64(widened))
 	pivoted.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, pivoted).byPivotedQR(s)
+		return r.gather(s, pivoted).byPivotedQR(s, cuts && r.pivotsAcrossLanes())
+	})
+	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		return r.gather(s, cut).byCut(s)
 	})
 	// For these a fused SVD costs less than Householder QR, and settles the rank as well.
 	filtered.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
@@ -157,7 +163,7 @@ func (r fusedRidge) byRoutes(s *backend.Scope, route Route) (backend.Matrix, []R
 
 // fades reports whether a member's pivots show that a pivoted QR would be wasted on it.
 func (r fusedRidge) fades(e *backend.RidgeEstimate) bool {
-	return manyFaint(e.FaintPivots, min(r.a.Rows(), r.a.Cols())) && !r.rankJudge().pivotsWithoutGap()
+	return r.lambda == 0 && manyFaint(e.FaintPivots, min(r.a.Rows(), r.a.Cols())) && !r.rankJudge().pivotsWithoutGap()
 }
 
 // suitsSVD reports whether a member is in range, and has no columns that only QR is blind to.

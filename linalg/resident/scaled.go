@@ -45,10 +45,12 @@ func (p problem) suitsScaledSVD(m *member) bool {
 	return plain && m.lambda == 0 && p.mildlyGraded(m)
 }
 
+// nearNoise is the ratio to the noise up to which the last singular value that is kept shows no gap.
+const nearNoise = 1e4
+
 // byScaledSVD solves the members with no gap at the cut-off, and those whose kept part is whole or well
 // conditioned. For the others the graded SVD gives more digits.
 func (p problem) byScaledSVD(s *backend.Scope) {
-	const nearNoise = 1e4
 	core, units := p.core(), p.units(s)
 	scaled := newInLayout(s, core, core.Batch())
 	s.Divide(scaled, core, units)

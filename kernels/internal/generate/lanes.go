@@ -14,6 +14,7 @@ var laneKernels = []kernel{
 	{"lanes.chase", "n int, from T, d, e, start, first, turns *T, stride int", "", laneChase},
 	{"lanes.plan", "n int, last T, d, e, negligible, plan *T, stride, backStride int", "", lanePlan},
 	{"lanes.reflector", "head, squares, beta, tau, factor *T", "", laneReflector},
+	{"lanes.pivot", "n int, x *T, xStride int, floors *T, floorStride int, place, under *T", "", lanePivot},
 	{"lanes.inverseRoot", "x *T", "", laneInverseRoot},
 	{"lanes.rotate", "rows, n int, a *T, rowStride, colStride int, turns *T, stride int", "", laneRotate},
 }
@@ -243,6 +244,25 @@ func laneReflector(k *builder) {
 	set("tau", k.div(k.sub(beta, head), beta), zero)
 	set("factor", k.div(k.constant(1), k.sub(head, beta)), zero)
 	k.put(place, k.constant(1))
+}
+
+func lanePivot(k *builder) {
+	x, xStride := k.integer("x"), k.stride("xStride")
+	floors, floorStride := k.integer("floors"), k.stride("floorStride")
+	zero, one, sign := k.constant(0), k.constant(1), k.signBit()
+	index, place, largest, under := k.constant(0), k.constant(-1), k.constant(0), k.constant(0)
+	k.countDown(k.integer("n"), 1, func() {
+		size := k.clearBits(k.get(at(x)), sign)
+		candidate := k.ifLess(k.get(at(floors)), size, size, zero)
+		k.assign(under, k.add(under, k.sub(size, candidate)))
+		k.assign(place, k.ifLess(largest, candidate, index, place))
+		k.assign(largest, k.ifLess(largest, candidate, candidate, largest))
+		k.assign(index, k.add(index, one))
+		k.step(x, xStride)
+		k.step(floors, floorStride)
+	})
+	k.put(at(k.integer("place")), place)
+	k.put(at(k.integer("under")), under)
 }
 
 func laneInverseRoot(k *builder) {

@@ -1,0 +1,66 @@
+package kernels
+
+import (
+	"math"
+	"slices"
+)
+
+// Pivots find the rank only where the singular values have a gap. Otherwise R·D⁻¹ = U·Σ·Vᵀ says what to keep,
+// where D = I unless the columns are graded. With only those columns of U, UᵀR·X = UᵀQᵀB has a rank that is plain.
+
+// cut replaces the given rows of R and QᵀB by that problem, factors it, and returns the highest rank.
+func (c *laneComplete) cut(rows int) (rank int) {
+	r, projected := c.a.block(0, 0, rows, c.a.cols), c.b.block(0, 0, rows, c.b.cols)
+	svd := laneSVD[float64]{group: c.group, factors: c.perLane(), failed: make([]bool, c.count)}
+	scaled := c.inUnits(r)
+	svd.normalize(scaled.t())
+	svd.factor(scaled.t(), rightVectors)
+	u := svd.right
+	for k := range c.count {
+		c.dropNoise(k, &svd)
+	}
+
+	c.a, c.b = c.zeros(r.cols, rows).t(), c.zeros(projected.cols, rows).t()
+	c.addProducts(1, r.t(), u, c.a.t())
+	c.addProducts(1, projected.t(), u, c.b.t())
+	return c.factor(0, 0) // pivoting on the rows leaves those that are zero so
+}
+
+// inUnits returns R·D⁻¹.
+func (c *laneComplete) inUnits(r laneMatrix[float64]) laneMatrix[float64] {
+	scaled, inverses := c.clone(r), c.perLane()
+	for j := range r.cols {
+		for k, square := range c.squares.entry(j)[:c.count] {
+			inverses[k] = 1
+			if square > 0 && c.plan.graded(&c.estimates[k]) {
+				inverses[k] = 1 / math.Sqrt(square)
+			}
+		}
+		c.scale(scaled.column(0, j), inverses)
+	}
+	return scaled
+}
+
+// dropNoise clears lane k of the columns of U whose values are noise, and records the extremes of the others.
+func (c *laneComplete) dropNoise(k int, svd *laneSVD[float64]) {
+	var room [mostSmallValues]float64
+	values, e := room[:svd.d.length], &c.estimates[k]
+	for j := range values {
+		values[j] = math.Abs(svd.d.entry(j)[k]) / svd.factors[k]
+	}
+	largest, graded := slices.Max(values), c.plan.graded(e)
+	floor, least := c.plan.Floor(largest, e.Frobenius, graded), largest
+	for j, value := range values {
+		if value > floor && !svd.failed[k] {
+			least = min(least, value)
+		} else {
+			svd.right.column(0, j).clearLane(k)
+		}
+	}
+	e.Rank = 0
+	if graded {
+		e.UnitSmallest = least
+	} else {
+		e.Largest, e.Smallest = largest, least
+	}
+}

@@ -1,0 +1,97 @@
+package kernels
+
+import "slices"
+
+// A lanePivotedQR is [pivotedQR] for a group. Each lane has its own pivots and its own rank. Once
+// its columns have all dropped out they are zero, and the remaining reflectors leave it alone.
+type lanePivotedQR struct {
+	*group[float64]
+	a, b laneMatrix[float64] // which become R and QᵀB; A is row-major
+	// labels has a column for each of A's, which follows it to its place. Its rows are the column's squared
+	// length, the square at which the rest of it drops out, and where it came from.
+	labels                   laneMatrix[float64]
+	squares, floors, order   laneVector[float64]
+	rests, work              laneVector[float64]
+	beta, tau, places, under []float64
+	estimates                []RankEstimate
+}
+
+func newLanePivotedQR(g *group[float64], a, b laneMatrix[float64], estimates []RankEstimate) lanePivotedQR {
+	p := lanePivotedQR{group: g, a: a, b: b, labels: g.zeros(a.cols, 3).t(), estimates: estimates}
+	p.squares, p.floors, p.order = p.labels.row(0), p.labels.row(1), p.labels.row(2)
+	p.rests, p.work = g.vector(a.cols), g.vector(max(a.cols, b.cols))
+	p.beta, p.tau, p.places, p.under = g.perLane(), g.perLane(), g.perLane(), g.perLane()
+	g.addColumnSquares(p.squares, a)
+	for j := range a.cols {
+		g.fill(p.order.entry(j), float64(j))
+	}
+	return p
+}
+
+// factor sets each Rank, and adds the squares of what it drops to Dropped and UnitDropped. It returns the highest
+// rank, and so many rows of A hold R. The lanes whose RowSpread is above evenSpread pivot on their rows too.
+func (p *lanePivotedQR) factor(negligible, evenSpread float64) (rank int) {
+	short := min(p.a.rows, p.a.cols)
+	p.micro.block.scale(p.a.cols, p.width, &p.squares.entry(0)[0], p.squares.stride,
+		&p.floors.entry(0)[0], p.floors.stride, negligible*negligible)
+	uneven := func(e RankEstimate) bool { return e.RowSpread > evenSpread }
+	pivotsRows := slices.ContainsFunc(p.estimates, uneven)
+	for ; rank < short && p.advanceLongest(rank); rank++ {
+		if pivotsRows {
+			p.raiseLargest(rank, evenSpread)
+		}
+		v := p.a.column(rank, rank)
+		p.makeReflector(v, p.beta, p.tau)
+		p.reflect(v, p.tau, p.a.from(rank, rank+1), p.work)
+		p.reflect(v, p.tau, p.b.from(rank, 0), p.work)
+		copy(v.entry(0), p.beta)
+		for i := 1; rank+i < short; i++ {
+			clear(v.entry(i)[:p.width])
+		}
+	}
+	return rank
+}
+
+// advanceLongest swaps into column j the one that is longest from row j down, and reports whether any lane has one.
+func (p *lanePivotedQR) advanceLongest(j int) (live bool) {
+	n := p.a.cols
+	clear(p.rests.data)
+	p.addColumnSquares(p.rests.slice(j, n), p.a.from(j, j))
+	p.findPivots(p.rests.slice(j, n), p.floors.slice(j, n), p.places, p.under)
+	for k, place := range p.places[:p.count] {
+		if p.under[k] > 0 {
+			p.dropNegligible(k, j)
+		}
+		if place >= 0 {
+			live, p.estimates[k].Rank = true, j+1
+			p.a.swapColumns(k, j, j+int(place))
+			p.labels.swapColumns(k, j, j+int(place))
+		}
+	}
+	return live
+}
+
+// dropNegligible clears, from row j down, the columns of lane k that drop out.
+func (p *lanePivotedQR) dropNegligible(k, j int) {
+	e := &p.estimates[k]
+	for column := j; column < p.a.cols; column++ {
+		if rest := p.rests.entry(column)[k]; rest > 0 && rest <= p.floors.entry(column)[k] {
+			e.Dropped += rest
+			e.UnitDropped += rest / p.squares.entry(column)[k]
+			p.a.column(j, column).clearLane(k)
+		}
+	}
+}
+
+// raiseLargest swaps into row j the one below it that has the largest entry of column j.
+func (p *lanePivotedQR) raiseLargest(j int, evenSpread float64) {
+	clear(p.spare)
+	p.findPivots(p.a.column(j, j), laneVector[float64]{data: p.spare}, p.places, p.under)
+	rowsOfA, rowsOfB := p.a.from(0, j).t(), p.b.t()
+	for k, place := range p.places[:p.count] {
+		if place >= 0 && p.estimates[k].RowSpread > evenSpread {
+			rowsOfA.swapColumns(k, j, j+int(place))
+			rowsOfB.swapColumns(k, j, j+int(place))
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// The small members that their Gram matrix cannot serve go to the fused pivoted QR. If its pivots show
+// no gap, the same primitive can cut the tiniest by their singular values. The rest go down the routes.
+
+func (r fusedRidge) rankJudge() rankJudge { return newRankJudge(r.a, r.a.Precision(), r.lambda) }
+
+// suitsPivotedQR reports whether a member is in range, and has a real penalty or none.
+func (r fusedRidge) suitsPivotedQR(e *backend.RidgeEstimate) bool {
+	data, frobenius := r.a.Precision(), math.Sqrt(e.Squares)
+	exact := data == backend.Float64 || r.lambda > realPenalty(roundingNoise(data, frobenius, frobenius))
+	return dataInRange(e, data) && (r.lambda == 0 || exact && inRange(backend.Float64, math.Sqrt(r.lambda)))
+}
+
+// pivotsAcrossLanes reports whether the members are so small that lanes save more than their swaps cost.
+func (r fusedRidge) pivotsAcrossLanes() bool {
+	const mostRows, mostEntries = 64, 640
+	return r.a.Rows() <= mostRows && r.a.Rows()*r.a.Cols() <= mostEntries
+}
+
+// byPivotedQR solves such members. Those that lanes cannot settle get a closer look, one by one.
+func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Matrix, []Report) {
+	judge := r.rankJudge()
+	plan := judge.plan(judge.mostRank())
+	plan.AcrossLanes = acrossLanes
+	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
+	reports := make([]Report, max(r.a.Batch(), 0))
+	estimates := s.FusedLeastSquares(x, r.a, r.b, plan)
+	cuts := s.InterleavesLeastSquares(r.a, r.b.Cols())
+	var cut, others selection
+	for i := range estimates {
+		switch e := &estimates[i]; {
+		case judge.accepts(e, judge.unframed()) && r.holdsSolution(e):
+			reports[i] = judge.report(e)
+		case cuts && judge.mayCut(e):
+			cut.runs = extend(cut.runs, i)
+		default:
+			others.runs = extend(others.runs, i)
+		}
+	}
+	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		return r.gather(s, cut).byCut(s)
+	})
+	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		if acrossLanes {
+			return r.gather(s, others).byPivotedQR(s, false)
+		}
+		return r.gather(s, others).byRoutesAfterPivoting(s)
+	})
+	return x, unlessFailed(s, reports)
+}
+
+// byCut does so by their singular values.
+func (r fusedRidge) byCut(s *backend.Scope) (backend.Matrix, []Report) {
+	judge := r.rankJudge()
+	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
+	reports := make([]Report, max(r.a.Batch(), 0))
+	plan := backend.RankPlan{Lambda: r.lambda, EvenSpread: evenSpread, AcrossLanes: true, Floor: judge.floor}
+	estimates := s.FusedLeastSquares(x, r.a, r.b, plan)
+	var others selection
+	for i := range estimates {
+		if e := &estimates[i]; judge.acceptsCut(e) && r.holdsSolution(e) {
+			reports[i] = judge.report(e)
+			reports[i].Route = SVD
+		} else {
+			others.runs = extend(others.runs, i)
+		}
+	}
+	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		return r.gather(s, others).byRoutesAfterPivoting(s)
+	})
+	return x, unlessFailed(s, reports)
+}
+
+// holdsSolution reports whether X cannot have overflowed.
+func (r fusedRidge) holdsSolution(e *backend.RankEstimate) bool {
+	const roomInFloat32 = 0x1p-80 // beside a B in range
+	if r.a.Precision() == backend.Float32 {
+		return e.Smallest >= roomInFloat32
+	}
+	return inRange(backend.Float64, e.Smallest)
+}
+
+func (r fusedRidge) byRoutesAfterPivoting(s *backend.Scope) (backend.Matrix, []Report) {
+	t := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{})
+	t.pivoted = true
+	x, reports := t.solveEach(s)
+	return x[0], reports[0]
+}
+
+// floor is the level of the noise in the singular values, which are those of A·D⁻¹ if the columns are graded.
+func (j rankJudge) floor(largest, frobenius float64, graded bool) float64 {
+	if graded {
+		return j.unitNoise(largest)
+	}
+	return max(j.arithmeticNoise()*largest, roundingNoise(j.data, largest, frobenius))
+}
+
+// mayCut reports whether a member's columns differ only mildly, and no row can hide below the rounding of another.
+func (j rankJudge) mayCut(e *backend.RankEstimate) bool {
+	rowsMayHide := j.data == backend.Float32 && e.RowSpread > evenRowSpread
+	return e.Rank > 0 && e.Longest <= mildCondition*e.Shortest && !rowsMayHide
+}
+
+// acceptsCut leaves to the graded SVD the members for which that gives more digits, as byScaledSVD does.
+func (j rankJudge) acceptsCut(e *backend.RankEstimate) bool {
+	if !j.mayCut(e) || !finite(e.Largest/e.Smallest) {
+		return false
+	}
+	if e.Longest <= evenSpread*e.Shortest || j.data == backend.Float32 {
+		return true
+	}
+	gapless := e.UnitSmallest <= nearNoise*j.unitNoise(1)
+	return gapless || e.Rank == min(j.rows, j.cols) || e.Largest <= mildCondition*e.Smallest
+}
