@@ -12,16 +12,21 @@ import (
 func (r fusedRidge) rankJudge() rankJudge { return newRankJudge(r.a, r.a.Precision(), r.lambda) }
 
 // suitsPivotedQR reports whether a member is in range, and has a real penalty or none.
-func (r fusedRidge) suitsPivotedQR(e *backend.RidgeEstimate) bool {
-	data, frobenius := r.a.Precision(), math.Sqrt(e.Squares)
-	exact := data == backend.Float64 || r.lambda > realPenalty(roundingNoise(data, frobenius, frobenius))
-	return dataInRange(e, data) && (r.lambda == 0 || exact && inRange(backend.Float64, math.Sqrt(r.lambda)))
+func suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision, lambda float64) bool {
+	frobenius := math.Sqrt(e.Squares)
+	exact := data == backend.Float64 || lambda > realPenalty(roundingNoise(data, frobenius, frobenius))
+	return dataInRange(e, data) && (lambda == 0 || exact && inRange(backend.Float64, math.Sqrt(lambda)))
+}
+
+// fades reports whether a member's pivots show that a pivoted QR would be wasted on it. A penalty hides that.
+func (j rankJudge) fades(e *backend.RidgeEstimate) bool {
+	return j.lambda == 0 && manyFaint(e.FaintPivots, min(j.rows, j.cols)) && !j.pivotsWithoutGap()
 }
 
 // pivotsAcrossLanes reports whether the members are so small that lanes save more than their swaps cost.
-func (r fusedRidge) pivotsAcrossLanes() bool {
+func (r fusedRidge) pivotsAcrossLanes(s *backend.Scope) bool {
 	const mostRows, mostEntries = 64, 640
-	return r.a.Rows() <= mostRows && r.a.Rows()*r.a.Cols() <= mostEntries
+	return r.a.Rows() <= mostRows && r.a.Rows()*r.a.Cols() <= mostEntries && s.InterleavesLeastSquares(r.a, r.b.Cols())
 }
 
 // byPivotedQR solves such members. Those that lanes cannot settle get a closer look, one by one.

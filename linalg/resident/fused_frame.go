@@ -13,21 +13,27 @@ type fusedFrame struct {
 	a, b   backend.Matrix
 	lambda float64
 	Options
+
+	plain     fusedRidge // the problem in the frame
+	summaries []backend.FrameSummary
+	reports   []Report // whose Rank is 0 until the member is solved
 }
 
-// solveInto leaves to the routes all the members that are not plainly served by the normal equations.
+// solveInto leaves to the routes all the members that are not plainly served by the normal equations or by pivots.
 func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report {
 	s := parent.Nested()
 	defer s.Close()
 	n, k := f.a.Cols(), f.b.Cols()
 	framed, means, summaries := f.enter(s)
-	plain := newFusedRidge(framed.ColRange(0, n), framed.ColRange(n, n+k), f.lambda, f.Cutoff)
+	f.plain = newFusedRidge(framed.ColRange(0, n), framed.ColRange(n, n+k), f.lambda, f.Cutoff)
+	f.summaries, f.reports = summaries, make([]Report, max(x.Batch(), 0))
 
 	wide := x
 	if x.Precision() != backend.Float64 {
 		wide = s.New(backend.Float64, x.Batch(), x.Rows(), k)
 	}
-	estimates := s.FusedRidge(wide.RowRange(0, n), plain.a, plain.b, backend.Float64, plain.plan())
+	estimates := f.byNormalEquations(s, wide.RowRange(0, n))
+	f.byPivotedQR(s, wide.RowRange(0, n), estimates)
 	if f.Intercept { // mean(B) − mean(A)·X
 		s.Copy(wide.RowRange(n, n+1), means.ColRange(n, n+k))
 		s.Gemm(-1, means.ColRange(0, n), wide.RowRange(0, n), 1, wide.RowRange(n, n+1))
@@ -36,22 +42,7 @@ func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report 
 		s.Copy(x, wide)
 	}
 
-	reports := make([]Report, max(x.Batch(), 0))
-	originOf := func(i int) provenance { return provenance{data: f.a.Precision(), offsets: summaries[i].Offsets} }
-	passed := plain.passProbation(s, wide.RowRange(0, n), estimates, originOf)
-	var others selection
-	for i := range estimates {
-		e, freedom := &estimates[i], summaries[i].Live
-		if f.Intercept {
-			freedom--
-		}
-		sound := passed[i] || plain.trusts(e, originOf(i))
-		if freedom > 0 && sound && f.fitsResult(e) {
-			reports[i] = Report{Route: Cholesky, Rank: min(freedom, n), Condition: conditionOf(e)}
-		} else {
-			others.runs = extend(others.runs, i)
-		}
-	}
+	reports, others := f.reports, f.unsolved(func(int) bool { return true })
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		options := f.Options
 		options.Weights = others.gather(s, f.Weights)
@@ -60,6 +51,80 @@ func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report 
 		return x[0], reports[0]
 	})
 	return unlessFailed(s, reports)
+}
+
+// unsolved selects the members with no report that keep accepts.
+func (f fusedFrame) unsolved(keep func(i int) bool) (chosen selection) {
+	for i := range f.reports {
+		if f.reports[i].Rank == 0 && keep(i) {
+			chosen.runs = extend(chosen.runs, i)
+		}
+	}
+	return chosen
+}
+
+// freedom returns the number of independent equations that member i has.
+func (f fusedFrame) freedom(i int) int {
+	if f.Intercept {
+		return f.summaries[i].Live - 1
+	}
+	return f.summaries[i].Live
+}
+
+// byNormalEquations fills the coefficients, and reports on the members for which they are sound.
+func (f fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []backend.RidgeEstimate {
+	estimates := s.FusedRidge(x, f.plain.a, f.plain.b, backend.Float64, f.plain.plan())
+	originOf := func(i int) provenance { return provenance{data: f.a.Precision(), offsets: f.summaries[i].Offsets} }
+	passed := f.plain.passProbation(s, x, estimates, originOf)
+	for i := range estimates {
+		e := &estimates[i]
+		sound := passed[i] || f.plain.trusts(e, originOf(i))
+		if f.freedom(i) > 0 && sound && f.fitsResult(e.LargestTarget, e.Smallest) {
+			f.reports[i] = Report{Route: Cholesky, Rank: min(f.freedom(i), f.a.Cols()), Condition: conditionOf(e)}
+		}
+	}
+	return estimates
+}
+
+// byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.
+func (f fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []backend.RidgeEstimate) {
+	if f.Cutoff != 0 || s.Err() != nil || !s.FusesLeastSquares(f.plain.a, f.b.Cols()) {
+		return
+	}
+	judge := newRankJudge(f.plain.a, f.a.Precision(), f.lambda)
+	chosen := f.unsolved(func(i int) bool {
+		return f.freedom(i) > 0 && !judge.fades(&grams[i]) && suitsPivotedQR(&grams[i], f.a.Precision(), f.lambda)
+	})
+	if chosen.empty() {
+		return
+	}
+	part, partX := f.plain.gather(s, chosen), chosen.room(s, x)
+	plan := judge.plan(judge.mostRank())
+	plan.AcrossLanes = part.pivotsAcrossLanes(s)
+	estimates := s.FusedLeastSquares(partX, part.a, part.b, plan)
+	chosen.scatter(s, x, partX)
+	for _, run := range chosen.runs {
+		for i := run.lo; i < run.hi && s.Err() == nil; i++ {
+			e := &estimates[run.at+i-run.lo]
+			if f.Intercept { // centring has mixed the rows, so any may have been short
+				e.ShortRowsDropped = math.Inf(1)
+			}
+			inScale := inRange(backend.Float64, e.Smallest) && f.fitsResult(grams[i].LargestTarget, e.Smallest)
+			if inScale && judge.accepts(e, f.framingOf(i, e)) {
+				f.reports[i] = judge.report(e)
+				f.reports[i].Dropped = min(f.freedom(i), f.a.Cols()) - e.Rank
+			}
+		}
+	}
+}
+
+// framingOf allows for all of member i's offsets lying in any one column.
+func (f fusedFrame) framingOf(i int, e *backend.RankEstimate) framing {
+	offsets := f.summaries[i].Offsets
+	return framing{
+		equations: f.freedom(i), offsets: offsets, stretch: math.Hypot(1, offsets/e.Shortest),
+		graded: math.Hypot(e.Longest, offsets) > evenSpread*e.Shortest,
+	}
 }
 
 // enter returns [A B] in the frame, and with an intercept the row of their means.
@@ -84,7 +149,7 @@ func (f fusedFrame) enter(s *backend.Scope) (framed, means backend.Matrix, summa
 }
 
 // fitsResult reports whether a float32 X has room to spare for an intercept, which may be 1/ε times the rest.
-func (f fusedFrame) fitsResult(e *backend.RidgeEstimate) bool {
+func (f fusedFrame) fitsResult(largestTarget, smallest float64) bool {
 	const room = 0x1p60
-	return f.a.Precision() == backend.Float64 || e.LargestTarget < room*math.Min(e.Smallest, 1)
+	return f.a.Precision() == backend.Float64 || largestTarget < room*math.Min(smallest, 1)
 }

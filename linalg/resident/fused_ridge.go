@@ -113,7 +113,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	var widened, pivoted, cut, filtered, others selection
 	pivots := r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
 	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
-	origin := provenance{data: r.a.Precision()}
+	origin, judge := provenance{data: r.a.Precision()}, r.rankJudge()
 	passed := r.passProbation(s, x, estimates, func(int) provenance { return origin })
 	for i := range estimates {
 		e := &estimates[i]
@@ -122,11 +122,11 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
-		case cuts && r.fades(e) && r.suitsPivotedQR(e):
+		case cuts && judge.fades(e) && suitsPivotedQR(e, origin.data, r.lambda):
 			cut.runs = extend(cut.runs, i)
-		case pivots && r.fades(e):
+		case pivots && judge.fades(e):
 			others.runs = extend(others.runs, i)
-		case pivots && r.suitsPivotedQR(e):
+		case pivots && suitsPivotedQR(e, origin.data, r.lambda):
 			pivoted.runs = extend(pivoted.runs, i)
 		case svdBeatsQR(s, r.a) && r.suitsSVD(e):
 			filtered.runs = extend(filtered.runs, i)
@@ -136,7 +136,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	}
 	widened.redo(s, x, reports, r.inFloat64(widened))
 	pivoted.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, pivoted).byPivotedQR(s, cuts && r.pivotsAcrossLanes())
+		return r.gather(s, pivoted).byPivotedQR(s, r.pivotsAcrossLanes(s))
 	})
 	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		return r.gather(s, cut).byCut(s)
@@ -159,11 +159,6 @@ func (r fusedRidge) gather(s *backend.Scope, chosen selection) fusedRidge {
 func (r fusedRidge) byRoutes(s *backend.Scope, route Route) (backend.Matrix, []Report) {
 	x, reports := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{Route: route, Cutoff: r.cutoff}).solveEach(s)
 	return x[0], reports[0]
-}
-
-// fades reports whether a member's pivots show that a pivoted QR would be wasted on it.
-func (r fusedRidge) fades(e *backend.RidgeEstimate) bool {
-	return r.lambda == 0 && manyFaint(e.FaintPivots, min(r.a.Rows(), r.a.Cols())) && !r.rankJudge().pivotsWithoutGap()
 }
 
 // suitsSVD reports whether a member is in range, and has no columns that only QR is blind to.
