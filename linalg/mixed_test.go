@@ -46,6 +46,7 @@ func TestLargeRegressionsKeepTheirDigits(t *testing.T) {
 		{"a column that overflows float32", long, short, times(1e25), 0, 6, false},
 		{"a column that underflows", long, short, times(1e-22), 0, 6, false},
 		{"a close pair", long, short, nearCopy(0.05), 0, 100, false},
+		{"a pair that needs a probe", long, short, nearCopy(0.01), 0, 500, false},
 		{"a closer pair", long, short, nearCopy(1e-4), 0, 5e4, false},
 	} {
 		rng := seeded(1)

@@ -39,6 +39,8 @@ type member struct {
 	fearsNullSpace bool
 	// onProbation says that the sensitivity of its solution must be checked.
 	onProbation bool
+	// probed says that only a probe can show whether its refinement converges.
+	probed bool
 	// fades says that its Cholesky factor showed no gap in the singular values.
 	fades bool
 	// soundPivots counts those of that factor before the first that was noise.

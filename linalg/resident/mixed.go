@@ -61,6 +61,7 @@ func (p problem) fromNarrowFactor(s *backend.Scope, lower backend.Matrix, estima
 	p.judgeGram(s, estimates)
 	p.judgeNarrowGram(s)
 	p.attempt(s, isTrusted, problem.byNarrowCholesky)
+	p.attempt(s, func(m *member) bool { return m.probed }, problem.byProbedCholesky)
 }
 
 // judgeNarrowGram gives each member its contraction. It keeps trusting those for which that is
@@ -85,6 +86,7 @@ func (p problem) judgeNarrowGram(s *backend.Scope) {
 	for i, e := range estimateScaled(s, doubtful, p.r, 2, (*member).penalisedNorm) {
 		m := doubtful.members[i]
 		m.trusted, m.contraction = arithmetic.suffices(e.condition), arithmetic.contraction(e.condition)
+		m.probed = !m.trusted && p.task.repaysProbe(e.condition)
 	}
 }
 
@@ -99,7 +101,7 @@ func (p problem) byNarrowCholesky(s *backend.Scope) {
 
 // judgeProgress ends the refinement of member i once every target has converged or one has stalled.
 func (p problem) judgeProgress(m *member, sizes history, i int) {
-	step, targets, tolerance := len(sizes)-1, p.b.Cols(), p.task.mixedTolerance()
+	step, targets, tolerance := len(sizes)-1, len(sizes[0])/len(p.members), p.task.mixedTolerance()
 	converged := true
 	for at := i * targets; at < (i+1)*targets; at++ {
 		solution, correction := sizes[0][at], sizes[step][at]

@@ -36,10 +36,9 @@ func (t *task) offersMixed(s *backend.Scope) bool {
 
 // chooseConditioned selects the members whose float32 Gram matrix is likely to serve without a penalty's help.
 func (t *task) chooseConditioned(s *backend.Scope) selection {
-	const usualShare = 1.0 / 3 // of a member's κ that its sample shows
-	long, _ := t.sides()
-	limit := gramArithmetic{precision: backend.Float32, long: long}.mostCondition()
-	return t.chooseBySample(s, max(limit, narrowLimit), max(usualShare*limit, narrowLimit))
+	// A quarter of the columns shows a third of a member's κ at most. All of them, in fewer rows, show more than it.
+	const limit, quarterLimit, wholeLimit = 150, 50, 400
+	return t.chooseBySample(s, limit, t.sampleLimit(quarterLimit, wholeLimit))
 }
 
 // chooseMixed selects the members of both kinds, of those that are not tried in float32 alone.

@@ -148,3 +148,45 @@ func TestASampleForeseesTheWholeConditionNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestAProbeLetsAFloat32FactorServeBeyondItsBound(t *testing.T) {
+	const long, short = 1300, 540
+	s := newScope(t)
+	if !sumsInBlocks(s) {
+		t.Skip("only the CPU takes a float32 Gram matrix")
+	}
+	tall := plantSVD(s, long, short, fallingTo(short, 1.0/500)).matrix(s)
+	for _, a := range []backend.Matrix{tall, tall.T()} {
+		b := normals(s, 3, 1, a.Rows(), 2)
+		s.Fill(b.ColRange(1, 2), 0)
+		task := newRegression(s, a, b, []float64{0}, Options{})
+		all, x := choose(task.members, everyMember), task.newResult(s)
+		task.prepare(s, conditionedStage, all).solveInto(s, x, all, 0, true)
+		want, _ := Ridge(s, a, b, 0, Options{Route: QR})
+		m, gap := task.members[0], relativeGap(s, x, want)
+		if !m.probed || !m.solved || m.steps > 8 || !(gap <= 10*backend.Float64.Epsilon()*m.Condition) {
+			t.Errorf("%v: probed is %v and solved %v, with an error of %g after %d steps", a, m.probed, m.solved, gap, m.steps)
+		}
+	}
+}
+
+// The targets converge either way, since they have no part along a null direction.
+func TestAProbeFindsANullDirectionThatRoundingHasLifted(t *testing.T) {
+	s := newScope(t)
+	for _, deficient := range []bool{false, true} {
+		a, b := normals(s, 1, 1, 90, 40), normals(s, 2, 1, 90, 1)
+		if deficient {
+			s.Copy(a.ColRange(7, 8), a.ColRange(0, 1))
+		}
+		task := newRegression(s, a, b, []float64{0}, Options{})
+		p := task.prepare(s, wideStage, choose(task.members, everyMember))
+		p.x, p.crossed = task.newResult(s), backend.Matrix{}
+		s.Affine(p.gram.Diagonal(), 1, p.gram.Diagonal(), 1e-3)
+		p.r, _ = factorGram(s, p.gram)
+		m := p.members[0]
+		m.Condition = 500
+		if p.byProbedCholesky(s); m.solved == deficient {
+			t.Errorf("deficient is %v, and solved is %v after %d steps", deficient, m.solved, m.steps)
+		}
+	}
+}

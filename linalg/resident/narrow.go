@@ -37,11 +37,7 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.refinesSlowerThanWidening(s) || t.offersBasis(s) {
 		return t.chooseBySample(s, harmlessNarrow, harmlessNarrow)
 	}
-	// Fewer rows alone make a sample worse than the whole. So its limit rises from sampleLimit,
-	// for a quarter of the columns, to narrowLimit for all of them.
-	share := float64(t.sample().Cols()) / float64(short)
-	beyondQuarter := max(0, share-0.25) / 0.75
-	partLimit := sampleLimit + beyondQuarter*(narrowLimit-sampleLimit)
+	partLimit := t.sampleLimit(sampleLimit, narrowLimit)
 	wholeLimit := float64(narrowLimit)
 	if t.offersProbation() {
 		wholeLimit = probationLimit

@@ -150,11 +150,6 @@ func (g gramArithmetic) suffices(condition float64) bool {
 	return g.contraction(condition) <= slowestContraction
 }
 
-// mostCondition returns the largest κ for which it does.
-func (g gramArithmetic) mostCondition() float64 {
-	return math.Sqrt(slowestContraction / g.contraction(1))
-}
-
 // narrowLimit is the largest κ for which a solve stays in float32 unchecked.
 const narrowLimit = 30
 

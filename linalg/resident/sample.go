@@ -31,6 +31,14 @@ func (t *task) sample() backend.Matrix {
 	return t.a.Block(0, 0, rows, cols)
 }
 
+// sampleLimit goes from the first limit, for a sample with a quarter of the columns, to the second for one with all.
+func (t *task) sampleLimit(ofQuarter, ofAll float64) float64 {
+	_, short := t.sides()
+	share := float64(t.sample().Cols()) / float64(short)
+	beyondQuarter := max(0, share-0.25) / 0.75
+	return ofQuarter + beyondQuarter*(ofAll-ofQuarter)
+}
+
 // chooseBySample selects the members whose sample has a κ of at most partLimit,
 // and whose shape and growth allow one of wholeLimit.
 func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) selection {
