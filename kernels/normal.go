@@ -93,10 +93,12 @@ func plainRows[T, S Float](a, b Matrix[S]) rowSummer[T] {
 
 // sumInPieces shares the rows among the team. The shapes alone decide how, so the threads do not change the result.
 func sumInPieces[T Float](team *Team, shape sumsShape[T], rows int, fill rowSummer[T]) (normalSums[T], Scratch[T]) {
-	const mostPieces, workPerPiece, workPerEntry = 32, 1 << 20, 32
+	const mostPieces, workPerPiece, workPerEntry, rowsPerColumn = 32, 1 << 20, 32, 8
 	size := shape.size()
 	work := rows * (size + workPerEntry*(shape.n+shape.k))
-	pieces := max(min(work/workPerPiece, rows/mostBandRows, mostPieces)&^1, 1)
+	shortest := max(mostBandRows, rowsPerColumn*shape.n) // which repays clearing its sums and adding them up
+	pieces := min(work/workPerPiece, max(rows/shortest, min(rows/fewestBandRows, 2)), mostPieces)
+	pieces = max(pieces&^1, 1)
 	scratch := NewScratch[T](pieces * size)
 	team.For(pieces, func(piece int) {
 		fill.byHalves(team, shape.in(scratch.Data[piece*size:]), piece*rows/pieces, (piece+1)*rows/pieces)
