@@ -10,7 +10,7 @@ import (
 	"github.com/ridgeless/ridgeless/linalg"
 )
 
-// With many targets, B is judged by AᵀB. A row of zeros in A must hide no fault of B.
+// With many targets, B is judged by AᵀB or by X. A row of zeros in A must hide no fault of B.
 func TestManyTargetsAreCheckedAndScaled(t *testing.T) {
 	const rows, cols, targets = 700, 6, 200
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
@@ -43,4 +43,32 @@ func TestManyTargetsAreCheckedAndScaled(t *testing.T) {
 			near(t, fmt.Sprint("beside ", fault), fit.X.Matrix(1), want, 0)
 		}
 	})
+}
+
+// B is taken on trust here, so every route must survive its faults, and the second attempt must forget the first.
+func TestManyTargetsOfAHardDesignAreCheckedAndScaled(t *testing.T) {
+	const rows, cols, targets = 900, 20, 70
+	s := newSolver(t)
+	for name, sigma := range map[string][]float64{
+		"ill conditioned": geometric(cols, 1e4), "beyond Cholesky": geometric(cols, 1e10),
+		"deficient": geometric(cols/2, 10), "zero": {0},
+	} {
+		rng := seeded(4)
+		a, b := plant(rng, rows, cols, sigma), gaussian(rng, rows, targets)
+		want := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), 0))
+		faulty, extreme := scaled(1, b), scaled(1, b)
+		faulty.Set(5, 9, math.Inf(1))
+		changeColumn(extreme, 9, func(_ int, v float64) float64 { return 0x1p-1000 * v })
+
+		fit, _ := s.Ridge(t.Context(), batchOf(backend.Float64, a, a, a), batchOf(backend.Float64, faulty, b, extreme), 0)
+		if !errors.Is(fit.Reports[0].Err, linalg.ErrNotFinite) || fit.Reports[1].Err != nil || fit.Reports[2].Err != nil {
+			t.Fatalf("%s: %v", name, fit.Reports)
+		}
+		rescaled := scaled(1, fit.X.Matrix(2))
+		changeColumn(rescaled, 9, func(_ int, v float64) float64 { return 0x1p1000 * v })
+		near(t, name+", rescaled", rescaled, fit.X.Matrix(1), 1e-15)
+		if s.Backend.SharesHostMemory() {
+			near(t, name+", alone", fit.X.Matrix(1), want.X.Matrix(0), 0)
+		}
+	}
 }

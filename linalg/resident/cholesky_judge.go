@@ -8,7 +8,7 @@ import (
 )
 
 // judgeGram decides from the estimates for R which members to trust, and how to refine them.
-func (p problem) judgeGram(s *backend.Scope, estimates []estimate) {
+func (p *problem) judgeGram(s *backend.Scope, estimates []estimate) {
 	arithmetic := p.arithmetic()
 	for i, m := range p.members {
 		e := p.withNoise(m, estimates[i])

@@ -12,7 +12,7 @@ import (
 // judgeScaledGram judges again, on columns scaled to norm 1, the members that their
 // units may have made look ill conditioned. Cholesky's rounding errors scale with
 // the columns, so the same R serves.
-func (p problem) judgeScaledGram(s *backend.Scope) {
+func (p *problem) judgeScaledGram(s *backend.Scope) {
 	arithmetic := p.arithmetic()
 	underflow := math.Ldexp(1, -4*safeExponent(arithmetic.precision))
 	chosen := choosePending(p.members, func(m *member) bool {
@@ -49,6 +49,10 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 		}
 	}
 	if p.maySpareRefinement() && slices.ContainsFunc(conditions, p.harmless) {
+		if !present(p.crossed) {
+			p.crossed = newInLayout(s, p.x, len(p.members))
+			crossProduct(s, p.crossed, p.tall, p.b)
+		}
 		p.spareRefinement(s, chosen, conditions)
 	}
 }
@@ -56,7 +60,8 @@ func (p problem) judgeScaledGram(s *backend.Scope) {
 // maySpareRefinement reports whether a trial solution costs far less than reading A again.
 func (p problem) maySpareRefinement() bool {
 	const rowsPerTarget = 8
-	return present(p.crossed) && p.tall.Rows() >= rowsPerTarget*max(p.b.Cols(), p.tall.Cols())
+	crosses := present(p.crossed) || p.checksTargetsLast()
+	return crosses && p.tall.Rows() >= rowsPerTarget*max(p.b.Cols(), p.tall.Cols())
 }
 
 // spareRefinement takes the κ of the chosen members' scaled columns, whose lengths are D. A first solution x errs by

@@ -12,6 +12,9 @@ import (
 
 // loadTargets checks and scales the problem's B.
 func (p *problem) loadTargets(s *backend.Scope) {
+	if p.checksTargetsLast() {
+		return
+	}
 	given := p.b
 	if !p.crossedWithGram && p.readsTargetsOnce() {
 		p.formCrossed(s)
@@ -42,6 +45,34 @@ func (t *task) wantsCrossed() bool {
 	// Nearer to square, many targets are searched as quickly as AᵀB is, and often go on to need QᵀB instead.
 	rows, cols := t.a.Rows(), t.a.Cols()
 	return rows >= 3*cols || rows >= cols && t.hasFewTargets()
+}
+
+// checksTargetsLast reports whether B is so wide that AᵀB is most of a solve, and would be wasted on an
+// ill-conditioned A. B is then taken on trust, and X shows whether it was in range.
+func (p problem) checksTargetsLast() bool {
+	t := p.task
+	plain := t.wantsCrossed() && t.a.Precision() == backend.Float64 && p.stage == wideStage && len(t.lambdas) == 1
+	const fewestCols, fewestTargets = 12, 64 // below both, one reading of A and B together is much the quickest
+	n, k := t.a.Cols(), t.b.Cols()
+	return plain && k >= 2*n && (n >= fewestCols || k >= fewestTargets)
+}
+
+// solveAndCheckTargets is solve for such a problem. It starts again if B has to be scaled, or is not finite.
+func (p *problem) solveAndCheckTargets(s *backend.Scope, lambda float64) {
+	fresh, given := copyMembers(p.members), p.b
+	p.solve(s, lambda, true)
+	if s.Err() != nil || p.columnsInRange(s, p.x, 1) {
+		return
+	}
+	p.b = scaleTargets(s, fresh, given)
+	if p.b == given && !slices.ContainsFunc(fresh, hasFailed) {
+		return
+	}
+	for i, m := range p.members {
+		*m = *fresh[i]
+	}
+	p.formGram(s)
+	p.solve(s, lambda, true)
 }
 
 // readsTargetsOnce reports whether AᵀB costs little more than a search of B.
@@ -75,12 +106,15 @@ func (p *problem) formCrossed(s *backend.Scope) {
 
 // showsTargetsInRange judges each target b by |Aᵀb|∞ over the length of A's longest column. That is at most |b|₂,
 // and is about the part of b that A can reach, which sets the size of the solution. It is not finite unless b is.
-func (p problem) showsTargetsInRange(s *backend.Scope) bool {
-	largest := rowValues(s, backend.Largest, p.crossed.T())
-	for i, m := range p.members {
-		longest := math.Sqrt(slices.Max(m.diagonal))
-		for _, entry := range piece(largest, i, p.crossed.Cols()) {
-			if !inRange(p.crossed.Precision(), math.Abs(entry)/longest) {
+func (p problem) showsTargetsInRange(s *backend.Scope) bool { return p.columnsInRange(s, p.crossed, -1) }
+
+// columnsInRange reports whether each column of m is in range, once multiplied by a power of the length of A's longest.
+func (p problem) columnsInRange(s *backend.Scope, m backend.Matrix, power float64) bool {
+	largest := rowValues(s, backend.Largest, m.T())
+	for i, member := range p.members {
+		factor := math.Pow(math.Sqrt(slices.Max(member.diagonal)), power)
+		for _, entry := range piece(largest, i, m.Cols()) {
+			if !inRange(m.Precision(), math.Abs(entry)*factor) {
 				return false
 			}
 		}

@@ -24,7 +24,7 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 		return p
 	}
 	p.frame = newFrame(s, p.members, t.Options, a.Rows())
-	p.crossedWithGram = t.wantsCrossed() && !st.mixed() && s.FusesNormalEquations(a, b)
+	p.crossedWithGram = t.wantsCrossed() && !st.mixed() && !p.checksTargetsLast() && s.FusesNormalEquations(a, b)
 	if p.crossedWithGram && a.Precision() != st.rest {
 		p.deferred = p.newDeferredData(s, a, b)
 		a, b = p.deferred.roomForA, p.deferred.roomForB

@@ -127,7 +127,11 @@ func (p problem) solveInto(parent *backend.Scope, result backend.Matrix, chosen 
 	defer s.Close()
 	dst := chosen.room(s, result)
 	p.x = p.workspaceFor(s, dst)
-	p.solve(s, lambda, last)
+	if p.checksTargetsLast() {
+		p.solveAndCheckTargets(s, lambda)
+	} else {
+		p.solve(s, lambda, last)
+	}
 	p.restore(s, dst, p.x, func(int, int) float64 { return lambda })
 	chosen.scatter(s, result, dst)
 }
