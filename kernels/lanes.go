@@ -144,9 +144,9 @@ func (g *group[T]) copyVector(dst, src laneVector[T]) {
 	g.micro.block.copy(min(dst.length, src.length), g.width, &src.data[src.origin], src.stride, &dst.data[dst.origin], dst.stride)
 }
 
-// addProduct adds alpha·A·x to y. Here and below, k is the first lane of each vector.
+// addProduct adds alpha·A·x to y, where alpha is ±1. Here and below, k is the first lane of each vector.
 func (g *group[T]) addProduct(alpha T, a laneMatrix[T], x, y laneVector[T]) {
-	if y.stride == 1 && g.runsAlong(a.rows, a.rowStride, a.cols) {
+	if g.runsAlong(a.rows, a.rowStride, a.cols) {
 		g.addProductAlone(alpha, a, x, y)
 		return
 	}

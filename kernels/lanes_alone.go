@@ -22,12 +22,18 @@ func (x laneVector[T]) contiguous(room []T) []T {
 	return room[:x.length]
 }
 
-// addProductAlone is addProduct for a column-major A and a contiguous y.
+// addProductAlone is addProduct for a column-major A.
 func (g *group[T]) addProductAlone(alpha T, a laneMatrix[T], x, y laneVector[T]) {
 	factors, sums := x.slice(0, a.cols).contiguous(g.copies), g.copies[longestAlone:][:a.rows]
 	clear(sums)
 	g.micro.axpys(a.cols, a.rows, &a.data[a.origin], a.colStride, &factors[0], 1, &sums[0])
-	g.micro.axpy(alpha, sums, y.data[y.origin:][:a.rows])
+	if y.stride == 1 {
+		g.micro.axpy(alpha, sums, y.data[y.origin:][:a.rows])
+		return
+	}
+	for i, sum := range sums {
+		y.data[y.origin+i*y.stride] += alpha * sum
+	}
 }
 
 // subtractOuterAlone is subtractOuter for a row-major A.
@@ -58,5 +64,32 @@ func (g *group[T]) solveGramAlone(factors, x laneMatrix[T]) {
 	}
 	for j := n - 1; j >= 0; j-- {
 		eliminate(j, 0, j)
+	}
+}
+
+// addProductsAlone is addProducts for a B and a C that lie by rows.
+func (g *group[T]) addProductsAlone(alpha T, a, b, c laneMatrix[T]) {
+	for i := range c.rows {
+		g.addProductAlone(alpha, b.t(), a.row(i), c.row(i))
+	}
+}
+
+// solveGramByRows is solveGramAlone for an X that lies by rows, and L alone.
+func (g *group[T]) solveGramByRows(l, x laneMatrix[T]) {
+	n := x.rows
+	// eliminate finds row j of X, and takes it from the rows from first on, by the given weights.
+	eliminate := func(j, first int, weights laneVector[T]) {
+		unknowns := x.entry(j, 0)[:x.cols]
+		g.micro.scale(l.data[l.index(j, j)], unknowns)
+		if weights.length > 0 {
+			factors := weights.contiguous(g.copies)
+			g.micro.ger(len(factors), x.cols, &x.data[x.index(first, 0)], x.rowStride, &factors[0], -1, &unknowns[0])
+		}
+	}
+	for j := range n {
+		eliminate(j, j+1, l.column(j+1, j))
+	}
+	for j := n - 1; j >= 0; j-- {
+		eliminate(j, 0, l.row(j).slice(0, j))
 	}
 }

@@ -139,6 +139,7 @@ func testSmallRidge[T, S Float](t *testing.T) {
 	const count, lambda = 19, 0.25
 	random := seeded()
 	shapes := [][3]int{{1, 1, 1}, {2, 2, 1}, {40, 8, 1}, {130, 64, 4}, {20, 90, 3}, {70, 17, 0}, {5, 9, 0}, {900, 1, 2}}
+	shapes = append(shapes, [3]int{5, 5, 60}, [3]int{25, 15, 19}, [3]int{9, 40, 13}, [3]int{90, 26, 14}, [3]int{6, 1, 12})
 	for range 12 {
 		shapes = append(shapes, [3]int{1 + random.IntN(40), 1 + random.IntN(30), random.IntN(4)})
 	}

@@ -120,6 +120,10 @@ func (d *laneDesign[T]) Residual(r laneMatrix[T]) {
 
 // addProducts adds alpha·A·B to C.
 func (g *group[T]) addProducts(alpha T, a, b, c laneMatrix[T]) {
+	if c.cols > c.rows/2 && g.runsAlong(b.cols, b.colStride, b.rows) {
+		g.addProductsAlone(alpha, a, b, c)
+		return
+	}
 	for j := range c.cols {
 		g.addProduct(alpha, a, b.column(0, j), c.column(0, j))
 	}
@@ -127,6 +131,10 @@ func (g *group[T]) addProducts(alpha T, a, b, c laneMatrix[T]) {
 
 // add adds A to C.
 func (d *laneDesign[T]) add(a, c laneMatrix[T]) {
+	if a.colStride == d.width && c.colStride == d.width && c.cols > 1 {
+		d.micro.block.combine(c.rows, c.cols*d.width, &a.data[a.origin], a.rowStride, &c.data[c.origin], c.rowStride, 1, 1)
+		return
+	}
 	for j := range c.cols {
 		d.addProduct(1, a.block(0, j, a.rows, 1), d.one, c.column(0, j))
 	}

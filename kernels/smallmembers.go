@@ -63,7 +63,7 @@ func (d *memberDesign[T, S]) formEquations(gram, right laneMatrix[T]) {
 			fillSums(&sums, d.given.a.member(k), d.given.b.member(k))
 		}
 		for j := range targets {
-			copyBlock(d.micro, RowMajor(right.entry(0, j), n, d.count, d.width), crosses.across(j, n).T())
+			copyBlock(d.micro, RowMajor(right.entry(0, j), n, d.count, right.rowStride), crosses.across(j, n).T())
 		}
 	} else {
 		d.loadData()

@@ -61,7 +61,7 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+4) + laneEntries(m, n) + 3*laneEntries(m, k)
 	eachGroup(team, a.Count, entries, (m+n)*n*(n+2*k)/2+128*n, func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
-		r.gram, r.y = g.zeros(n, n), g.zeros(n, k)
+		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)
 		members := ridgeMembers[S]{a.members(lo, hi), b.members(lo, hi), x.members(lo, hi)}
 		r.tall = members.tall()
 		if interleaves(m, n, k, r.tall) {
@@ -207,8 +207,21 @@ func (r *laneRidge[T]) countPivots(k int, squares laneVector[T], band [2]float64
 // solvesAlone reports whether a matrix that is alone is large enough for vectors along its columns.
 func (r *laneRidge[T]) solvesAlone() bool { return r.copies != nil && r.gram.rows >= 3*shortestAlone }
 
-// solveGram overwrites the column-major X with (L·Lᵀ)⁻¹X.
+// zerosForTargets returns an n×k matrix. It lies by columns, unless it is alone and its rows are worth a vector kernel.
+func (g *group[T]) zerosForTargets(n, k int) laneMatrix[T] {
+	const fewestTargets = 12
+	if g.copies != nil && k >= fewestTargets && 2*k >= n {
+		return g.zeros(k, n).t()
+	}
+	return g.zeros(n, k)
+}
+
+// solveGram overwrites X with (L·Lᵀ)⁻¹X.
 func (r *laneRidge[T]) solveGram(x laneMatrix[T]) {
+	if r.copies != nil && x.colStride == 1 && x.cols > 1 && x.rows > 1 {
+		r.solveGramByRows(r.gram, x)
+		return
+	}
 	if r.solvesAlone() {
 		r.solveGramAlone(r.gram, x)
 		return
@@ -289,7 +302,7 @@ func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, harmlessCo
 
 // refine corrects, by residuals taken on A, the lanes whose mask is 1, until each errs by about ε·κ.
 func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
-	change := r.zeros(r.y.rows, r.y.cols)
+	change := r.zerosForTargets(r.y.rows, r.y.cols)
 	var contractions, excesses [mostLanes]float64 // of the error over ε·κ
 	for k, e := range r.estimates {
 		condition := min(e.Largest/e.Smallest, math.Sqrt(float64(r.y.rows))/e.UnitSmallest)
