@@ -211,7 +211,7 @@ func (r fusedRidge) plainEstimate(e *backend.RidgeEstimate, origin provenance) e
 }
 
 func (r fusedRidge) refinedEnough(e estimate, route Route) bool {
-	return r.arithmetic.trusts(e, route) && r.arithmetic.refinements(e.condition) <= kernels.SmallRidgeRefinements
+	return r.arithmetic.trusts(e, route) && r.arithmetic.refinesWithin(e.condition, kernels.SmallRidgeRefinements)
 }
 
 // dataInRange reports whether a member's A and B are finite, and need no scaling.

@@ -193,6 +193,16 @@ func (g gramArithmetic) refinements(condition float64) int {
 	return max(1, int(steps))
 }
 
+// refinesWithin reports whether those are no more than so many. It needs no logarithm.
+func (g gramArithmetic) refinesWithin(condition float64, steps int) bool {
+	rate := g.contraction(condition)
+	left := rate
+	for range steps {
+		left *= rate
+	}
+	return left < g.precision.Epsilon()*condition
+}
+
 // evenSpread is the ratio of norms up to which columns count as being of one size.
 const evenSpread = 16
 
