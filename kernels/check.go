@@ -207,6 +207,12 @@ func laneProbes[T Float](lanes int) []probe[T] {
 			}
 			k.reflector(&x[0], &x[w], &x[2*w], &x[3*w], &x[4*w])
 		}),
+		onLanes("slopes", func(k *laneKernels[T], x []T) {
+			for lane := range k.width { // far from any pole
+				x[30*w+lane], x[31*w+lane] = -8, -16
+			}
+			k.slopes(rows, &x[0], &x[10*w], &x[30*w], w)
+		}),
 		onLanes("plan", func(k *laneKernels[T], x []T) {
 			k.plan(rows, rows-1, &x[(rows-1)*w], &x[(rows+9)*w], &x[20*w], &x[30*w], w, -w)
 		}),

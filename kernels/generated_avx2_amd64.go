@@ -47,6 +47,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.lanes.substitute = lanessubstituteAVX2F64
 	set.f64.lanes.chase = laneschaseAVX2F64
 	set.f64.lanes.plan = lanesplanAVX2F64
+	set.f64.lanes.slopes = lanesslopesAVX2F64
 	set.f64.lanes.reflector = lanesreflectorAVX2F64
 	set.f64.lanes.pivot = lanespivotAVX2F64
 	set.f64.lanes.inverseRoot = lanesinverseRootAVX2F64
@@ -56,6 +57,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.oneLane.multiply = oneLanemultiplyAVX2F64
 	set.f64.oneLane.substitute = oneLanesubstituteAVX2F64
 	set.f64.oneLane.chase = oneLanechaseAVX2F64
+	set.f64.oneLane.slopes = oneLaneslopesAVX2F64
 	set.f64.oneLane.reflector = oneLanereflectorAVX2F64
 	set.f64.oneLane.pivot = oneLanepivotAVX2F64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootAVX2F64
@@ -109,6 +111,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.lanes.substitute = lanessubstituteAVX2F32
 	set.f32.lanes.chase = laneschaseAVX2F32
 	set.f32.lanes.plan = lanesplanAVX2F32
+	set.f32.lanes.slopes = lanesslopesAVX2F32
 	set.f32.lanes.reflector = lanesreflectorAVX2F32
 	set.f32.lanes.pivot = lanespivotAVX2F32
 	set.f32.lanes.inverseRoot = lanesinverseRootAVX2F32
@@ -118,6 +121,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.oneLane.multiply = oneLanemultiplyAVX2F32
 	set.f32.oneLane.substitute = oneLanesubstituteAVX2F32
 	set.f32.oneLane.chase = oneLanechaseAVX2F32
+	set.f32.oneLane.slopes = oneLaneslopesAVX2F32
 	set.f32.oneLane.reflector = oneLanereflectorAVX2F32
 	set.f32.oneLane.pivot = oneLanepivotAVX2F32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootAVX2F32
@@ -248,6 +252,9 @@ func laneschaseAVX2F64(n int, from float64, d, e, start, first, turns *float64, 
 func lanesplanAVX2F64(n int, last float64, d, e, negligible, plan *float64, stride, backStride int)
 
 //go:noescape
+func lanesslopesAVX2F64(n int, q, e, shifts *float64, stride int)
+
+//go:noescape
 func lanesreflectorAVX2F64(head, squares, beta, tau, factor *float64)
 
 //go:noescape
@@ -273,6 +280,9 @@ func oneLanesubstituteAVX2F64(n int, l *float64, rowStride, colStride int, x *fl
 
 //go:noescape
 func oneLanechaseAVX2F64(n int, from float64, d, e, start, first, turns *float64, stride int)
+
+//go:noescape
+func oneLaneslopesAVX2F64(n int, q, e, shifts *float64, stride int)
 
 //go:noescape
 func oneLanereflectorAVX2F64(head, squares, beta, tau, factor *float64)
@@ -425,6 +435,9 @@ func laneschaseAVX2F32(n int, from float32, d, e, start, first, turns *float32, 
 func lanesplanAVX2F32(n int, last float32, d, e, negligible, plan *float32, stride, backStride int)
 
 //go:noescape
+func lanesslopesAVX2F32(n int, q, e, shifts *float32, stride int)
+
+//go:noescape
 func lanesreflectorAVX2F32(head, squares, beta, tau, factor *float32)
 
 //go:noescape
@@ -450,6 +463,9 @@ func oneLanesubstituteAVX2F32(n int, l *float32, rowStride, colStride int, x *fl
 
 //go:noescape
 func oneLanechaseAVX2F32(n int, from float32, d, e, start, first, turns *float32, stride int)
+
+//go:noescape
+func oneLaneslopesAVX2F32(n int, q, e, shifts *float32, stride int)
 
 //go:noescape
 func oneLanereflectorAVX2F32(head, squares, beta, tau, factor *float32)

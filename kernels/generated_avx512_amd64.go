@@ -74,6 +74,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.lanes.substitute = lanessubstituteAVX512F64
 	set.f64.lanes.chase = laneschaseAVX512F64
 	set.f64.lanes.plan = lanesplanAVX512F64
+	set.f64.lanes.slopes = lanesslopesAVX512F64
 	set.f64.lanes.reflector = lanesreflectorAVX512F64
 	set.f64.lanes.pivot = lanespivotAVX512F64
 	set.f64.lanes.inverseRoot = lanesinverseRootAVX512F64
@@ -154,6 +155,7 @@ func (set *instructionSet) useAVX512() {
 	set.f32.lanes.substitute = lanessubstituteAVX512F32
 	set.f32.lanes.chase = laneschaseAVX512F32
 	set.f32.lanes.plan = lanesplanAVX512F32
+	set.f32.lanes.slopes = lanesslopesAVX512F32
 	set.f32.lanes.reflector = lanesreflectorAVX512F32
 	set.f32.lanes.pivot = lanespivotAVX512F32
 	set.f32.lanes.inverseRoot = lanesinverseRootAVX512F32
@@ -363,6 +365,9 @@ func laneschaseAVX512F64(n int, from float64, d, e, start, first, turns *float64
 
 //go:noescape
 func lanesplanAVX512F64(n int, last float64, d, e, negligible, plan *float64, stride, backStride int)
+
+//go:noescape
+func lanesslopesAVX512F64(n int, q, e, shifts *float64, stride int)
 
 //go:noescape
 func lanesreflectorAVX512F64(head, squares, beta, tau, factor *float64)
@@ -594,6 +599,9 @@ func laneschaseAVX512F32(n int, from float32, d, e, start, first, turns *float32
 
 //go:noescape
 func lanesplanAVX512F32(n int, last float32, d, e, negligible, plan *float32, stride, backStride int)
+
+//go:noescape
+func lanesslopesAVX512F32(n int, q, e, shifts *float32, stride int)
 
 //go:noescape
 func lanesreflectorAVX512F32(head, squares, beta, tau, factor *float32)

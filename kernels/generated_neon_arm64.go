@@ -50,6 +50,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.lanes.substitute = lanessubstituteNEONF64
 	set.f64.lanes.chase = laneschaseNEONF64
 	set.f64.lanes.plan = lanesplanNEONF64
+	set.f64.lanes.slopes = lanesslopesNEONF64
 	set.f64.lanes.reflector = lanesreflectorNEONF64
 	set.f64.lanes.pivot = lanespivotNEONF64
 	set.f64.lanes.inverseRoot = lanesinverseRootNEONF64
@@ -59,6 +60,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.oneLane.multiply = oneLanemultiplyNEONF64
 	set.f64.oneLane.substitute = oneLanesubstituteNEONF64
 	set.f64.oneLane.chase = oneLanechaseNEONF64
+	set.f64.oneLane.slopes = oneLaneslopesNEONF64
 	set.f64.oneLane.reflector = oneLanereflectorNEONF64
 	set.f64.oneLane.pivot = oneLanepivotNEONF64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootNEONF64
@@ -115,6 +117,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.lanes.substitute = lanessubstituteNEONF32
 	set.f32.lanes.chase = laneschaseNEONF32
 	set.f32.lanes.plan = lanesplanNEONF32
+	set.f32.lanes.slopes = lanesslopesNEONF32
 	set.f32.lanes.reflector = lanesreflectorNEONF32
 	set.f32.lanes.pivot = lanespivotNEONF32
 	set.f32.lanes.inverseRoot = lanesinverseRootNEONF32
@@ -124,6 +127,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.oneLane.multiply = oneLanemultiplyNEONF32
 	set.f32.oneLane.substitute = oneLanesubstituteNEONF32
 	set.f32.oneLane.chase = oneLanechaseNEONF32
+	set.f32.oneLane.slopes = oneLaneslopesNEONF32
 	set.f32.oneLane.reflector = oneLanereflectorNEONF32
 	set.f32.oneLane.pivot = oneLanepivotNEONF32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootNEONF32
@@ -263,6 +267,9 @@ func laneschaseNEONF64(n int, from float64, d, e, start, first, turns *float64, 
 func lanesplanNEONF64(n int, last float64, d, e, negligible, plan *float64, stride, backStride int)
 
 //go:noescape
+func lanesslopesNEONF64(n int, q, e, shifts *float64, stride int)
+
+//go:noescape
 func lanesreflectorNEONF64(head, squares, beta, tau, factor *float64)
 
 //go:noescape
@@ -288,6 +295,9 @@ func oneLanesubstituteNEONF64(n int, l *float64, rowStride, colStride int, x *fl
 
 //go:noescape
 func oneLanechaseNEONF64(n int, from float64, d, e, start, first, turns *float64, stride int)
+
+//go:noescape
+func oneLaneslopesNEONF64(n int, q, e, shifts *float64, stride int)
 
 //go:noescape
 func oneLanereflectorNEONF64(head, squares, beta, tau, factor *float64)
@@ -449,6 +459,9 @@ func laneschaseNEONF32(n int, from float32, d, e, start, first, turns *float32, 
 func lanesplanNEONF32(n int, last float32, d, e, negligible, plan *float32, stride, backStride int)
 
 //go:noescape
+func lanesslopesNEONF32(n int, q, e, shifts *float32, stride int)
+
+//go:noescape
 func lanesreflectorNEONF32(head, squares, beta, tau, factor *float32)
 
 //go:noescape
@@ -474,6 +487,9 @@ func oneLanesubstituteNEONF32(n int, l *float32, rowStride, colStride int, x *fl
 
 //go:noescape
 func oneLanechaseNEONF32(n int, from float32, d, e, start, first, turns *float32, stride int)
+
+//go:noescape
+func oneLaneslopesNEONF32(n int, q, e, shifts *float32, stride int)
 
 //go:noescape
 func oneLanereflectorNEONF32(head, squares, beta, tau, factor *float32)

@@ -30,6 +30,9 @@ type laneKernels[T Float] struct {
 	// last is n−1. It writes the ends of the last unreduced block, and the block's first entry
 	// under the shift. With no such block, the ends are n+1 and 0. backStride is −stride.
 	plan func(n int, last T, d, e, negligible, plan *T, stride, backStride int)
+	// slopes replaces two shifts x by the derivative of log det(BᵀB − x·I). The bidiagonal B has n rows, and
+	// the squares of its entries are q on the diagonal and e beside it.
+	slopes func(n int, q, e, shifts *T, stride int)
 	// reflector takes x's head, which it sets to 1, and the squares of its tail. With the tail times factor,
 	// that is the v for which (I − τvvᵀ)·x = β·e₁. τ is 0 if x is such a vector already.
 	reflector func(head, squares, beta, tau, factor *T)

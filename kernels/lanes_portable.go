@@ -16,6 +16,7 @@ func portableLanes[T Float]() laneKernels[T] {
 		substitute:  laneSubstitutePortable[T],
 		chase:       chasePortable[T],
 		plan:        planPortable[T],
+		slopes:      slopesPortable[T],
 		reflector:   laneReflectorPortable[T],
 		pivot:       lanePivotPortable[T],
 		inverseRoot: inverseRootPortable[T],
@@ -140,6 +141,21 @@ func planPortable[T Float](n int, last T, d, e, negligible, plan *T, stride, bac
 		first = (top - shift) * (top + shift) / top
 	}
 	*plan, *offset(plan, stride), *offset(plan, 2*stride) = lo, hi, first
+}
+
+// slopesPortable factors BᵀB − x·I by the stationary qd recurrence, whose pivots are q + s. fall is −ds/dx.
+func slopesPortable[T Float](n int, q, e, shifts *T, stride int) {
+	for _, shift := range [2]*T{shifts, offset(shifts, stride)} {
+		s, fall, slope := -*shift, T(1), T(0)
+		for i := range n {
+			diagonal := *offset(q, i*stride)
+			inverse := 1 / (diagonal + s)
+			ratio, share := *offset(e, i*stride)*inverse, fall*inverse
+			slope -= share
+			s, fall = ratio*s-*shift, 1+ratio*diagonal*share
+		}
+		*shift = slope
+	}
 }
 
 func laneReflectorPortable[T Float](head, squares, beta, tau, factor *T) {

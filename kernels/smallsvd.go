@@ -24,7 +24,7 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 	if u.present() {
 		wanted = allVectors
 	}
-	entries := 2*laneEntries(m, n) + laneEntries(n, n) + m + 12*(n+2)
+	entries := 2*laneEntries(m, n) + laneEntries(n, n) + m + 16*(n+2)
 	eachGroup(team, a.Count, entries, 8*m*n*n+256*n, func(g *group[T], lo, hi int) {
 		svd := laneSVD[T]{group: g, failed: failed[lo:hi], factors: g.perLane()}
 		tall := interleave(g, a.members(lo, hi))
@@ -49,6 +49,7 @@ type laneSVD[T Float] struct {
 	factors     []T
 	d, e        laneVector[T] // e[i+1] lies beside d[i], and both ends of e are zero
 	left, right laneMatrix[T] // empty unless wanted
+	slopes      laneVector[T] // of log det(BᵀB − x·I) at each d², if the values are to be polished
 }
 
 // wantedVectors says which singular vectors to find.
@@ -97,13 +98,17 @@ func (f *laneSVD[T]) factor(a laneMatrix[T], wanted wantedVectors) {
 			f.reflect(rowTail(j), rightTau.entry(j), a.from(j+1, j+1).t(), work)
 		}
 	}
-	if wanted >= rightVectors {
+	if wanted != noVectors {
 		f.right = f.identity(n, n)
 	}
 	if wanted == allVectors {
 		f.left = f.identity(m, n)
 	}
-	f.diagonalize()
+	if sizeOf[T]() == 4 { // which has few digits to spare
+		f.diagonalizeAndPolish()
+	} else {
+		f.diagonalize()
+	}
 	for j := n - 1; j >= 0 && wanted != noVectors; j-- {
 		f.reflect(a.column(j, j), leftTau.entry(j), f.left.from(j, 0), work)
 		if j+1 < n {
@@ -234,6 +239,9 @@ func (f *laneSVD[T]) storeValues(s []T, stride, k int, order []int) {
 			}
 		}
 		order[place], s[place*stride] = j, T(math.Float64frombits(key>>1))*inverse
+	}
+	if f.slopes.length > 0 {
+		f.polish(s, stride, k, order)
 	}
 	if s[0]*0 != 0 {
 		f.failed[k] = true

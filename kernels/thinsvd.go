@@ -4,7 +4,7 @@ package kernels
 // factored as Q·R on its own, and only the small R go across the lanes.
 
 // isThin reports whether that is quicker for an m×n matrix, m ≥ n, than interleaving all of it.
-func isThin(m, n int) bool { return m >= 3*n && m*n >= 1024 }
+func isThin(m, n int) bool { return m >= 3*n && m*n >= 1024 || m >= 160 && m*n >= 768 }
 
 // thinSVD is [SmallSVD] for such members.
 func thinSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ridgeless/ridgeless/backend"
@@ -99,6 +100,27 @@ func TestSingularValuesOfThinFloat32Members(t *testing.T) {
 		near(t, fmt.Sprint(shape, ", scaled"), f.S.Matrix(2), scaled(1e30, want), 4*p.Epsilon())
 		if ranks := []int{f.Reports[0].Rank, f.Reports[2].Rank, f.Reports[4].Rank}; !slices.Equal(ranks, []int{rank, rank, 0}) {
 			t.Errorf("%v: the ranks are %v", shape, ranks)
+		}
+	}
+}
+
+// The sweeps of QR iteration alone would leave errors of up to 15ε.
+func TestSingularValuesOfSmallFloat32MembersDoNotDrift(t *testing.T) {
+	s := newSolver(t)
+	if !s.Backend.SharesHostMemory() {
+		t.Skip("only the CPU polishes them")
+	}
+	for seed, n := range []int{9, 22, 47} {
+		rng, sigma := seeded(seed), geometric(n, 100)
+		var members []mat.Matrix
+		for range 40 {
+			members = append(members, plant(rng, n, n, sigma))
+		}
+		found := must(s.SingularValues(t.Context(), batchOf(backend.Float32, members...)))
+		for i := range members {
+			if miss := floats.Distance(found.S.Matrix(i).RawRowView(0), sigma, math.Inf(1)); miss > 3*backend.Float32.Epsilon() {
+				t.Fatalf("member %d of order %d errs by %.1fε", i, n, miss/backend.Float32.Epsilon())
+			}
 		}
 	}
 }

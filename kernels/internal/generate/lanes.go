@@ -13,6 +13,7 @@ var laneKernels = []kernel{
 	{"lanes.substitute", "n int, l *T, rowStride, colStride int, x *T, xStride int", "", laneSubstitute},
 	{"lanes.chase", "n int, from T, d, e, start, first, turns *T, stride int", "", laneChase},
 	{"lanes.plan", "n int, last T, d, e, negligible, plan *T, stride, backStride int", "", lanePlan},
+	{"lanes.slopes", "n int, q, e, shifts *T, stride int", "", laneSlopes},
 	{"lanes.reflector", "head, squares, beta, tau, factor *T", "", laneReflector},
 	{"lanes.pivot", "n int, x *T, xStride int, floors *T, floorStride int, place, under *T", "", lanePivot},
 	{"lanes.inverseRoot", "x *T", "", laneInverseRoot},
@@ -230,6 +231,32 @@ func lanePlan(k *builder) {
 }
 
 func (k *builder) square(x vector) vector { return k.mul(x, x) }
+
+// laneSlopes follows slopesPortable, with the two shifts side by side.
+func laneSlopes(k *builder) {
+	q, e, shifts, stride := k.integer("q"), k.integer("e"), k.integer("shifts"), k.stride("stride")
+	places, one := []address{at(shifts), strides(shifts, 1, stride)}, k.constant(1)
+	var s, falls []vector
+	for _, place := range places {
+		s, falls = append(s, k.sub(k.constant(0), k.get(place))), append(falls, k.constant(1))
+	}
+	slopes := k.zeros(len(places))
+	k.countDown(k.integer("n"), 1, func() {
+		diagonal := k.get(at(q))
+		for i, place := range places {
+			inverse := k.div(one, k.add(diagonal, s[i]))
+			ratio, share := k.mul(k.get(at(e)), inverse), k.mul(falls[i], inverse)
+			k.assign(slopes[i], k.sub(slopes[i], share))
+			k.assign(s[i], k.sub(k.mul(ratio, s[i]), k.get(place)))
+			k.assign(falls[i], k.add(one, k.mul(k.mul(ratio, diagonal), share)))
+		}
+		k.step(q, stride)
+		k.step(e, stride)
+	})
+	for i, place := range places {
+		k.put(place, slopes[i])
+	}
+}
 
 func laneReflector(k *builder) {
 	place, zero := at(k.integer("head")), k.constant(0)
