@@ -142,12 +142,14 @@ func (c *complete) solve() bool {
 	if c.Rank == 0 {
 		return false
 	}
-	r, n := c.Rank, c.a.Cols
+	r, n, graded := c.Rank, c.a.Cols, c.plan.graded(&c.RankEstimate)
+	for j := r; j < n && !graded; j++ { // no column is so short that the noise of this one could outweigh it
+		c.heights[j] = r
+	}
 	c.z.v.Cols = r
 	c.extractRows(c.z.v.T())
 
 	s, y := RowMajor(c.corner, r, r, r), c.x.Block(0, 0, r, c.x.Cols)
-	graded := c.plan.graded(&c.RankEstimate)
 	if graded {
 		c.estimateOnUnitColumns(s)
 	}

@@ -5,11 +5,15 @@ import (
 	"slices"
 )
 
-// Pivots find the rank only where the singular values have a gap. Otherwise R·D⁻¹ = U·Σ·Vᵀ says what to keep,
-// where D = I unless the columns are graded. With only those columns of U, UᵀR·X = UᵀQᵀB has a rank that is plain.
+// Pivots find the rank only where the singular values have a gap. Otherwise A = Q·R and R·D⁻¹ = U·Σ·Vᵀ say what to
+// keep. D = I unless the columns are graded. With only those columns of U, UᵀR·X = UᵀQᵀB has a rank that is plain.
 
-// cut replaces the given rows of R and QᵀB by that problem, factors it, and returns the highest rank.
-func (c *laneComplete) cut(rows int) (rank int) {
+// cut replaces A and B by that problem. An A that is not tall stands for R as it is.
+func (c *laneComplete) cut() {
+	rows := min(c.a.rows, c.a.cols)
+	for j := 0; j < rows && c.a.rows > rows; j++ {
+		c.eliminate(j)
+	}
 	r, projected := c.a.block(0, 0, rows, c.a.cols), c.b.block(0, 0, rows, c.b.cols)
 	svd := laneSVD[float64]{group: c.group, factors: c.perLane(), failed: make([]bool, c.count)}
 	scaled := c.inUnits(r)
@@ -23,7 +27,6 @@ func (c *laneComplete) cut(rows int) (rank int) {
 	c.a, c.b = c.zeros(r.cols, rows).t(), c.zeros(projected.cols, rows).t()
 	c.addProducts(1, r.t(), u, c.a.t())
 	c.addProducts(1, projected.t(), u, c.b.t())
-	return c.factor(0, 0) // pivoting on the rows leaves those that are zero so
 }
 
 // inUnits returns R·D⁻¹.
@@ -57,7 +60,6 @@ func (c *laneComplete) dropNoise(k int, svd *laneSVD[float64]) {
 			svd.right.column(0, j).clearLane(k)
 		}
 	}
-	e.Rank = 0
 	if graded {
 		e.UnitSmallest = least
 	} else {

@@ -22,7 +22,7 @@ func leastSquaresAcrossLanes[S Float](team *Team, a, b, x Batch[S], plan RankPla
 	}
 	eachGroup(team, a.Count, entries, 4*m*(n+k)*short+256*n, func(g *group[float64], lo, hi int) {
 		design, targets := interleaveByRows(g, a.members(lo, hi)), interleave(g, b.members(lo, hi))
-		c := laneComplete{plan: plan, lanePivotedQR: newLanePivotedQR(g, design, targets, estimates[lo:hi])}
+		c := laneComplete{lanePivotedQR: newLanePivotedQR(g, &plan, design, targets, estimates[lo:hi])}
 		if c.solve() {
 			scatterLanes(x.members(lo, hi), &c)
 		}
@@ -32,7 +32,6 @@ func leastSquaresAcrossLanes[S Float](team *Team, a, b, x Batch[S], plan RankPla
 // A laneComplete is [complete] for a group.
 type laneComplete struct {
 	lanePivotedQR
-	plan RankPlan
 	// s is the triangle, and y its solution. Both are zero beyond a lane's rank.
 	s, y laneMatrix[float64]
 	// tails holds R₂, and then the reflectors, from the group's least rank on. rest holds those rows of X.
@@ -43,10 +42,12 @@ type laneComplete struct {
 // solve fills the estimates, and reports whether any lane has a solution.
 func (c *laneComplete) solve() bool {
 	c.measure()
-	rank := c.factor(c.plan.Negligible, c.plan.EvenSpread)
-	if rank > 0 && c.plan.Floor != nil {
-		rank = c.cut(rank)
+	evenSpread := c.plan.EvenSpread
+	if c.plan.Floor != nil {
+		c.cut()
+		evenSpread = 0 // pivoting on the rows leaves those that are zero so
 	}
+	rank := c.factor(evenSpread)
 	if rank == 0 {
 		return false
 	}

@@ -6,6 +6,7 @@ import "slices"
 // its columns have all dropped out they are zero, and the remaining reflectors leave it alone.
 type lanePivotedQR struct {
 	*group[float64]
+	plan *RankPlan
 	a, b laneMatrix[float64] // which become R and QᵀB; A is row-major
 	// labels has a column for each of A's, which follows it to its place. Its rows are the column's squared
 	// length, the square at which the rest of it drops out, and where it came from.
@@ -16,8 +17,8 @@ type lanePivotedQR struct {
 	estimates                []RankEstimate
 }
 
-func newLanePivotedQR(g *group[float64], a, b laneMatrix[float64], estimates []RankEstimate) lanePivotedQR {
-	p := lanePivotedQR{group: g, a: a, b: b, labels: g.zeros(a.cols, 3).t(), estimates: estimates}
+func newLanePivotedQR(g *group[float64], plan *RankPlan, a, b laneMatrix[float64], estimates []RankEstimate) lanePivotedQR {
+	p := lanePivotedQR{group: g, plan: plan, a: a, b: b, labels: g.zeros(a.cols, 3).t(), estimates: estimates}
 	p.squares, p.floors, p.order = p.labels.row(0), p.labels.row(1), p.labels.row(2)
 	p.rests, p.work = g.vector(a.cols), g.vector(max(a.cols, b.cols))
 	p.beta, p.tau, p.places, p.under = g.perLane(), g.perLane(), g.perLane(), g.perLane()
@@ -30,26 +31,31 @@ func newLanePivotedQR(g *group[float64], a, b laneMatrix[float64], estimates []R
 
 // factor sets each Rank, and adds the squares of what it drops to Dropped and UnitDropped. It returns the highest
 // rank, and so many rows of A hold R. The lanes whose RowSpread is above evenSpread pivot on their rows too.
-func (p *lanePivotedQR) factor(negligible, evenSpread float64) (rank int) {
+func (p *lanePivotedQR) factor(evenSpread float64) (rank int) {
 	short := min(p.a.rows, p.a.cols)
 	p.micro.block.scale(p.a.cols, p.width, &p.squares.entry(0)[0], p.squares.stride,
-		&p.floors.entry(0)[0], p.floors.stride, negligible*negligible)
+		&p.floors.entry(0)[0], p.floors.stride, square(p.plan.Negligible))
 	uneven := func(e RankEstimate) bool { return e.RowSpread > evenSpread }
 	pivotsRows := slices.ContainsFunc(p.estimates, uneven)
 	for ; rank < short && p.advanceLongest(rank); rank++ {
 		if pivotsRows {
 			p.raiseLargest(rank, evenSpread)
 		}
-		v := p.a.column(rank, rank)
-		p.makeReflector(v, p.beta, p.tau)
-		p.reflect(v, p.tau, p.a.from(rank, rank+1), p.work)
-		p.reflect(v, p.tau, p.b.from(rank, 0), p.work)
-		copy(v.entry(0), p.beta)
-		for i := 1; rank+i < short; i++ {
-			clear(v.entry(i)[:p.width])
-		}
+		p.eliminate(rank)
 	}
 	return rank
+}
+
+// eliminate reflects column j onto its diagonal entry, and clears what is left below that in R.
+func (p *lanePivotedQR) eliminate(j int) {
+	v := p.a.column(j, j)
+	p.makeReflector(v, p.beta, p.tau)
+	p.reflect(v, p.tau, p.a.from(j, j+1), p.work)
+	p.reflect(v, p.tau, p.b.from(j, 0), p.work)
+	copy(v.entry(0), p.beta)
+	for i := j + 1; i < min(p.a.rows, p.a.cols); i++ {
+		clear(p.a.entry(i, j)[:p.width])
+	}
 }
 
 // advanceLongest swaps into column j the one that is longest from row j down, and reports whether any lane has one.
@@ -59,7 +65,8 @@ func (p *lanePivotedQR) advanceLongest(j int) (live bool) {
 	p.addColumnSquares(p.rests.slice(j, n), p.a.from(j, j))
 	p.findPivots(p.rests.slice(j, n), p.floors.slice(j, n), p.places, p.under)
 	for k, place := range p.places[:p.count] {
-		if p.under[k] > 0 {
+		// Among columns of one size, one that has dropped out keeps its entries in the rows of R that follow.
+		if p.under[k] > 0 && (place < 0 || p.plan.graded(&p.estimates[k])) {
 			p.dropNegligible(k, j)
 		}
 		if place >= 0 {

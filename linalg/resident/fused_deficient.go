@@ -23,6 +23,12 @@ func (j rankJudge) fades(e *backend.RidgeEstimate) bool {
 	return j.lambda == 0 && manyFaint(e.FaintPivots, min(j.rows, j.cols)) && !j.pivotsWithoutGap()
 }
 
+// likelyNeedsCut reports whether they show no gap at float32's rounding, in columns that differ only mildly.
+func (j rankJudge) likelyNeedsCut(e *backend.RidgeEstimate) bool {
+	mild := j.rows < j.cols || e.LargestSquare <= square(mildCondition)*e.LeastSquare
+	return j.data == backend.Float32 && e.FaintPivots > 0 && mild
+}
+
 // pivotsAcrossLanes reports whether the members are so small that lanes save more than their swaps cost.
 func (r fusedRidge) pivotsAcrossLanes(s *backend.Scope) bool {
 	const mostRows, mostEntries = 64, 640
@@ -50,19 +56,19 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Mat
 		}
 	}
 	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, cut).byCut(s)
+		return r.gather(s, cut).byCut(s, true)
 	})
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		if acrossLanes {
 			return r.gather(s, others).byPivotedQR(s, false)
 		}
-		return r.gather(s, others).byRoutesAfterPivoting(s)
+		return r.gather(s, others).byRoutesAfter(s, true)
 	})
 	return x, unlessFailed(s, reports)
 }
 
-// byCut does so by their singular values.
-func (r fusedRidge) byCut(s *backend.Scope) (backend.Matrix, []Report) {
+// byCut does so by their singular values. pivoted says that the pivots alone have been tried.
+func (r fusedRidge) byCut(s *backend.Scope, pivoted bool) (backend.Matrix, []Report) {
 	judge := r.rankJudge()
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
@@ -78,7 +84,7 @@ func (r fusedRidge) byCut(s *backend.Scope) (backend.Matrix, []Report) {
 		}
 	}
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, others).byRoutesAfterPivoting(s)
+		return r.gather(s, others).byRoutesAfter(s, pivoted)
 	})
 	return x, unlessFailed(s, reports)
 }
@@ -92,9 +98,9 @@ func (r fusedRidge) holdsSolution(e *backend.RankEstimate) bool {
 	return inRange(backend.Float64, e.Smallest)
 }
 
-func (r fusedRidge) byRoutesAfterPivoting(s *backend.Scope) (backend.Matrix, []Report) {
+func (r fusedRidge) byRoutesAfter(s *backend.Scope, pivoted bool) (backend.Matrix, []Report) {
 	t := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{})
-	t.pivoted = true
+	t.pivoted = pivoted
 	x, reports := t.solveEach(s)
 	return x[0], reports[0]
 }

@@ -122,7 +122,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
-		case cuts && judge.fades(e) && suitsPivotedQR(e, origin.data, r.lambda):
+		case cuts && judge.likelyNeedsCut(e) && suitsPivotedQR(e, origin.data, r.lambda):
 			cut.runs = extend(cut.runs, i)
 		case pivots && judge.fades(e):
 			others.runs = extend(others.runs, i)
@@ -139,7 +139,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 		return r.gather(s, pivoted).byPivotedQR(s, r.pivotsAcrossLanes(s))
 	})
 	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, cut).byCut(s)
+		return r.gather(s, cut).byCut(s, false)
 	})
 	// For these a fused SVD costs less than Householder QR, and settles the rank as well.
 	filtered.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
