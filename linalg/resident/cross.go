@@ -106,7 +106,9 @@ func (p *problem) formCrossed(s *backend.Scope) {
 
 // showsTargetsInRange judges each target b by |Aᵀb|∞ over the length of A's longest column. That is at most |b|₂,
 // and is about the part of b that A can reach, which sets the size of the solution. It is not finite unless b is.
-func (p problem) showsTargetsInRange(s *backend.Scope) bool { return p.columnsInRange(s, p.crossed, -1) }
+func (p problem) showsTargetsInRange(s *backend.Scope) bool {
+	return p.columnsInRange(s, p.crossed, -1)
+}
 
 // columnsInRange reports whether each column of m is in range, once multiplied by a power of the length of A's longest.
 func (p problem) columnsInRange(s *backend.Scope, m backend.Matrix, power float64) bool {
