@@ -19,6 +19,8 @@ type design[T Float] interface {
 	Advance(y laneMatrix[T])
 	// Residual turns the zeros of r into Aᵀ(B − A·X), or B − A·X unless A is tall.
 	Residual(r laneMatrix[T])
+	// MeasureMisfits sets the Misfit of the lanes that are wanted.
+	MeasureMisfits(estimates []RidgeEstimate, wanted []T)
 }
 
 // ridgeMembers are a group's problems in the caller's memory. An absent B is the identity.
@@ -109,13 +111,18 @@ func (d *laneDesign[T]) Advance(y laneMatrix[T]) {
 }
 
 func (d *laneDesign[T]) Residual(r laneMatrix[T]) {
+	d.fillRest()
+	d.project(r, d.rest)
+}
+
+// fillRest sets rest to B − A·X.
+func (d *laneDesign[T]) fillRest() {
 	if d.rest.rows == 0 {
 		d.rest = d.matrix(d.b.rows, d.b.cols)
 	}
 	clear(d.rest.data)
 	d.add(d.b, d.rest)
 	d.addProducts(-1, d.a, d.x, d.rest)
-	d.project(r, d.rest)
 }
 
 // addProducts adds alpha·A·B to C.

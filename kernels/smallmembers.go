@@ -177,10 +177,15 @@ func (d *memberDesign[T, S]) Advance(y laneMatrix[T]) {
 }
 
 func (d *memberDesign[T, S]) Residual(r laneMatrix[T]) {
-	d.loadData()
 	for k := range d.count {
-		Copy(nil, d.rest, d.b[k])
-		Gemm(nil, -1, d.a[k], d.x[k], 1, d.rest)
+		d.fillRest(k)
 		d.project(k, r, d.rest)
 	}
+}
+
+// fillRest sets rest to member k's B − A·X.
+func (d *memberDesign[T, S]) fillRest(k int) {
+	d.loadData()
+	Copy(nil, d.rest, d.b[k])
+	Gemm(nil, -1, d.a[k], d.x[k], 1, d.rest)
 }

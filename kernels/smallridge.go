@@ -30,6 +30,8 @@ type RidgePlan struct {
 	UnitFree bool
 	// Contraction times κ² is the factor by which a step of refinement shrinks the error.
 	Contraction float64
+	// MisfitAbove, unless 0, is the condition number above which a member's Misfit is wanted.
+	MisfitAbove float64
 	// Faint bounds the Cholesky pivots that are counted, as shares of the lengths of their columns.
 	Faint [2]float64
 }
@@ -45,6 +47,8 @@ type RidgeEstimate struct {
 	Squares, LeastSquare, LargestSquare float64
 	// LeastTarget and LargestTarget bound the largest magnitudes in the columns of B that are not zero.
 	LeastTarget, LargestTarget float64
+	// Misfit is the largest ratio of the lengths of a residual and of its solution, weighed by A's columns.
+	Misfit float64
 	// FaintPivots counts those of an ill-conditioned member that lie in the plan's band.
 	FaintPivots int
 }
@@ -58,7 +62,8 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 	}
 	m, n, k := max(a.Rows, a.Cols), min(a.Rows, a.Cols), x.Cols
 	sums := sumsShape[T]{n: n, k: k, withGram: true}
-	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+4) + laneEntries(m, n) + 3*laneEntries(m, k)
+	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+5) +
+		laneEntries(m, n) + 3*laneEntries(m, k) + 2*m
 	eachGroup(team, a.Count, entries, (m+n)*n*(n+2*k)/2+128*n, func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)
@@ -144,7 +149,23 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 	if slices.Contains(refined, 1) {
 		r.refine(design, refined, plan)
 	}
+	r.measureMisfits(design, plan)
 	return true
+}
+
+func (r *laneRidge[T]) measureMisfits(design design[T], plan RidgePlan) {
+	if plan.MisfitAbove == 0 {
+		return
+	}
+	wanted := r.perLane()
+	for k := range r.estimates {
+		if e := &r.estimates[k]; e.UnitSmallest > 0 && e.Largest > plan.MisfitAbove*e.Smallest {
+			wanted[k] = 1
+		}
+	}
+	if slices.Contains(wanted, 1) {
+		design.MeasureMisfits(r.estimates, wanted)
+	}
 }
 
 // penalize adds λ to the diagonal, and returns a copy of that.

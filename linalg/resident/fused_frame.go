@@ -74,11 +74,9 @@ func (f fusedFrame) freedom(i int) int {
 // byNormalEquations fills the coefficients, and reports on the members for which they are sound.
 func (f fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []backend.RidgeEstimate {
 	estimates := s.FusedRidge(x, f.plain.a, f.plain.b, backend.Float64, f.plain.plan())
-	originOf := func(i int) provenance { return provenance{data: f.a.Precision(), offsets: f.summaries[i].Offsets} }
-	passed := f.plain.passProbation(s, x, estimates, originOf)
 	for i := range estimates {
-		e := &estimates[i]
-		sound := passed[i] || f.plain.trusts(e, originOf(i))
+		e, origin := &estimates[i], provenance{data: f.a.Precision(), offsets: f.summaries[i].Offsets}
+		sound := f.plain.trusts(e, origin) || f.plain.passesProbation(e, origin)
 		if f.freedom(i) > 0 && sound && f.fitsResult(e.LargestTarget, e.Smallest) {
 			f.reports[i] = Report{Route: Cholesky, Rank: min(f.freedom(i), f.a.Cols()), Condition: conditionOf(e)}
 		}

@@ -81,7 +81,7 @@ func (r fusedRidge) plan() backend.RidgePlan {
 	if r.b.Cols() >= max(manyTargets, 2*min(r.a.Rows(), r.a.Cols())) {
 		plan.GiveUpAbove = beyondOneStep
 	}
-	plan.Faint = faintInGram
+	plan.Faint, plan.MisfitAbove = faintInGram, r.misfitsAbove()
 	return plan
 }
 
@@ -114,11 +114,10 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	pivots := r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
 	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
 	origin, judge := provenance{data: r.a.Precision()}, r.rankJudge()
-	passed := r.passProbation(s, x, estimates, func(int) provenance { return origin })
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
-		case passed[i] || r.trusts(e, origin):
+		case r.trusts(e, origin) || r.passesProbation(e, origin):
 			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
