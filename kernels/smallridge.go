@@ -64,12 +64,15 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 	sums := sumsShape[T]{n: n, k: k, withGram: true}
 	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+5) +
 		laneEntries(m, n) + 3*laneEntries(m, k) + 2*m
+	tall := (&ridgeMembers[S]{a, b, x}).tall()
+	sample := plan.GiveUpAbove == 0 // whose rows lie apart, and are slow to interleave
+	interleaved := interleaves(m, n, k, tall) && !sample
 	eachGroup(team, a.Count, entries, (m+n)*n*(n+2*k)/2+128*n, func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)
 		members := ridgeMembers[S]{a.members(lo, hi), b.members(lo, hi), x.members(lo, hi)}
-		r.tall = members.tall()
-		if interleaves(m, n, k, r.tall) {
+		r.tall = tall
+		if interleaved {
 			design := newLaneDesign(g, members, r.gram, r.y)
 			design.measureTargets(r.estimates)
 			if r.solve(&design, plan) {
