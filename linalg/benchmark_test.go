@@ -73,6 +73,27 @@ func BenchmarkThinFramed(b *testing.B) {
 	benchmarkRidge(b, "intercept and weights", s, linalg.FromMatrix(a), targets, 1)
 }
 
+// Deficient or ill-conditioned members should cost a batch a small multiple of easy ones.
+func BenchmarkHardBatches(b *testing.B) {
+	const count, m, n = 5000, 40, 8
+	rng, targets := seeded(1), randomBatch(count, m, 2)
+	batch := func(sigma []float64) linalg.Batch {
+		members := make([]mat.Matrix, count)
+		for i := range members {
+			members[i] = plant(rng, m, n, sigma)
+		}
+		return batchOf(backend.Float64, members...)
+	}
+	s, deficient := newSolver(b), batch(geometric(n/2, 10))
+	benchmarkRidge(b, "easy", s, batch(geometric(n, 3)), targets, 0)
+	benchmarkRidge(b, "ill conditioned", s, batch(geometric(n, 1e9)), targets, 0)
+	benchmarkRidge(b, "no gap", s, batch(geometric(n, 1e16)), targets, 0)
+	benchmarkRidge(b, "deficient", s, deficient, targets, 0)
+	benchmarkRidge(b, "deficient under a tiny penalty", s, deficient, targets, 1e-10)
+	s.Intercept = true
+	benchmarkRidge(b, "deficient with an intercept", s, deficient, targets, 0)
+}
+
 func benchmarkGram(b *testing.B, device *backend.Backend, stored linalg.Batch) {
 	s := device.Scope(b.Context())
 	defer s.Close()
