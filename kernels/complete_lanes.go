@@ -60,6 +60,7 @@ func (c *laneComplete) solve() bool {
 	}
 	c.invertDiagonal(c.s)
 	c.estimateSmallest()
+	c.finishEstimates()
 	if c.plan.Lambda == 0 {
 		c.substitute(c.s)
 	}
@@ -116,6 +117,7 @@ func (c *laneComplete) split(rank int) {
 	}
 }
 
+// foldTails clears R₂ from the last row up, and leaves the reflectors in its place.
 func (c *laneComplete) foldTails() {
 	for i := c.s.rows - 1; i >= 0 && c.tails.cols > 0; i-- {
 		corner, v, tau := c.s.entry(i, i), c.tails.row(i), c.taus.entry(i)
@@ -178,19 +180,18 @@ func (c *laneComplete) estimateOnUnitColumns() {
 	if !anyGraded || c.plan.Floor != nil {
 		return
 	}
-	triangle, x := c.clone(c.s), c.vector(c.s.rows)
+	triangle, x, lengths := c.clone(c.s), c.vector(c.s.rows), c.vector(c.s.rows)
 	c.invertDiagonal(triangle)
-	for j := range triangle.rows { // D·R₁⁻¹ is the inverse of R₁·D⁻¹
-		lengths := c.rests.entry(j)[:c.count]
+	for j := range lengths.length {
 		for k, square := range c.squares.entry(j)[:c.count] {
-			lengths[k] = math.Sqrt(square)
+			lengths.entry(j)[k] = math.Sqrt(square)
 		}
 	}
-	inverse := c.growth(&x, estimateRounds, func() {
-		c.multiply(c.rests, x)
+	inverse := c.growth(&x, estimateRounds, func() { // D·(R₁ᵀR₁)⁻¹·D
+		c.multiply(lengths, x)
 		c.solveLower(triangle.t(), x)
 		c.solveUpper(triangle, x)
-		c.multiply(c.rests, x)
+		c.multiply(lengths, x)
 	})
 	for k := range c.count {
 		if e := &c.estimates[k]; c.plan.graded(e) {
@@ -199,6 +200,7 @@ func (c *laneComplete) estimateOnUnitColumns() {
 	}
 }
 
+// estimateLargest iterates on SᵀS. A cut may have found the value already.
 func (c *laneComplete) estimateLargest() {
 	x, image := c.vector(c.s.rows), c.vector(c.s.rows)
 	largest := c.growth(&x, powerRounds, func() {
@@ -213,7 +215,7 @@ func (c *laneComplete) estimateLargest() {
 	}
 }
 
-// estimateSmallest completes the estimates, once the diagonal of S is inverted.
+// estimateSmallest does so on its inverse, once the diagonal of S is inverted.
 func (c *laneComplete) estimateSmallest() {
 	x := c.vector(c.s.rows)
 	inverse := c.growth(&x, estimateRounds, func() {
@@ -221,10 +223,16 @@ func (c *laneComplete) estimateSmallest() {
 		c.solveUpper(c.s, x)
 	})
 	for k := range c.count {
-		e := &c.estimates[k]
-		if e.Smallest == 0 {
+		if e := &c.estimates[k]; e.Smallest == 0 {
 			e.Smallest = 1 / inverse[k]
 		}
+	}
+}
+
+// finishEstimates turns the squares that were dropped into norms. Short rows go unchecked.
+func (c *laneComplete) finishEstimates() {
+	for k := range c.count {
+		e := &c.estimates[k]
 		e.UnitSmallest = max(e.UnitSmallest, e.Smallest/e.Longest)
 		e.Dropped, e.UnitDropped = math.Sqrt(e.Dropped), math.Sqrt(e.UnitDropped)
 		if c.plan.hasShortRows(e, min(c.a.rows, c.a.cols)) {
@@ -240,13 +248,14 @@ func scatterLanes[S Float](x Batch[S], c *laneComplete) {
 	for k := range c.count {
 		member, rank := x.Data[k*x.Stride:], c.estimates[k].Rank
 		for i := range x.Rows {
-			from, at := &c.y, i
+			source, row := &c.y, i
 			if i >= rank {
-				from, at = &c.rest, i-least
+				source, row = &c.rest, i-least
 			}
-			source, row := from.index(at, 0)+k, int(c.order.entry(i)[k])*x.RowStride
+			column := int(c.order.entry(i)[k]) // of A, and so the row of X
+			from, to := source.data[source.index(row, 0)+k:], member[column*x.RowStride:]
 			for j := range x.Cols {
-				member[row+j*x.ColStride] = S(from.data[source+j*from.colStride]) + 0
+				to[j*x.ColStride] = S(from[j*source.colStride]) + 0
 			}
 		}
 	}

@@ -97,8 +97,11 @@ func sumInPieces[T Float](team *Team, shape sumsShape[T], rows int, fill rowSumm
 	size := shape.size()
 	work := rows * (size + workPerEntry*(shape.n+shape.k))
 	shortest := max(mostBandRows, rowsPerColumn*shape.n) // which repays clearing its sums and adding them up
-	pieces := min(work/workPerPiece, max(rows/shortest, min(rows/fewestBandRows, 2)), mostPieces)
-	pieces = max(pieces&^1, 1)
+	byLength := rows / shortest
+	if rows >= 2*fewestBandRows { // but a second thread repays more
+		byLength = max(byLength, 2)
+	}
+	pieces := max(min(work/workPerPiece, byLength, mostPieces)&^1, 1)
 	scratch := NewScratch[T](pieces * size)
 	team.For(pieces, func(piece int) {
 		fill.byHalves(team, shape.in(scratch.Data[piece*size:]), piece*rows/pieces, (piece+1)*rows/pieces)

@@ -17,8 +17,8 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+5) +
 		laneEntries(m, n) + 3*laneEntries(m, k) + 2*m
 	tall := (&ridgeMembers[S]{a, b, x}).tall()
-	sample := plan.GiveUpAbove == 0 // whose rows lie apart, and are slow to interleave
-	interleaved := interleaves(m, n, k, tall) && !sample
+	// Estimates alone are wanted of a corner of A, whose rows lie apart and are slow to interleave.
+	interleaved := interleaves(m, n, k, tall) && plan.GiveUpAbove > 0
 	eachGroup(team, a.Count, entries, (m+n)*n*(n+2*k)/2+128*n, func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)

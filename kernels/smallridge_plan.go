@@ -18,7 +18,7 @@ func GainsFromFloat32(rows, cols, targets int) bool {
 const SmallRidgeRefinements = 6
 
 // A RidgePlan gives the penalty, and says by their condition numbers which members to
-// refine, and which are not worth solving.
+// refine, and which are not worth solving. A GiveUpAbove of 0 asks only for the estimates.
 type RidgePlan struct {
 	Lambda, RefineAbove, GiveUpAbove float64
 	// UnitFree sets both against the condition number of columns scaled to one size, where that is sound.

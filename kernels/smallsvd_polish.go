@@ -8,7 +8,7 @@ import "math"
 // leastPolished is added to squares, so that their products stay clear of float32's slow subnormal numbers.
 const leastPolished = 0x1p-50
 
-// squaresOf returns the squares of x's entries, and one more entry if their number is odd.
+// squaresOf returns the squares of x's entries plus leastPolished, and one more entry if their number is odd.
 func (g *group[T]) squaresOf(x laneVector[T]) laneVector[T] {
 	squares := g.vector(roundUp(x.length, 2))
 	g.copyVector(squares, x)
@@ -44,8 +44,12 @@ func (f *laneSVD[T]) polish(s []T, stride, k int, order []int) {
 		if j+1 < len(order) {
 			below = float64(s[(j+1)*stride])
 		}
-		share := -0.5 / (square(float64(f.d.data[from*f.width+k])) * float64(f.slopes.data[from*f.width+k]))
-		if gap := leastGap * eps * value; math.Abs(share) <= mostDrift*eps && above-value > gap && value-below > gap {
+		// σ² moves by −1/slope, and so σ by this share of itself.
+		at := from*f.width + k
+		share := -0.5 / (square(float64(f.d.data[at])) * float64(f.slopes.data[at]))
+		gap := leastGap * eps * value
+		isolated := above-value > gap && value-below > gap
+		if isolated && math.Abs(share) <= mostDrift*eps {
 			s[j*stride] = T(value + value*share)
 		}
 		above = value

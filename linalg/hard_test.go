@@ -14,9 +14,8 @@ import (
 
 // lowRankIntegers returns a matrix whose rank is exactly deficient in either precision, with columns of units 2^step apart.
 func lowRankIntegers(rng *rand.Rand, m, n, rank, step int) *mat.Dense {
-	left, right := gaussian(rng, m, rank), gaussian(rng, rank, n)
-	left.Apply(func(_, _ int, v float64) float64 { return math.Round(8 * v) }, left)
-	right.Apply(func(_, j int, v float64) float64 { return math.Ldexp(math.Round(8*v), step*(j%4)) }, right)
+	left, right := smallIntegers(rng, m, rank), smallIntegers(rng, rank, n)
+	right.Apply(func(_, j int, v float64) float64 { return math.Ldexp(v, step*(j%4)) }, right)
 	return product(left, right)
 }
 

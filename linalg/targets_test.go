@@ -54,7 +54,8 @@ func TestManyTargetsOfAHardDesignAreCheckedAndScaled(t *testing.T) {
 		"deficient": geometric(cols/2, 10), "zero": {0},
 	} {
 		rng := seeded(4)
-		a, b := plant(rng, rows, cols, sigma), gaussian(rng, rows, targets)
+		a, b := plant(rng, rows, cols, sigma).Dense, gaussian(rng, rows, targets)
+		a.SetRow(5, make([]float64, cols)) // which must not hide the fault in that row of B
 		want := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), 0))
 		faulty, extreme := scaled(1, b), scaled(1, b)
 		faulty.Set(5, 9, math.Inf(1))

@@ -61,7 +61,7 @@ func (p problem) checksTargetsLast() bool {
 func (p *problem) solveAndCheckTargets(s *backend.Scope, lambda float64) {
 	fresh, given := copyMembers(p.members), p.b
 	p.solve(s, lambda, true)
-	if s.Err() != nil || p.columnsInRange(s, p.x, 1) {
+	if s.Err() != nil || p.columnsInRange(s, p.x, 1) { // |x|·|A| is about the part of b that A can reach
 		return
 	}
 	p.b = scaleTargets(s, fresh, given)

@@ -35,7 +35,7 @@ func (r fusedRidge) pivotsAcrossLanes(s *backend.Scope) bool {
 	return r.a.Rows() <= mostRows && r.a.Rows()*r.a.Cols() <= mostEntries && s.InterleavesLeastSquares(r.a, r.b.Cols())
 }
 
-// byPivotedQR solves such members. Those that lanes cannot settle get a closer look, one by one.
+// byPivotedQR solves members that suit it. Those that lanes cannot settle get a closer look, one by one.
 func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Matrix, []Report) {
 	judge := r.rankJudge()
 	plan := judge.plan(judge.mostRank())
@@ -43,6 +43,7 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Mat
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedLeastSquares(x, r.a, r.b, plan)
+	r.pivoted = true
 	cuts := s.InterleavesLeastSquares(r.a, r.b.Cols())
 	var cut, others selection
 	for i := range estimates {
@@ -56,19 +57,19 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Mat
 		}
 	}
 	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, cut).byCut(s, true)
+		return r.gather(s, cut).byCut(s)
 	})
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		if acrossLanes {
 			return r.gather(s, others).byPivotedQR(s, false)
 		}
-		return r.gather(s, others).byRoutesAfter(s, true)
+		return r.gather(s, others).byRoutes(s, Auto)
 	})
 	return x, unlessFailed(s, reports)
 }
 
-// byCut does so by their singular values. pivoted says that the pivots alone have been tried.
-func (r fusedRidge) byCut(s *backend.Scope, pivoted bool) (backend.Matrix, []Report) {
+// byCut does so by their singular values.
+func (r fusedRidge) byCut(s *backend.Scope) (backend.Matrix, []Report) {
 	judge := r.rankJudge()
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
@@ -84,7 +85,7 @@ func (r fusedRidge) byCut(s *backend.Scope, pivoted bool) (backend.Matrix, []Rep
 		}
 	}
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, others).byRoutesAfter(s, pivoted)
+		return r.gather(s, others).byRoutes(s, Auto)
 	})
 	return x, unlessFailed(s, reports)
 }
@@ -96,13 +97,6 @@ func (r fusedRidge) holdsSolution(e *backend.RankEstimate) bool {
 		return e.Smallest >= roomInFloat32
 	}
 	return inRange(backend.Float64, e.Smallest)
-}
-
-func (r fusedRidge) byRoutesAfter(s *backend.Scope, pivoted bool) (backend.Matrix, []Report) {
-	t := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{})
-	t.pivoted = pivoted
-	x, reports := t.solveEach(s)
-	return x[0], reports[0]
 }
 
 // floor is the level of the noise in the singular values, which are those of A·D⁻¹ if the columns are graded.

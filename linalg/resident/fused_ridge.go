@@ -40,10 +40,10 @@ func ridgeIntoFused(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o 
 
 // A fusedRidge is one attempt, in one arithmetic, at a batch of small regressions.
 type fusedRidge struct {
-	a, b           backend.Matrix
-	lambda, cutoff float64
-	arithmetic     gramArithmetic
-	strict         bool // as for a task
+	a, b            backend.Matrix
+	lambda, cutoff  float64
+	arithmetic      gramArithmetic
+	strict, pivoted bool // as for a task
 }
 
 func newFusedRidge(a, b backend.Matrix, lambda, cutoff float64) fusedRidge {
@@ -138,7 +138,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 		return r.gather(s, pivoted).byPivotedQR(s, r.pivotsAcrossLanes(s))
 	})
 	cut.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, cut).byCut(s, false)
+		return r.gather(s, cut).byCut(s)
 	})
 	// For these a fused SVD costs less than Householder QR, and settles the rank as well.
 	filtered.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
@@ -156,7 +156,9 @@ func (r fusedRidge) gather(s *backend.Scope, chosen selection) fusedRidge {
 }
 
 func (r fusedRidge) byRoutes(s *backend.Scope, route Route) (backend.Matrix, []Report) {
-	x, reports := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{Route: route, Cutoff: r.cutoff}).solveEach(s)
+	t := newRegression(s, r.a, r.b, []float64{r.lambda}, Options{Route: route, Cutoff: r.cutoff})
+	t.pivoted = r.pivoted
+	x, reports := t.solveEach(s)
 	return x[0], reports[0]
 }
 

@@ -37,8 +37,8 @@ func (t *task) offersMixed(s *backend.Scope) bool {
 // chooseConditioned selects the members whose float32 Gram matrix is likely to serve without a penalty's help.
 func (t *task) chooseConditioned(s *backend.Scope) selection {
 	// A quarter of the columns shows a third of a member's κ at most. All of them, in fewer rows, show more than it.
-	const limit, quarterLimit, wholeLimit = 150, 50, 400
-	return t.chooseBySample(s, limit, t.sampleLimit(quarterLimit, wholeLimit))
+	const mostCondition, mostInQuarter, mostInAllColumns = 150, 50, 400
+	return t.chooseBySample(s, mostCondition, t.limitForSample(mostInQuarter, mostInAllColumns))
 }
 
 // chooseMixed selects the members of both kinds, of those that are not tried in float32 alone.

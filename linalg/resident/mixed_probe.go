@@ -1,8 +1,6 @@
 package resident
 
-import (
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // The bound on the rounding of a float32 Gram matrix allows for sums whose errors all lean one way. They seldom do,
 // so refinement usually converges for a κ ten times as large. The targets alone cannot show that it has: a null
@@ -23,43 +21,56 @@ func (t *task) repaysProbe(condition float64) bool {
 
 // byProbedCholesky is byNarrowCholesky for members whose contraction has no useful bound.
 func (p problem) byProbedCholesky(s *backend.Scope) {
-	given, targets, n := p.x, p.b.Cols(), p.r.Rows()
-	withProbe := s.New(backend.Float64, p.b.Batch(), p.b.Rows(), targets+1)
-	s.Copy(withProbe.ColRange(0, targets), p.b)
-	s.Fill(withProbe.ColRange(targets, targets+1), 0)
-	p.b, p.x = withProbe, s.New(backend.Float64, given.Batch(), given.Rows(), targets+1)
+	wanted, targets := p.x, p.b.Cols()
+	p.b = besideZeros(s, p.b)
+	p.x = s.New(backend.Float64, wanted.Batch(), wanted.Rows(), targets+1)
 	p.acceptAll(Cholesky)
 	for _, m := range p.members {
-		m.contraction, m.steps = 1, p.task.stepsAt(slowestObserved)
+		m.contraction = 1 // so only the rate that is observed counts
+		m.steps = p.task.stepsAt(slowestObserved)
 	}
 
-	// Each direction of R·Y starts with a share of about 1, and one that does not converge keeps it.
-	const leftOver = 1e-4
-	var sizes history
-	var before []float64
-	remainder := s.New(backend.Float64, len(p.members), n, 1)
+	var sizes, probeSizes history
+	remainder := s.New(backend.Float64, len(p.members), p.r.Rows(), 1) // R·y for the probe
 	s.Fill(remainder, 0)
 	p.solveNormalEquations(s, func(y backend.Matrix) {
 		probe := y.ColRange(targets, targets+1)
 		s.SolveLower(p.r.T(), y)
 		if sizes == nil {
-			s.Copy(probe, newProbe(s, backend.Float64, n, 1))
+			s.Copy(probe, newProbe(s, backend.Float64, probe.Rows(), 1))
 		}
 		s.Add(remainder, 1, remainder, 1, probe)
 		sizes = append(sizes, rowLengths(s, y.ColRange(0, targets).T()))
+		probeSizes = append(probeSizes, rowLengths(s, remainder.T()))
 		s.SolveUpper(p.r, y)
-
-		step, left := len(sizes)-1, rowLengths(s, remainder.T())
 		for i, m := range p.members {
-			switch {
-			case step == 0 || step > m.steps:
-			case left[i] <= leftOver:
-				p.judgeProgress(m, sizes, i)
-			case step == m.steps || !(left[i] <= slowestObserved*before[i]):
-				m.solved, m.steps = false, step
-			}
+			p.judgeProbedProgress(m, sizes, probeSizes, i)
 		}
-		before = left
 	})
-	s.Copy(given, p.x.ColRange(0, targets))
+	s.Copy(wanted, p.x.ColRange(0, targets))
+}
+
+// besideZeros returns [B 0].
+func besideZeros(s *backend.Scope, b backend.Matrix) backend.Matrix {
+	k := b.Cols()
+	wider := s.New(b.Precision(), b.Batch(), b.Rows(), k+1)
+	s.Copy(wider.ColRange(0, k), b)
+	s.Fill(wider.ColRange(k, k+1), 0)
+	return wider
+}
+
+// judgeProbedProgress is judgeProgress once member i's probe has vanished, and gives up if that stalls first.
+func (p problem) judgeProbedProgress(m *member, sizes, probeSizes history, i int) {
+	const vanished = 1e-4 // each direction starts with a share of about 1, and keeps it unless it converges
+	step := len(sizes) - 1
+	if step == 0 || step > m.steps {
+		return
+	}
+	left, before := probeSizes[step][i], probeSizes[step-1][i]
+	switch {
+	case left <= vanished:
+		p.judgeProgress(m, sizes, i)
+	case step == m.steps || !(left <= slowestObserved*before):
+		m.solved, m.steps = false, step
+	}
 }

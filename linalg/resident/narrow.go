@@ -37,7 +37,7 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.refinesSlowerThanWidening(s) || t.offersBasis(s) {
 		return t.chooseBySample(s, harmlessNarrow, harmlessNarrow)
 	}
-	partLimit := t.sampleLimit(sampleLimit, narrowLimit)
+	partLimit := t.limitForSample(sampleLimit, narrowLimit)
 	wholeLimit := float64(narrowLimit)
 	if t.offersProbation() {
 		wholeLimit = probationLimit

@@ -31,8 +31,8 @@ func (t *task) sample() backend.Matrix {
 	return t.a.Block(0, 0, rows, cols)
 }
 
-// sampleLimit goes from the first limit, for a sample with a quarter of the columns, to the second for one with all.
-func (t *task) sampleLimit(ofQuarter, ofAll float64) float64 {
+// limitForSample goes from the first limit, for a sample with a quarter of the columns, to the second for one with all.
+func (t *task) limitForSample(ofQuarter, ofAll float64) float64 {
 	_, short := t.sides()
 	share := float64(t.sample().Cols()) / float64(short)
 	beyondQuarter := max(0, share-0.25) / 0.75
