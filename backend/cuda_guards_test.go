@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
 )
 
 // eigen returns the values, V·diag(w)·Vᵀ and VᵀV of indefinite matrices.
@@ -28,12 +29,12 @@ func TestSilentlyWrongDecompositionsAreRedone(t *testing.T) {
 		w               workload
 		calls           int
 	}{
-		{"", "cusolverDnXgesvd", svd(50, 9, 7, 7), 0},
+		{"", "cusolverDnXgesvd", svd(50, 9, 7, 7).by(driver.GesvdjBatched), 0},
 		{"", "cusolverDnXsyevd", eigen(50, 9), 0},
-		{"gesvdj-wrong", "cusolverDnXgesvd", svd(3, 6, 9, 6), 6},
-		{"gesvdj-rough", "cusolverDnXgesvd", svd(3, 40, 30, 30), 6},
-		{"gesvdj-unsorted", "cusolverDnXgesvd", svd(3, 6, 9, 6), 6},
-		{"gesvdj-negative", "cusolverDnXgesvd", svd(3, 6, 9, 6), 6},
+		{"gesvdj-wrong", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 6},
+		{"gesvdj-rough", "cusolverDnXgesvd", svd(3, 40, 30, 30).by(driver.Gesvdj), 6},
+		{"gesvdj-unsorted", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 6},
+		{"gesvdj-negative", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 6},
 		{"syev-unsorted", "cusolverDnXgesvd", eigen(3, 9), 3},
 		{"gesvdp-wrong", "cusolverDnXgesvd", svd(2, 80, 70, 70), 4},
 		{"gesvdp-silent", "cusolverDnXgesvd", svd(2, 80, 70, 30), 4},
@@ -55,7 +56,8 @@ func TestSilentlyWrongDecompositionsAreRedone(t *testing.T) {
 
 func TestAWrongLastResortIsAFailure(t *testing.T) {
 	requireDouble(t)
-	s := scopeOn(t, openGPU(t, "cuda", backend.Options{}))
+	s := scopeBy(openGPU(t, "cuda", backend.Options{}), driver.Gesvdj)
+	defer s.Close()
 	t.Setenv("CUDA_DOUBLE_FAIL", "gesvdj-wrong,gesvd-wrong,syev-wrong")
 	_, _, _, withVectors := s.SVD(normals(s, 2, 5, 4), true)
 	_, _, _, alone := s.SVD(normals(s, 2, 5, 4), false)
@@ -70,7 +72,8 @@ func TestSelfTest(t *testing.T) {
 	for fault, want := range map[string]string{
 		"potrf-wrong": "a Cholesky factor came out as", "gemm-wrong": "self-test failed",
 		"syrk-wrong": "A·Aᵀ came out as",
-		"syev":       "an eigendecomposition failed", "gesvdj,gesvd-wrong": "an SVD failed",
+		"syev":       "an eigendecomposition failed",
+		"small_svd":  "self-test failed", "small_qr": "self-test failed", "small_ridge": "a fused solve came out as",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Setenv("CUDA_DOUBLE_FAIL", fault)

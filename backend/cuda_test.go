@@ -3,6 +3,7 @@
 package backend_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
 )
 
 func openGPU(t *testing.T, name string, options backend.Options) *backend.Backend {
@@ -95,6 +97,23 @@ func svd(batch, rows, cols, rank int) workload {
 	}
 }
 
+// by makes a GPU take a routine that it would not choose for such small members.
+func (w workload) by(routine driver.Routine) workload {
+	return func(s *backend.Scope) (results []backend.Matrix) {
+		routed := scopeBy(s.Backend(), routine)
+		defer routed.Close()
+		for _, m := range w(routed) {
+			results = append(results, s.Clone(m.Precision(), m))
+		}
+		s.Fail(routed.Err())
+		return results
+	}
+}
+
+func scopeBy(b *backend.Backend, routine driver.Routine) *backend.Scope {
+	return b.Scope(driver.WithRouting(context.Background(), &driver.Routing{Routine: routine}))
+}
+
 func (w workload) on(t *testing.T, b *backend.Backend) (values []float64, err error) {
 	s := b.Scope(t.Context())
 	defer s.Close()
@@ -125,8 +144,9 @@ func TestEveryRouteAgreesWithTheCPU(t *testing.T) {
 	for name, w := range map[string]workload{
 		"one": solvers(1, 9), "batched": solvers(9, 20), "tall QR in lanes": solvers(4, 90), "in lanes": solvers(2, 513),
 		"more members than a grid holds": solvers(70_000, 1),
-		"batched Jacobi":                 svd(5, 32, 7, 7), "many batched Jacobi": svd(70_000, 1, 2, 1),
-		"Jacobi in lanes": svd(5, 20, 33, 20), "polar": svd(1, 512, 515, 512), "polar, perturbed": svd(1, 513, 512, 40),
+		"Jacobi in blocks":               svd(5, 32, 7, 7), "many in blocks": svd(70_000, 1, 2, 1),
+		"batched Jacobi": svd(5, 32, 7, 7).by(driver.GesvdjBatched), "batched QR": solvers(9, 20).by(driver.GeqrfBatched),
+		"Jacobi in lanes": svd(5, 20, 33, 20).by(driver.Gesvdj), "polar": svd(1, 512, 515, 512), "polar, perturbed": svd(1, 513, 512, 40),
 	} {
 		t.Run(name, func(t *testing.T) { w.expectCPUResults(t, b) })
 	}
@@ -174,7 +194,7 @@ func TestGoroutinesShareADeviceAndRepeatExactly(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{})
 	var group sync.WaitGroup
 	for i := range 6 {
-		w := []workload{solvers(3, 10+i), svd(4, 40, 5+i, 5+i)}[i%2]
+		w := []workload{solvers(3, 10+i), svd(4, 40, 5+i, 5+i).by(driver.Gesvdj)}[i%2]
 		want, err := w.on(t, b)
 		if err != nil {
 			t.Fatal(err)
@@ -192,7 +212,9 @@ func TestGoroutinesShareADeviceAndRepeatExactly(t *testing.T) {
 
 func TestFailedAllocationsLeakNothing(t *testing.T) {
 	requireDouble(t)
-	for _, w := range []workload{solvers(1, 6), solvers(3, 6), solvers(2, 70), svd(3, 6, 5, 5), svd(3, 40, 5, 5)} {
+	for _, w := range []workload{
+		solvers(1, 6), solvers(3, 6), solvers(2, 70), svd(3, 6, 5, 5), svd(3, 40, 5, 5).by(driver.Gesvdj), fusedRidge(3, 9, 4, 2),
+	} {
 		n := 1
 		for ; ; n++ {
 			t.Setenv("CUDA_DOUBLE_FAIL_ALLOCATION", strconv.Itoa(n))
@@ -228,11 +250,11 @@ func TestFallbacks(t *testing.T) {
 		w       workload
 		notices int
 	}{
-		{"gesvdj", svd(3, 6, 9, 6), 0},
-		{"gesvdj", svd(3, 40, 9, 9), 0},
-		{"gesvdj-status", svd(3, 40, 9, 9), 1},
-		{"cuStreamCreate", svd(3, 40, 9, 9), 0},
-		{"gesvd", svd(3, 40, 9, 9), 0}, // which must not be needed
+		{"gesvdj", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 0},
+		{"gesvdj", svd(3, 40, 9, 9).by(driver.Gesvdj), 0},
+		{"gesvdj-status", svd(3, 40, 9, 9).by(driver.Gesvdj), 1},
+		{"cuStreamCreate", svd(3, 40, 9, 9).by(driver.Gesvdj), 0},
+		{"gesvd", svd(3, 40, 9, 9).by(driver.Gesvdj), 0}, // which must not be needed
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Setenv("CUDA_DOUBLE_FAIL", c.fault)
@@ -247,7 +269,7 @@ func TestFallbacks(t *testing.T) {
 
 func TestNoConvergenceIsReported(t *testing.T) {
 	requireDouble(t)
-	s := openGPU(t, "cuda", backend.Options{}).Scope(t.Context())
+	s := scopeBy(openGPU(t, "cuda", backend.Options{}), driver.Gesvdj)
 	t.Setenv("CUDA_DOUBLE_FAIL", "gesvdj,gesvd,syev")
 	defer s.Close()
 	_, _, _, svdFailed := s.SVD(normals(s, 2, 4, 4), true)

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 	"github.com/ridgeless/ridgeless/kernels"
@@ -28,6 +29,29 @@ func (s *Scope) Copy(dst, src Matrix) {
 	from, fits := broadcast(src, dst)
 	if s.usable("Copy", 1, dst, src) && s.require(fits, "Copy", "shapes that do not fit", dst, src) {
 		s.Fail(s.queue.Copy(dst.view, from))
+	}
+}
+
+// A memberCopier is a queue that copies scattered members in one step.
+type memberCopier interface {
+	CopyMembers(dst, src driver.Matrix, pairs [][2]int) error
+}
+
+// CopyMembers copies member from of src to member to of dst, for each pair {to, from}. No two may have the same to.
+func (s *Scope) CopyMembers(dst, src Matrix, pairs [][2]int) {
+	outside := func(pair [2]int) bool {
+		return min(pair[0], pair[1]) < 0 || pair[0] >= dst.Batch() || pair[1] >= src.Batch()
+	}
+	fits := dst.is(src.Rows(), src.Cols()) && !slices.ContainsFunc(pairs, outside)
+	if !s.usable("CopyMembers", 1, dst, src) || !s.require(fits, "CopyMembers", "members that do not fit", dst, src) {
+		return
+	}
+	if queue, inOneStep := s.queue.(memberCopier); inOneStep && len(pairs) > 0 {
+		s.Fail(queue.CopyMembers(dst.view, src.view, pairs))
+		return
+	}
+	for _, pair := range pairs {
+		s.Copy(dst.Member(pair[0]), src.Member(pair[1]))
 	}
 }
 

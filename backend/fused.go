@@ -23,23 +23,30 @@ type (
 
 // A fuser is a queue that can.
 type fuser interface {
+	FusesSVD(a driver.Matrix) bool
+	FusesRidge(a driver.Matrix, targets int) bool
+	FusesTriangleNorms(order int) bool
 	FusedRidge(x, a, b driver.Matrix, single bool, plan RidgePlan) ([]RidgeEstimate, error)
 	FusedFrame(framed, means, a, b, weights driver.Matrix) ([]FrameSummary, error)
-	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
 	TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error)
+}
+
+// A rankFuser is a queue that can also find a member's rank as it solves.
+type rankFuser interface {
+	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
 }
 
 // FusesSVD reports whether [Scope.SVD] is the quickest way to any decomposition of a's
 // members, and checks and scales them by itself.
 func (s *Scope) FusesSVD(a Matrix) bool {
-	_, fuses := s.queue.(fuser)
-	return fuses && kernels.FitsSmallSVD(a.Rows(), a.Cols())
+	queue, fuses := s.queue.(fuser)
+	return fuses && queue.FusesSVD(a.view)
 }
 
 // FusesRidge reports whether [Scope.FusedRidge] takes a's members, with that many targets.
 func (s *Scope) FusesRidge(a Matrix, targets int) bool {
-	_, fuses := s.queue.(fuser)
-	return fuses && kernels.FitsSmallRidge(a.Rows(), a.Cols(), targets)
+	queue, fuses := s.queue.(fuser)
+	return fuses && queue.FusesRidge(a.view, targets)
 }
 
 // FusedRidge sets X to the ridge solution by the normal equations, in arithmetic no
@@ -91,7 +98,7 @@ func (s *Scope) FusedFrame(framed, means, a, b, weights Matrix) []FrameSummary {
 
 // FusesLeastSquares reports whether [Scope.FusedLeastSquares] takes a's members, with that many targets.
 func (s *Scope) FusesLeastSquares(a Matrix, targets int) bool {
-	_, fuses := s.queue.(fuser)
+	_, fuses := s.queue.(rankFuser)
 	return fuses && kernels.FitsSmallLeastSquares(a.Rows(), a.Cols(), targets)
 }
 
@@ -108,7 +115,7 @@ func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate 
 	if !s.conform("FusedLeastSquares", fits, 1, x, a, b) {
 		return nil
 	}
-	estimates, err := s.queue.(fuser).FusedLeastSquares(x.view, operand(a, x.Batch()), operand(b, x.Batch()), plan)
+	estimates, err := s.queue.(rankFuser).FusedLeastSquares(x.view, operand(a, x.Batch()), operand(b, x.Batch()), plan)
 	s.Fail(err)
 	if err != nil {
 		return nil
@@ -121,10 +128,10 @@ func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate 
 // returns false, unless the device has a quicker way than its other primitives.
 func (s *Scope) FusedTriangleNorms(r Matrix, rounds int) (norms [][2]float64, fused bool) {
 	queue, fuses := s.queue.(fuser)
-	if !fuses || r.Rows() > kernels.MostTriangleNorms || !s.conform("FusedTriangleNorms", r.Rows() == r.Cols(), 1, r) {
+	if !fuses || !queue.FusesTriangleNorms(r.Rows()) || !s.conform("FusedTriangleNorms", r.Rows() == r.Cols(), 1, r) {
 		return nil, false
 	}
 	norms, err := queue.TriangleNorms(operand(r, r.Batch()), rounds)
 	s.Fail(err)
-	return norms, true
+	return norms, err == nil
 }

@@ -35,7 +35,7 @@ func selfTest(device driver.Driver) error {
 		normalAnswers(s),
 		productAnswers(s, Float64, 1), productAnswers(s, Float64, 3), productAnswers(s, Float32, 1),
 		solveAnswers(s, 1), solveAnswers(s, 3),
-		spectralAnswers(s, 1), spectralAnswers(s, 3),
+		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s),
 	)
 	compareAnswers(s, answers)
 	if err := s.Err(); err != nil {
@@ -91,6 +91,9 @@ func productAnswers(s *Scope, precision Precision, batch int) []knownAnswer {
 	}
 }
 
+// parabola solves T·x = 1.
+func parabola(i, _ float64) float64 { return (i + 1) * (selfTestOrder - i) / 2 }
+
 func solveAnswers(s *Scope, batch int) []knownAnswer {
 	t := secondDifferences(s, Float64, batch)
 	failed := s.New(Float64, batch, 1, 1)
@@ -106,7 +109,6 @@ func solveAnswers(s *Scope, batch int) []knownAnswer {
 	s.SolveLower(l, byCholesky)
 	s.SolveUpper(l.T(), byCholesky)
 	q, r := s.QR(t, true)
-	parabola := func(i, _ float64) float64 { return (i + 1) * (selfTestOrder - i) / 2 }
 	return []knownAnswer{
 		{"a failure flag", failed, func(_, _ float64) float64 { return 0 }},
 		{"a Cholesky factor", l.Diagonal(), func(_, j float64) float64 { return math.Sqrt((j + 2) / (j + 1)) }},
@@ -116,11 +118,21 @@ func solveAnswers(s *Scope, batch int) []knownAnswer {
 	}
 }
 
-// spectralAnswers needs only the values, because the driver tests the vectors against them.
+func fusedAnswers(s *Scope) []knownAnswer {
+	t := secondDifferences(s, Float64, 2)
+	ones, x := s.New(Float64, 2, selfTestOrder, 1), s.New(Float64, 2, selfTestOrder, 1)
+	s.Fill(ones, 1)
+	s.Fill(x, 0)
+	s.FusedRidge(x, t, ones, Float64, RidgePlan{RefineAbove: 1, GiveUpAbove: math.Inf(1)})
+	return []knownAnswer{{"a fused solve", x, parabola}}
+}
+
+// spectralAnswers needs no eigenvectors, because the driver tests those against the values.
 func spectralAnswers(s *Scope, batch int) []knownAnswer {
 	t := secondDifferences(s, Float64, batch)
 	w, _, eigenFailed := s.Eigen(t)
-	_, sigma, _, svdFailed := s.SVD(t, false)
+	u, sigma, vt, svdFailed := s.SVD(t, true)
+	s.Multiply(u, u, sigma)
 	if slices.Contains(eigenFailed, true) {
 		s.Fail(errors.New("an eigendecomposition failed"))
 	}
@@ -128,7 +140,11 @@ func spectralAnswers(s *Scope, batch int) []knownAnswer {
 		s.Fail(errors.New("an SVD failed"))
 	}
 	spectrum := func(_, j float64) float64 { return 2 + 2*math.Cos(math.Pi*(j+1)/(selfTestOrder+1)) }
-	return []knownAnswer{{"an eigenvalue", w, spectrum}, {"a singular value", sigma, spectrum}}
+	return []knownAnswer{
+		{"an eigenvalue", w, spectrum},
+		{"a singular value", sigma, spectrum},
+		{"U·Σ·Vᵀ", s.Product(u, vt), secondDifference},
+	}
 }
 
 // compareAnswers brings them all down at once, and fails the scope at the first that is wrong.

@@ -139,7 +139,8 @@ func TestConsistentSystemsLoseOnlyTheConditionNumber(t *testing.T) {
 			a := plant(rng, shape[0], shape[1], geometric(40, c.condition))
 			want := product(a.v, gaussian(rng, 40, c.targets))
 			got := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(product(a, want)), 0))
-			if near(t, fmt.Sprint(c, shape), got.X.Matrix(0), want, 2e-15*c.condition); got.Reports[0].Route != c.route {
+			near(t, fmt.Sprint(c, shape), got.X.Matrix(0), want, 2e-15*c.condition)
+			if s.Backend.SharesHostMemory() && got.Reports[0].Route != c.route { // a GPU fuses all of these
 				t.Errorf("%v %v took %v", c, shape, got.Reports[0].Route)
 			}
 		}
@@ -168,6 +169,9 @@ func TestSVD(t *testing.T) {
 			rng, short, long := seeded(seed), 24, 80
 			if seed >= 300 { // most of the smaller ones are fused, and take no route
 				short, long = 50, 300
+			}
+			if seed >= 400 && !s.Backend.SharesHostMemory() { // a GPU fuses larger ones too
+				short, long = 90, 600
 			}
 			d := drawMatrixUpTo(rng, p, short, long)
 			a, n := inAnyLayout(rng, p, scaled(d.scale, d)), min(d.rows, d.cols)

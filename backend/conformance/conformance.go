@@ -51,7 +51,7 @@ var checks = []check{
 	{"Solve", checkSolve, routines{driver.Getrf}},
 	{"QR", checkQR, routines{driver.GeqrfBatched, driver.Geqrf}},
 	{"Eigen", checkEigen, routines{driver.Syevd}},
-	{"SVD", checkSVD, svdRoutines},
+	{"SVD", checkSVD, append(routines{driver.GesvdjBatched}, svdRoutines...)},
 }
 
 // Run checks b, which takes a few seconds. Nothing else may use b meanwhile, or

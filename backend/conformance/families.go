@@ -74,7 +74,7 @@ var families = []family{
 	},
 	{
 		name: "QR", problem: qrProblem,
-		oneCall: routines{driver.GeqrfBatched},
+		oneCall: routines{driver.BlockQR, driver.GeqrfBatched},
 		perCall: routines{driver.Geqrf},
 		shapes:  grid([]int{2, 8, 32, 128}, []int{64, 256, 512}, 2, 0),
 	},
@@ -87,18 +87,19 @@ var families = []family{
 	},
 	{
 		name: "SVD", problem: svdProblem,
-		oneCall: routines{driver.GesvdjBatched},
+		oneCall: routines{driver.BlockJacobi, driver.GesvdjBatched},
 		perCall: svdRoutines,
 		shapes:  svdShapes,
 	},
 	{
 		name: "graded SVD", problem: gradedSVDProblem,
-		oneCall: routines{driver.GesvdjBatched},
+		oneCall: routines{driver.BlockJacobi, driver.GesvdjBatched},
 		perCall: svdRoutines,
 		shapes:  svdShapes,
 	},
 	{
 		name: "singular values", problem: valuesProblem,
+		oneCall: routines{driver.BlockJacobi},
 		perCall: svdRoutines,
 		shapes:  grid([]int{4}, []int{64, 128, 512, 1024}, 1, 0),
 	},

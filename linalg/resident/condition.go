@@ -55,6 +55,9 @@ func estimateTriangle(s *backend.Scope, r backend.Matrix, rounds int) []estimate
 	// Products go by panels of columns, so that most of the empty triangle is never touched.
 	n := r.Rows()
 	panel := max(256, (n+7)/8)
+	if !s.Backend().SharesHostMemory() { // a GPU would pay for each panel's launch
+		panel = n
+	}
 	for lo := 0; lo < n; lo += panel {
 		size := min(panel, n-lo)
 		s.ZeroAboveDiagonal(r.Block(lo, lo, size, size).T())

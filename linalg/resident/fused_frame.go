@@ -25,7 +25,7 @@ func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report 
 	defer s.Close()
 	n, k := f.a.Cols(), f.b.Cols()
 	framed, means, summaries := f.enter(s)
-	f.plain = newFusedRidge(framed.ColRange(0, n), framed.ColRange(n, n+k), f.lambda, f.Cutoff)
+	f.plain = newFusedRidge(s, framed.ColRange(0, n), framed.ColRange(n, n+k), f.lambda, f.Cutoff)
 	f.summaries, f.reports = summaries, make([]Report, max(x.Batch(), 0))
 
 	wide := x

@@ -35,7 +35,7 @@ func ridgeIntoFused(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o 
 	if o.framed() {
 		return fusedFrame{a: a, b: b, lambda: lambda, Options: o}.solveInto(s, x)
 	}
-	return newFusedRidge(a, b, lambda, o.Cutoff).solveInto(s, x)
+	return newFusedRidge(s, a, b, lambda, o.Cutoff).solveInto(s, x)
 }
 
 // A fusedRidge is one attempt, in one arithmetic, at a batch of small regressions.
@@ -46,16 +46,19 @@ type fusedRidge struct {
 	strict, pivoted bool // as for a task
 }
 
-func newFusedRidge(a, b backend.Matrix, lambda, cutoff float64) fusedRidge {
+func newFusedRidge(s *backend.Scope, a, b backend.Matrix, lambda, cutoff float64) fusedRidge {
 	long, short := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	r := fusedRidge{a: a, b: b, lambda: lambda, cutoff: cutoff}
 	r.arithmetic = gramArithmetic{precision: backend.Float64, long: long}
 	// Nearer to square, few members are conditioned well enough for float32.
-	if long >= 2*short && kernels.GainsFromFloat32(a.Rows(), a.Cols(), b.Cols()) {
+	if long >= 2*short && fusesInFloat32(s) && kernels.GainsFromFloat32(a.Rows(), a.Cols(), b.Cols()) {
 		r.arithmetic.precision = a.Precision()
 	}
 	return r
 }
+
+// fusesInFloat32 reports whether fused solves can use float32 arithmetic. A GPU's always work in float64.
+func fusesInFloat32(s *backend.Scope) bool { return s.Backend().SharesHostMemory() }
 
 func (r fusedRidge) narrow() bool { return r.arithmetic.precision == backend.Float32 }
 
@@ -243,16 +246,6 @@ func (c selection) redo(parent *backend.Scope, x backend.Matrix, reports []Repor
 	part, partReports := solve(s)
 	c.replace(s, x, part)
 	c.replaceReports(reports, partReports)
-}
-
-// replace copies a batch of the chosen members into their places.
-func (c selection) replace(s *backend.Scope, whole, part backend.Matrix) {
-	if !present(whole) {
-		return
-	}
-	for _, r := range c.runs {
-		s.Copy(whole.Members(r.lo, r.hi), part.Members(r.at, r.end()))
-	}
 }
 
 func (c selection) replaceReports(whole, part []Report) {

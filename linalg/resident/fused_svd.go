@@ -15,11 +15,19 @@ func fusedSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 	u, sigma, vt backend.Matrix, reports []Report,
 ) {
 	const fewValues = 8 // up to which float32 arithmetic saves too little to be worth its errors
-	arithmetic := a.Precision()
+	arithmetic := firstArithmetic(s, a)
 	if min(a.Rows(), a.Cols()) <= fewValues {
 		arithmetic = backend.Float64
 	}
 	return fusedSVDIn(s, arithmetic, a, wantVectors, o)
+}
+
+// firstArithmetic returns the precision in which a fused primitive first tries a.
+func firstArithmetic(s *backend.Scope, a backend.Matrix) backend.Precision {
+	if fusesInFloat32(s) {
+		return a.Precision()
+	}
+	return backend.Float64
 }
 
 // fusedSVDIn is fusedSVD that starts in the given arithmetic.
@@ -88,6 +96,9 @@ func smallPinv(s *backend.Scope, x, a backend.Matrix, o Options) []Report {
 
 // svdBeatsQR reports whether a fused SVD solves a's members sooner than a triangular factor does.
 func svdBeatsQR(s *backend.Scope, a backend.Matrix) bool {
+	if !s.Backend().SharesHostMemory() { // where a route costs many launches and waits
+		return s.FusesSVD(a)
+	}
 	const thinValues, mostValues = 15, 24
 	long, short := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	return s.FusesSVD(a) && (short <= thinValues || long*short*short <= mostValues*mostValues*mostValues)

@@ -177,9 +177,7 @@ func (c selection) room(s *backend.Scope, whole backend.Matrix) backend.Matrix {
 func (c selection) gather(s *backend.Scope, whole backend.Matrix) backend.Matrix {
 	part := c.room(s, whole)
 	if c.copies(whole) {
-		for _, r := range c.runs {
-			s.Copy(part.Members(r.at, r.end()), whole.Members(r.lo, r.hi))
-		}
+		c.copyRuns(s, part, whole, func(r run) (int, int) { return r.at, r.lo })
 	}
 	return part
 }
@@ -187,20 +185,60 @@ func (c selection) gather(s *backend.Scope, whole backend.Matrix) backend.Matrix
 // scatter puts back a part that came from room or gather.
 func (c selection) scatter(s *backend.Scope, whole, part backend.Matrix) {
 	if c.copies(whole) {
-		for _, r := range c.runs {
-			s.Copy(whole.Members(r.lo, r.hi), part.Members(r.at, r.end()))
+		c.replace(s, whole, part)
+	}
+}
+
+// replace copies a batch of the chosen members into their places.
+func (c selection) replace(s *backend.Scope, whole, part backend.Matrix) {
+	if present(whole) {
+		c.copyRuns(s, whole, part, func(r run) (int, int) { return r.lo, r.at })
+	}
+}
+
+// copyRuns copies each run, given where it starts in dst and in src. A GPU pays for each copy, so it takes many as one.
+func (c selection) copyRuns(s *backend.Scope, dst, src backend.Matrix, starts func(run) (to, from int)) {
+	const fewRuns = 4
+	oneByOne := len(c.runs) <= fewRuns || s.Backend().SharesHostMemory()
+	var pairs [][2]int
+	for _, r := range c.runs {
+		to, from := starts(r)
+		count := r.hi - r.lo
+		if oneByOne {
+			s.Copy(dst.Members(to, to+count), src.Members(from, from+count))
+			continue
+		}
+		for i := range count {
+			pairs = append(pairs, [2]int{to + i, from + i})
 		}
 	}
+	if !oneByOne {
+		s.CopyMembers(dst, src, pairs)
+	}
+}
+
+// fill sets every entry of the chosen members.
+func (c selection) fill(s *backend.Scope, whole backend.Matrix, value float64) {
+	if c.empty() || !present(whole) {
+		return
+	}
+	if len(c.runs) == 1 || s.Backend().SharesHostMemory() {
+		for _, r := range c.runs {
+			s.Fill(whole.Members(r.lo, r.hi), value)
+		}
+		return
+	}
+	part := c.room(s, whole)
+	defer s.Free(part)
+	s.Fill(part, value)
+	c.replace(s, whole, part)
 }
 
 // blankFailures sets the results of failed members to NaN.
 func blankFailures(s *backend.Scope, members []*member, results ...backend.Matrix) {
-	for _, r := range choose(members, hasFailed).runs {
-		for _, result := range results {
-			if present(result) {
-				s.Fill(result.Members(r.lo, r.hi), math.NaN())
-			}
-		}
+	failed := choose(members, hasFailed)
+	for _, result := range results {
+		failed.fill(s, result, math.NaN())
 	}
 }
 

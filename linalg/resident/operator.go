@@ -61,7 +61,7 @@ func formOperator(s *backend.Scope, a backend.Matrix, data backend.Precision, la
 	strict := a.Rows() < a.Cols() && data == backend.Float64
 	eye, lambdas := identity(s, backend.Float64, 1, a.Rows()), []float64{lambda}
 	if fusesRidge(s, a, eye, lambdas, Options{}) {
-		fused := newFusedRidge(a, eye, lambda, 0)
+		fused := newFusedRidge(s, a, eye, lambda, 0)
 		fused.strict = strict
 		return fused.solve(s)
 	}

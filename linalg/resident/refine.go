@@ -46,9 +46,8 @@ func (p problem) refine(parent *backend.Scope, r refinement) {
 		s.Multiply(shrinkage, r.y, r.minusLambda)
 		s.Add(change, 1, change, 1, shrinkage)
 		r.solve(change)
-		for _, done := range choose(p.members, func(m *member) bool { return m.steps <= step }).runs {
-			s.Fill(change.Members(done.lo, done.hi), 0)
-		}
+		done := choose(p.members, func(m *member) bool { return m.steps <= step })
+		done.fill(s, change, 0)
 		s.Add(r.y, 1, r.y, 1, change)
 		if p.wide {
 			update := backend.RoundTrip{Alpha: 1, X: change, B: p.x, Z: p.x}

@@ -73,7 +73,7 @@ func Pinv(s *backend.Scope, a backend.Matrix, o Options) (x backend.Matrix, repo
 func PinvInto(s *backend.Scope, x, a backend.Matrix, o Options) []Report {
 	s.Fail(o.Validate())
 	if fusesGramPinv(s, a, o) {
-		return pinvByFusedGram(s, x, a, a.Precision(), o)
+		return pinvByFusedGram(s, x, a, firstArithmetic(s, a), o)
 	}
 	return smallPinv(s, x, a, o)
 }

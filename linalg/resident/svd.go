@@ -17,7 +17,7 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 		sigma, reports = thinValues(s, a, o)
 		return u, sigma, vt, reports
 	}
-	if s.FusesSVD(a) && (!wantVectors || o.Route == SVD || !gramBeatsFused(a)) {
+	if s.FusesSVD(a) && (!wantVectors || o.Route == SVD || !gramBeatsFused(a) || !s.Backend().SharesHostMemory()) {
 		return fusedSVD(s, a, wantVectors, o)
 	}
 	return svdByRoutes(s, a, wantVectors, o)

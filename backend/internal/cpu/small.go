@@ -109,3 +109,14 @@ func joinMembers(batches ...*driver.Matrix) {
 		m.Rows, m.Batch = m.Rows*m.Batch, 1
 	}
 }
+
+// FusesSVD reports whether a's members go across lanes.
+func (*Device) FusesSVD(a driver.Matrix) bool { return kernels.FitsSmallSVD(a.Rows, a.Cols) }
+
+// FusesRidge reports whether [Device.FusedRidge] takes a's members.
+func (*Device) FusesRidge(a driver.Matrix, targets int) bool {
+	return kernels.FitsSmallRidge(a.Rows, a.Cols, targets)
+}
+
+// FusesTriangleNorms reports whether [Device.TriangleNorms] takes that order.
+func (*Device) FusesTriangleNorms(order int) bool { return order <= kernels.MostTriangleNorms }

@@ -11,6 +11,7 @@ MICROMAMBA ?= micromamba
 CUDA_SOURCE := backend/internal/cuda
 # Go's ./... skips a folder whose name starts with an underscore.
 CUDA_BUILD := build/_cuda
+CUDA_KERNELS := kernels/cuda/kernels.cu $(wildcard kernels/cuda/*.cuh)
 CUDA_DOUBLE := $(CUDA_BUILD)/double
 
 cuda_include = $(CURDIR)/$(CUDA_BUILD)/$(1)/targets/x86_64-linux/include
@@ -81,15 +82,15 @@ $(CUDA_BUILD)/%/fetched:
 	$(MICROMAMBA) create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge --no-deps $(CUDA_PACKAGES_$*)
 	touch $@
 
-$(CUDA_BUILD)/kernels.ptx: kernels/cuda/kernels.cu kernels/cuda/compile/compile.c $(CUDA_BUILD)/12.9/fetched $(CUDA_BUILD)/tools/fetched
+$(CUDA_BUILD)/kernels.ptx: $(CUDA_KERNELS) kernels/cuda/compile/compile.c $(CUDA_BUILD)/12.9/fetched $(CUDA_BUILD)/tools/fetched
 	$(CC) -I"$(call cuda_include,12.9)" -o $(CUDA_BUILD)/compile kernels/cuda/compile/compile.c $(CUDA_BUILD)/tools/lib/libnvrtc.so.12
 	LD_LIBRARY_PATH=$(CUDA_BUILD)/tools/lib $(CUDA_BUILD)/compile < $< > $@.new
 	mv $@.new $@
 
 # The double needs a C++ compiler, OpenBLAS and LAPACKE (Debian: g++ libopenblas-dev liblapacke-dev).
-$(CUDA_DOUBLE)/double.so: $(wildcard $(CUDA_SOURCE)/double/*) kernels/cuda/kernels.cu $(CUDA_BUILD)/12.9/fetched
+$(CUDA_DOUBLE)/double.so: $(wildcard $(CUDA_SOURCE)/double/*) $(CUDA_KERNELS) $(CUDA_BUILD)/12.9/fetched
 	mkdir -p $(@D)
-	$(CXX) -std=c++17 -O3 -ffp-contract=off -Wall -shared -fPIC -fvisibility=hidden -isystem "$(call cuda_include,12.9)" -Ikernels/cuda \
+	$(CXX) -std=c++17 -O3 -ffp-contract=off -Wall -Wno-unknown-pragmas -shared -fPIC -fvisibility=hidden -isystem "$(call cuda_include,12.9)" -Ikernels/cuda \
 		-o $@ $(CUDA_SOURCE)/double/*.cpp -llapacke -lopenblas
 	for name in libcuda.so.1 libcublas.so.13 libcusolver.so.12; do ln -sf double.so $(@D)/$$name; done
 

@@ -32,6 +32,7 @@ type device struct {
 	release     func() error // of the context
 	pool        *driver.Pool
 	kernels     kernelSet
+	sharedBytes int // the most shared memory that a block of threads may have
 	mostStreams int
 
 	open   sync.RWMutex // is read-locked by each job, so that Close waits for them
@@ -126,7 +127,7 @@ func describe(gpu cu.Device) (string, error) {
 }
 
 func (d *device) start(gpu cu.Device) (err error) {
-	if err = d.loadKernels(); err != nil {
+	if err = d.loadKernels(gpu); err != nil {
 		return err
 	}
 	memory := &stream{slot: memorySlot}

@@ -3,6 +3,8 @@
 package cuda
 
 import (
+	"unsafe"
+
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 	"github.com/ridgeless/ridgeless/kernels"
 )
@@ -19,6 +21,21 @@ const (
 
 func (q *queue) Copy(dst, src driver.Matrix) error {
 	return q.applyTo(opCopy, dst, kernels.Whole, src, src, 0, 0)
+}
+
+func (q *queue) CopyMembers(dst, src driver.Matrix, pairs [][2]int) error {
+	return q.run(func(j *job) {
+		j.reads(src)
+		j.writes(dst)
+		bytes := unsafe.Slice((*byte)(unsafe.Pointer(&pairs[0])), len(pairs)*int(unsafe.Sizeof(pairs[0])))
+		list := j.allocate(len(bytes)).Address
+		j.upload(list, bytes)
+		if runsDown(dst) {
+			dst, src = dst.T(), src.T()
+		}
+		arguments := append(words{}.views(dst, src), list)
+		j.launch(j.kernels.copyMembers, extent{len(pairs), dst.Rows, dst.Cols}, alongRows, arguments)
+	})
 }
 
 func (q *queue) Fill(dst driver.Matrix, part kernels.Triangle, value float64) error {

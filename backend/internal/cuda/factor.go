@@ -88,12 +88,17 @@ func (q *queue) QR(a, orthonormal, r driver.Matrix) error {
 }
 
 func (j *job) qr(a, q, r driver.Matrix) {
+	routine := j.qrRoutine(a)
+	if routine == driver.BlockQR {
+		j.smallQR(a, q, r)
+		return
+	}
 	j.reads(a)
 	j.writes(q, r)
 	factors, tau := j.stage(a), j.columnMajor(a, a.Cols, 1)
 	unread := j.rowMajor(true, a.Batch, 1, 1) // only a bad argument fails, and that is in the status too
 	largest := j.condition(opNormalize, factors)
-	batched := j.qrRoutine(a) == driver.GeqrfBatched
+	batched := routine == driver.GeqrfBatched
 	if batched {
 		list, tauList := j.listed(columns(factors)), j.listed(columns(tau))
 		j.do(func() error { return j.stream.blas.GeqrfBatched(list, tauList) })

@@ -49,9 +49,12 @@ func (d *device) comeAfter(s *stream, jobs *jobNumbers) error {
 	return nil
 }
 
-// reads puts the job after every write to its inputs.
+// reads puts the job after every write to those inputs that are present.
 func (j *job) reads(inputs ...driver.Matrix) {
 	for _, m := range inputs {
+		if m.Block == nil {
+			continue
+		}
 		h := historyOf(m.Block)
 		j.do(func() error { return j.comeAfter(j.stream, &h.written) })
 		h.used[j.stream.slot].Store(j.number)

@@ -146,6 +146,9 @@ func flat(m driver.Matrix) driver.Matrix {
 
 // columns describes m, whose RowStride is 1, to the libraries.
 func columns(m driver.Matrix) nvidia.Matrix {
+	if m.Cols == 1 { // whose stride is arbitrary
+		m.ColStride = max(m.ColStride, m.Rows)
+	}
 	return nvidia.Matrix{
 		Address: address(m), Single: m.Single, Batch: m.Batch, Rows: m.Rows, Cols: m.Cols,
 		Leading: m.ColStride, Stride: m.BatchStride,

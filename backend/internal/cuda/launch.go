@@ -6,26 +6,49 @@ import (
 	"math"
 	"math/bits"
 
+	"gorgonia.org/cu"
+
 	"github.com/ridgeless/ridgeless/backend/internal/cuda/nvidia"
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 	source "github.com/ridgeless/ridgeless/kernels/cuda"
 )
 
 // kernelSet holds the entry points of kernels/cuda/kernels.cu.
-type kernelSet struct{ mapEntries, reduceRuns, fillNormal, listMembers, formQ, markFailures nvidia.Kernel }
+type kernelSet struct {
+	mapEntries, copyMembers, reduceRuns, fillNormal, listMembers, formQ, markFailures nvidia.Kernel
 
-func (d *device) loadKernels() error {
+	smallQR, smallSVD, smallRidge, smallFrame, triangleNorms nvidia.Kernel // for launchBlocks
+}
+
+func (d *device) loadKernels(gpu cu.Device) error {
 	module, err := nvidia.LoadModule(source.PTX)
 	if err != nil {
 		return err
 	}
 	d.onClose(module.Unload)
-	for name, kernel := range map[string]*nvidia.Kernel{
-		"map_entries": &d.kernels.mapEntries, "reduce_runs": &d.kernels.reduceRuns,
-		"fill_normal":  &d.kernels.fillNormal,
-		"list_members": &d.kernels.listMembers, "form_q": &d.kernels.formQ, "mark_failures": &d.kernels.markFailures,
+	if d.sharedBytes, err = nvidia.MostSharedBytes(gpu); err != nil {
+		return err
+	}
+	k := &d.kernels
+	for _, entry := range []struct {
+		name   string
+		kernel *nvidia.Kernel
+		shared int
+	}{
+		{"map_entries", &k.mapEntries, 0},
+		{"copy_members", &k.copyMembers, 0},
+		{"reduce_runs", &k.reduceRuns, 0},
+		{"fill_normal", &k.fillNormal, 0},
+		{"list_members", &k.listMembers, 0},
+		{"form_q", &k.formQ, 0},
+		{"mark_failures", &k.markFailures, 0},
+		{"small_qr", &k.smallQR, d.sharedBytes},
+		{"small_svd", &k.smallSVD, d.sharedBytes},
+		{"small_ridge", &k.smallRidge, d.sharedBytes},
+		{"small_frame", &k.smallFrame, d.sharedBytes},
+		{"small_norms", &k.triangleNorms, d.sharedBytes},
 	} {
-		if *kernel, err = module.Kernel(name); err != nil {
+		if *entry.kernel, err = module.Kernel(entry.name, entry.shared); err != nil {
 			return err
 		}
 	}
@@ -89,7 +112,7 @@ func (j *job) launch(kernel nvidia.Kernel, e extent, width int, arguments words)
 
 	arguments = append(words{}.ints(e.batch, e.rows, e.cols), arguments...)
 	grid := [3]int{blocks(e.cols, x), blocks(e.rows, y), blocks(e.batch, z)}
-	j.do(func() error { return kernel.Launch(grid, [3]int{x, y, z}, j.stream.handle, arguments) })
+	j.do(func() error { return kernel.Launch(grid, [3]int{x, y, z}, 0, j.stream.handle, arguments) })
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

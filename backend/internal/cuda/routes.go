@@ -26,6 +26,16 @@ const (
 	usefulQueues           = 4    // the GPU check times Figure 1 with 1, 2, 4 and 8
 )
 
+// Up to these sizes our own kernels give each member one block of threads.
+const (
+	widestBlock       = 64 // the shorter side
+	mostBlockEntries  = 1 << 14
+	longestFusedRidge = 1 << 12
+	mostFusedTargets  = 64
+	mostFusedResidual = 1 << 20 // products in one B − A·X
+	largestFusedNorms = 128
+)
+
 // These are limits of the libraries, and not choices.
 const (
 	mostBatchedColumns   = 1 << 15
@@ -64,8 +74,14 @@ func (q *queue) luRoutine(b driver.Matrix) driver.Routine {
 }
 
 func (q *queue) qrRoutine(a driver.Matrix) driver.Routine {
-	preferred := a.Rows <= tallestBatchedQR && a.Batch >= max(2, a.Rows/rowsPerBatchedQR)
-	return q.choose(driver.GeqrfBatched, true, preferred, driver.Geqrf)
+	rivals := blockRival(a, driver.BlockQR, driver.GeqrfBatched, driver.Geqrf)
+	switch {
+	case suitsBlock(a):
+		return q.routing.Choose(driver.BlockQR, rivals...)
+	case a.Rows <= tallestBatchedQR && a.Batch >= max(2, a.Rows/rowsPerBatchedQR):
+		return q.routing.Choose(driver.GeqrfBatched, rivals...)
+	}
+	return q.routing.Choose(driver.Geqrf, rivals...)
 }
 
 func (q *queue) eigenRoutine(a driver.Matrix) driver.Routine {
@@ -76,19 +92,47 @@ func (q *queue) eigenRoutine(a driver.Matrix) driver.Routine {
 // svdRoutine chooses for a tall matrix. The faster routines can be tested only through
 // their vectors, so the values alone of a large matrix come from the surest.
 func (q *queue) svdRoutine(a driver.Matrix, vectors bool) driver.Routine {
-	jacobiFits := a.Rows*a.Cols <= mostJacobiEntries
-	switch {
-	case a.Rows <= largestBatchedJacobi:
-		return q.routing.Choose(driver.GesvdjBatched, driver.Gesvdj, driver.Gesvdp, driver.Gesvd)
-	case a.Cols > q.versions.LargestSyevd():
+	if a.Cols > q.versions.LargestSyevd() {
 		return q.routing.Choose(driver.Gesvd)
-	case a.Cols <= widestJacobi && jacobiFits:
-		return q.routing.Choose(driver.Gesvdj, driver.Gesvdp, driver.Gesvd)
-	case !vectors:
-		return q.routing.Choose(driver.Gesvd, driver.Gesvdj, driver.Gesvdp)
 	}
-	return q.routing.Choose(driver.Gesvdp, driver.Gesvdj, driver.Gesvd)
+	rivals := blockRival(a, driver.BlockJacobi, driver.Gesvdj, driver.Gesvdp, driver.Gesvd)
+	if a.Rows <= largestBatchedJacobi {
+		rivals = append(rivals, driver.GesvdjBatched)
+	}
+	switch {
+	case suitsBlock(a):
+		return q.routing.Choose(driver.BlockJacobi, rivals...)
+	case a.Cols <= widestJacobi && a.Rows*a.Cols <= mostJacobiEntries:
+		return q.routing.Choose(driver.Gesvdj, rivals...)
+	case !vectors:
+		return q.routing.Choose(driver.Gesvd, rivals...)
+	}
+	return q.routing.Choose(driver.Gesvdp, rivals...)
 }
+
+// suitsBlock reports whether one block of threads should factor each member.
+func suitsBlock(a driver.Matrix) bool {
+	return a.Rows*a.Cols <= mostBlockEntries && min(a.Rows, a.Cols) <= widestBlock
+}
+
+// blockRival adds our own kernel to the libraries' routines, unless one block would take too long to be worth a try.
+func blockRival(a driver.Matrix, own driver.Routine, libraries ...driver.Routine) []driver.Routine {
+	const mostEntries = 1 << 16
+	if a.Rows*a.Cols > mostEntries {
+		return libraries
+	}
+	return append(libraries, own)
+}
+
+func (q *queue) FusesSVD(a driver.Matrix) bool { return suitsBlock(a) }
+
+func (q *queue) FusesRidge(a driver.Matrix, targets int) bool {
+	long, short := max(a.Rows, a.Cols), min(a.Rows, a.Cols)
+	small := long <= longestFusedRidge && short <= widestBlock && targets <= mostFusedTargets
+	return small && long*short*targets <= mostFusedResidual
+}
+
+func (q *queue) FusesTriangleNorms(order int) bool { return order <= largestFusedNorms }
 
 // laneCount returns how many streams to spread the members of a over.
 func (q *queue) laneCount(a driver.Matrix) int {

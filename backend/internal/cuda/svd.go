@@ -19,7 +19,7 @@ func (p decomposition) part(part span) decomposition {
 }
 
 func (q *queue) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
-	p := decomposition{a, u, s, vt.T(), make([]verdict, a.Batch)}
+	p := decomposition{a, u, s, vt.T(), nil}
 	if a.Rows < a.Cols {
 		p.a, p.u, p.v = a.T(), p.v, p.u
 	}
@@ -27,6 +27,10 @@ func (q *queue) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
 		return func(j *job, part span) { j.svd(routine, p.part(part)) }
 	}
 	first := q.svdRoutine(p.a, u.Block != nil)
+	if first == driver.BlockJacobi {
+		return q.smallSVD(p)
+	}
+	p.verdicts = make([]verdict, a.Batch)
 	refusal := q.runInParts(by(first), p.a)
 	if first == driver.Gesvd {
 		return failures(p.verdicts), refusal

@@ -28,6 +28,12 @@ const (
 	Gesvd         Routine = "Xgesvd"
 )
 
+// Our own kernels, which give each member a block of threads.
+const (
+	BlockQR     Routine = "small_qr"
+	BlockJacobi Routine = "small_svd"
+)
+
 // A Routing lets a check steer one queue, and see which way it went. A nil one changes nothing.
 type Routing struct {
 	Routine    Routine // if set, is taken at any size that it can handle

@@ -45,6 +45,8 @@ size_t bytesTaken(int device);
 // The GPU's compute capability, with 75 for 7.5, and cuSOLVER's version, with 11703 for 11.7.3.
 inline long capability() { return setting("CUDA_DOUBLE_CAPABILITY", 90); }
 inline long solverVersion() { return setting("CUDA_DOUBLE_SOLVER", 12000); }
+// The most shared memory for a block, as on an H100, a T4 and a P100.
+inline int mostSharedBytes() { return (capability() >= 90 ? 227 : capability() >= 70 ? 64 : 48) << 10; }
 // Whether the libraries have code for the GPU: those of CUDA 13 have none below 7.5.
 inline bool supported() { return solverVersion() < 12000 || capability() >= 75; }
 

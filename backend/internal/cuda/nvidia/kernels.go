@@ -10,11 +10,12 @@ package nvidia
 
 // The arguments' addresses are listed here, in C. gorgonia.org/cu lists them from Go in memory
 // that it has not cleared, so the collector takes whatever lay there for pointers, and can crash.
-static CUresult launch(CUfunction kernel, const int *grid, const int *block, CUstream stream, uint64_t *words,
-                       int count) {
+static CUresult launch(CUfunction kernel, const int *grid, const int *block, int shared, CUstream stream,
+                       uint64_t *words, int count) {
   void *arguments[count];
   for (int i = 0; i < count; i++) arguments[i] = &words[i];
-  return cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0, stream, arguments, NULL);
+  return cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream, arguments,
+                        NULL);
 }
 */
 import "C"
@@ -45,22 +46,36 @@ func (m Module) Unload() error {
 // A Kernel is an entry point whose parameters are all 64 bits wide.
 type Kernel struct{ handle C.CUfunction }
 
-// Kernel finds an entry point by its name.
-func (m Module) Kernel(name string) (Kernel, error) {
+// MostSharedBytes returns the most shared memory that a block of threads may ask for.
+func MostSharedBytes(gpu cu.Device) (int, error) {
+	var bytes C.int
+	status := C.cuDeviceGetAttribute(&bytes, C.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, C.CUdevice(gpu))
+	return max(int(bytes), plainSharedBytes), driverError("describing the device", status)
+}
+
+// plainSharedBytes is what a block may have on any GPU, without asking.
+const plainSharedBytes = 48 << 10
+
+// Kernel finds an entry point by its name, and lets its blocks have that much shared memory.
+func (m Module) Kernel(name string, sharedBytes int) (Kernel, error) {
 	text := C.CString(name)
 	defer C.free(unsafe.Pointer(text))
 	var handle C.CUfunction
 	status := C.cuModuleGetFunction(&handle, m.handle, text)
+	if status == C.CUDA_SUCCESS && sharedBytes > plainSharedBytes {
+		status = C.cuFuncSetAttribute(handle, C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(sharedBytes))
+	}
 	return Kernel{handle}, driverError("loading the kernel "+name, status)
 }
 
 // Launch queues the kernel on a grid of blocks of threads, each given as x, y and z.
-func (k Kernel) Launch(grid, block [3]int, stream cu.Stream, arguments []uint64) error {
+func (k Kernel) Launch(grid, block [3]int, sharedBytes int, stream cu.Stream, arguments []uint64) error {
 	var sizes [2][3]C.int
 	for axis := range 3 {
 		sizes[0][axis], sizes[1][axis] = C.int(grid[axis]), C.int(block[axis])
 	}
 	words, count := (*C.uint64_t)(&arguments[0]), C.int(len(arguments))
-	status := C.launch(k.handle, &sizes[0][0], &sizes[1][0], C.CUstream(unsafe.Pointer(stream.C())), words, count)
+	handle := C.CUstream(unsafe.Pointer(stream.C()))
+	status := C.launch(k.handle, &sizes[0][0], &sizes[1][0], C.int(sharedBytes), handle, words, count)
 	return driverError("launching a kernel", status)
 }

@@ -1,0 +1,103 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// triangleRoom is what the kernels' Triangle takes.
+func triangleRoom(n int) int { return n*(n|1) + n }
+
+// planRidge is for a Gram matrix of order n.
+func planRidge(n, targets int) blockPlan {
+	const vectors, gramPerThread, solutionPerThread = 3, 32, 8
+	return blockPlan{
+		threads: powerAbove(max(n*n/gramPerThread, n*targets/solutionPerThread), warpLanes, mostThreads/2),
+		room:    triangleRoom(n) + 2*(n|1)*targets + vectors*n + targets,
+	}
+}
+
+// FusedRidge is kernels/cuda/ridge.cuh, after cuBLAS has formed the normal equations. It always works in float64.
+func (q *queue) FusedRidge(x, a, b driver.Matrix, _ bool, plan kernels.RidgePlan) ([]kernels.RidgeEstimate, error) {
+	if b.Block == nil && a.Rows > a.Cols {
+		a, x = a.T(), x.T()
+	}
+	return collect[kernels.RidgeEstimate](q, func(j *job, part span, estimates uint64) {
+		j.smallRidge(part.of(x), part.of(a), part.of(b), plan, estimates)
+	}, a, x)
+}
+
+func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimates uint64) {
+	j.reads(a, b)
+	j.writes(x)
+	a, b = j.widened(a), j.widened(b)
+	n, targets := min(a.Rows, a.Cols), x.Cols
+	gram := j.rowMajor(false, x.Batch, n, n)
+	var cross driver.Matrix
+	if b.Block != nil && a.Rows >= a.Cols {
+		cross = j.rowMajor(false, x.Batch, n, targets)
+		j.gemm(1, a.T(), a, 0, gram)
+		j.gemm(1, a.T(), b, 0, cross)
+	} else {
+		j.gemm(1, a, a.T(), 0, gram)
+	}
+	solution, rest := x, j.rowMajor(false, x.Batch, a.Rows, targets)
+	if x.Single {
+		solution = j.inLayoutOf(x)
+	}
+	arguments := words{}.ints(a.Rows, a.Cols, targets).optional(a, b, solution, rest, gram, cross)
+	arguments = arguments.floats(plan.Lambda, plan.RefineAbove, plan.GiveUpAbove, plan.Contraction, plan.MisfitAbove)
+	arguments = arguments.floats(plan.Faint[:]...).flag(plan.UnitFree).ints(kernels.SmallRidgeRefinements)
+	j.launchBlocks(j.kernels.smallRidge, x.Batch, planRidge(n, targets), append(arguments, estimates))
+	if x.Single {
+		j.copy(x, kernels.Whole, solution)
+	}
+}
+
+// widened returns m, or a copy of it in float64.
+func (j *job) widened(m driver.Matrix) driver.Matrix {
+	if m.Block == nil || !m.Single {
+		return m
+	}
+	wide := j.inLayoutOf(m)
+	j.copy(wide, kernels.Whole, m)
+	return wide
+}
+
+// inLayoutOf returns a float64 temporary that lies by rows or by columns, as m does.
+func (j *job) inLayoutOf(m driver.Matrix) driver.Matrix {
+	if runsDown(m) && m.Cols > 1 {
+		return j.rowMajor(false, m.Batch, m.Cols, m.Rows).T()
+	}
+	return j.rowMajor(false, m.Batch, m.Rows, m.Cols)
+}
+
+// FusedFrame is kernels/cuda/frame.cuh.
+func (q *queue) FusedFrame(framed, means, a, b, weights driver.Matrix) ([]kernels.FrameSummary, error) {
+	const entriesPerThread = 16
+	plan := blockPlan{
+		threads: powerAbove(framed.Rows*framed.Cols/entriesPerThread, warpLanes, mostThreads),
+		room:    2 * framed.Cols,
+	}
+	return collect[kernels.FrameSummary](q, func(j *job, part span, summaries uint64) {
+		j.reads(a, b, weights)
+		j.writes(framed, means)
+		arguments := words{}.ints(a.Rows, a.Cols, b.Cols)
+		arguments = arguments.optional(part.of(a), part.of(b), part.of(weights), part.of(framed), part.of(means))
+		j.launchBlocks(j.kernels.smallFrame, part.hi-part.lo, plan, append(arguments, summaries))
+	}, framed)
+}
+
+// TriangleNorms is in kernels/cuda/triangle.cuh.
+func (q *queue) TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error) {
+	const vectors = 2
+	n := r.Rows
+	plan := blockPlan{threads: planRidge(n, 1).threads, room: triangleRoom(n) + vectors*n}
+	return collect[[2]float64](q, func(j *job, part span, norms uint64) {
+		j.reads(r)
+		arguments := words{}.ints(n, rounds).views(part.of(r).T())
+		j.launchBlocks(j.kernels.triangleNorms, part.hi-part.lo, plan, append(arguments, norms))
+	}, r)
+}

@@ -1,0 +1,139 @@
+// A small member is solved by one block of threads, in steps. A step is a loop whose turns are
+// independent, with a barrier on both sides. Between steps every thread does the same, and only reads.
+#pragma once
+#include "view.cuh"
+
+#ifdef __CUDACC__ // the test double has its own, for blocks of one thread
+constexpr int warpLanes = 32;
+__device__ inline double exchange(double value, int distance) { return __shfl_xor_sync(~0u, value, distance); }
+__device__ inline double *sharedRoom(Index first, Index) {
+  extern __shared__ double room[];
+  return room + first;
+}
+__device__ inline double *globalRoom(Address base, Index first, Index) { return &element<double>(base, first); }
+#endif
+
+#define BLOCK_KERNEL extern "C" __global__ __launch_bounds__(1024) void
+
+// A Team is a power of two of neighbouring threads in a warp. The teams of a warp move together, so
+// all must make the same calls: one that should skip a loop gives it a count of 0.
+struct Team {
+  int lane, size;
+
+  static constexpr int idleLane = 1 << 30; // which no loop reaches
+
+  template <class Turn> __device__ void each(int count, Turn turn) const {
+    __syncwarp();
+#pragma unroll 1
+    for (int i = lane; i < count; i += size) turn(i);
+    __syncwarp();
+  }
+
+  template <class Turn> __device__ void once(Turn turn) const {
+    __syncwarp();
+    if (lane == 0) turn();
+    __syncwarp();
+  }
+
+  // Every lane gets the same bits.
+  template <class Term> __device__ double sum(int count, Term term) const {
+    double total = 0;
+#pragma unroll 2
+    for (int i = lane; i < count; i += size) total += term(i);
+    for (int distance = size / 2; distance > 0; distance /= 2) total += exchange(total, distance);
+    return total;
+  }
+
+  // The greatest of 0 and the terms, or NaN if any is.
+  template <class Term> __device__ double most(int count, Term term) const {
+    double found = 0;
+#pragma unroll 1
+    for (int i = lane; i < count; i += size) found = greater(found, term(i));
+    for (int distance = size / 2; distance > 0; distance /= 2) found = greater(found, exchange(found, distance));
+    return found;
+  }
+
+  __device__ double dot(int count, const double *x, const double *y) const {
+    return sum(count, [&](int i) { return x[i] * y[i]; });
+  }
+};
+
+// The caller's warp. Between steps, each warp finds a sum for itself.
+__device__ inline Team warp() { return {int(threadIdx.x % warpLanes), warpLanes}; }
+
+// A step in which a thread takes each turn.
+template <class Turn> __device__ void each(int count, Turn turn) {
+  __syncthreads();
+#pragma unroll 1
+  for (int i = threadIdx.x; i < count; i += blockDim.x) turn(i);
+  __syncthreads();
+}
+
+template <class Turn> __device__ void once(Turn turn) {
+  each(1, [&](int) { turn(); });
+}
+
+// A step in which a team takes each turn. The fewer the turns, the larger the teams.
+template <class Turn> __device__ void eachByTeam(int count, Turn turn) {
+  // The threads are a power of two. __clz counts leading zeros, so this is log₂ of threads/count, rounded down.
+  const int spare = __clz(count - 1) - __clz(blockDim.x - 1), most = 32 - __clz(warpLanes - 1);
+  const int shift = spare < 0 ? 0 : spare < most ? spare : most;
+  const int size = 1 << shift, teams = blockDim.x >> shift;
+  const int ownTeam = threadIdx.x >> shift, firstInWarp = threadIdx.x / warpLanes * warpLanes >> shift;
+  __syncthreads();
+#pragma unroll 1
+  for (int done = 0; done + firstInWarp < count; done += teams) {
+    const bool idle = done + ownTeam >= count;
+    turn(idle ? count - 1 : done + ownTeam, Team{idle ? Team::idleLane : int(threadIdx.x) & (size - 1), size});
+  }
+  __syncthreads();
+}
+
+// A Member is one matrix of a View.
+struct Member {
+  View view;
+  int rows, cols;
+
+  __device__ Member(View batch, Index k, int rows, int cols) : view(batch), rows(rows), cols(cols) {
+    view.base += k * view.memberStride * (view.single ? sizeof(float) : sizeof(double));
+  }
+  __device__ double operator()(int i, int j) const { return view.get(0, i, j); }
+  __device__ void set(int i, int j, double value) const { view.set(0, i, j, value); }
+
+  // A step over the entries, in the order that they lie in memory.
+  template <class Turn> __device__ void eachEntry(Turn turn) const {
+    const bool byRows = view.colStride < view.rowStride;
+    const int length = byRows ? cols : rows;
+    each(rows * cols, [&](int at) {
+      const int line = at / length, place = at % length;
+      turn(byRows ? line : place, byRows ? place : line);
+    });
+  }
+};
+
+// A column-major matrix in a block's room.
+struct Columns {
+  double *data;
+  int rows, cols, leading;
+
+  __device__ double &operator()(int i, int j) const { return data[i + j * leading]; }
+  __device__ double *column(int j) const { return data + j * leading; }
+};
+
+// A Room is a block's working memory: shared memory, or if that is too small its share of a global block.
+struct Room {
+  Address global;
+  Index size, taken = 0;
+
+  __device__ double *vector(int length) {
+    const Index first = taken;
+    taken += length;
+    return global ? globalRoom(global, blockIdx.x * size + first, length) : sharedRoom(first, length);
+  }
+  __device__ Columns matrix(int rows, int cols, int leading) { return {vector(leading * cols), rows, cols, leading}; }
+};
+
+// Block k takes member k.
+#define ROOM_PARAMETERS Address roomBase, Index roomSize
+#define ROOM Room room{roomBase, roomSize}
+#define MEMBER(v, rows, cols) const Member v(View{v##Base, v##Single, v##Member, v##Row, v##Col}, blockIdx.x, rows, cols)
