@@ -63,7 +63,7 @@ func (s *Scope) GatherColumns(a Matrix, order []int) Matrix {
 		return gathered
 	}
 	if !s.backend.shared {
-		s.gatherByRuns(gathered, a, order)
+		s.gatherAsMembers(gathered, a, order)
 		return gathered
 	}
 	to, from := gathered.view, a.view
@@ -77,12 +77,16 @@ func (s *Scope) GatherColumns(a Matrix, order []int) Matrix {
 	return gathered
 }
 
-// gatherByRuns queues one copy for each run of neighbouring columns.
-func (s *Scope) gatherByRuns(dst, src Matrix, order []int) {
-	for lo, hi := 0, 1; lo < len(order); hi++ {
-		if hi == len(order) || order[hi] != order[hi-1]+1 {
-			s.Copy(dst.ColRange(lo, hi), src.ColRange(order[lo], order[lo]+hi-lo))
-			lo = hi
-		}
+// gatherAsMembers takes each column for a member, so that a GPU copies all of them in one step.
+func (s *Scope) gatherAsMembers(dst, src Matrix, order []int) {
+	asMembers := func(m Matrix) Matrix {
+		v := &m.view
+		v.Batch, v.BatchStride, v.Cols = v.Cols, v.ColStride, 1
+		return m
 	}
+	pairs := make([][2]int, len(order))
+	for to, from := range order {
+		pairs[to] = [2]int{to, from}
+	}
+	s.CopyMembers(asMembers(dst), asMembers(src), pairs)
 }

@@ -12,7 +12,7 @@ func TestGatherColumns(t *testing.T) {
 		byRows := s.FromValues(precision, 1, 2, 3, []float64{1, 2, 3, 4, 5, 6})
 		byColumns := s.Clone(precision, byRows.T()).T()
 		byRuns := s.New(precision, 1, 2, 4)
-		s.gatherByRuns(byRuns, byRows, order)
+		s.gatherAsMembers(byRuns, byRows, order)
 		for _, gathered := range []Matrix{s.GatherColumns(byRows, order), s.GatherColumns(byColumns, order), byRuns} {
 			if got := s.Values(gathered); !slices.Equal(got, want) {
 				t.Errorf("%v: got %v, error %v", precision, got, s.Err())

@@ -1,10 +1,6 @@
 package resident
 
-import (
-	"math"
-
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // With the hat matrix H, leaving out row i gives the error ((I − H)·B)ᵢ / (I − H)ᵢᵢ.
 // Every basis writes a multiple of I − H as ω·P + left·diag(g)·leftᵀ:
@@ -26,41 +22,6 @@ func (p path) newSampleBasis(s *backend.Scope) sampleBasis {
 	squares := s.Like(left)
 	s.Multiply(squares, left, left)
 	return sampleBasis{left: left, squares: squares}
-}
-
-// fillWeights fills g and returns ω. Outside the Gram bases, c makes the largest |g| equal 1.
-func (p path) fillWeights(g []float64, m *member, lambda float64) (omega float64) {
-	if p.viaGram() {
-		p.fillFilter(g, m, lambda)
-		for j := 0; p.basis == ofTallGram && j < len(g); j++ {
-			g[j] = -g[j]
-		}
-		return 1
-	}
-	// First g holds the signed roots of the divisors, whose squares might underflow.
-	root := math.Sqrt(lambda)
-	for j, value := range m.sigma {
-		switch {
-		case p.basis == ofKernel && value != 0:
-			g[j] = math.Copysign(math.Sqrt(max(math.Abs(value+lambda), m.floor)), value+lambda)
-		case p.basis == ofSingularValues && j < m.Rank:
-			g[j] = math.Hypot(value, root)
-		default:
-			g[j] = math.Inf(1)
-		}
-	}
-	least := math.Inf(1)
-	for _, divisor := range g {
-		least = min(least, math.Abs(divisor))
-	}
-	if math.IsInf(least, 1) {
-		clear(g)
-		return 1
-	}
-	for j, divisor := range g {
-		g[j] = math.Copysign(square(least/divisor), divisor)
-	}
-	return min(square(least/root), 1/square(backend.Float64.Epsilon()))
 }
 
 // A complement is what is needed of P. Both parts are absent if P = 0.
@@ -101,11 +62,12 @@ func (p path) crossValidate(parent *backend.Scope, scores scoreTable) {
 	}
 	masks := p.newRowMasks(s, refits)
 	projections := s.Clone(p.b.Precision(), p.projections.T())
-	for first := 0; first < len(p.lambdas) && s.Err() == nil; first += p.panelLength() {
+	most := p.scoredAtOnce(s)
+	for first := 0; first < len(p.lambdas) && s.Err() == nil; first += most {
 		t := s.Nested()
-		length := min(p.panelLength(), len(p.lambdas)-first)
-		residuals, divisors := p.residuals(t, rest, projections, first, length)
-		p.score(t, scores, masks, residuals, divisors, first)
+		panel := penaltyPanel{first: first, length: min(most, len(p.lambdas)-first), targets: p.b.Cols()}
+		residuals, divisors := p.residuals(t, rest, projections, panel)
+		p.score(t, scores, masks, residuals, divisors, panel)
 		t.Close()
 	}
 	for i, rows := range refits {
@@ -115,32 +77,18 @@ func (p path) crossValidate(parent *backend.Scope, scores scoreTable) {
 	}
 }
 
-// residuals returns the multiple of ((I − H)·B)ᵀ, in which row l·k+j is for target j
-// and the penalty first+l, and a row with the same multiple of I − H's diagonal for each penalty.
-func (p path) residuals(s *backend.Scope, rest complement, projections backend.Matrix, first, length int) (
+// residuals returns the multiple of ((I − H)·B)ᵀ, with a row for each pair of
+// the panel, and a row with the same multiple of I − H's diagonal for each penalty.
+func (p path) residuals(s *backend.Scope, rest complement, projections backend.Matrix, panel penaltyPanel) (
 	residuals, divisors backend.Matrix,
 ) {
-	precision, batch, n, k := p.b.Precision(), len(p.members), p.tall.Cols(), p.b.Cols()
-	table := perMember(s, precision, p.members, length, n+1, func(i int, table []float64) {
-		m := p.members[i]
-		for l := range length {
-			row := piece(table, l, n+1)
-			row[n] = p.fillWeights(row[:n], m, p.penalty(m, first+l))
-		}
-	})
-	g, omega := table.ColRange(0, n), table.ColRange(n, n+1)
-	weighted := s.New(precision, batch, length*k, n)
-	for l := range length {
-		s.Multiply(weighted.RowRange(l*k, (l+1)*k), projections, g.RowRange(l, l+1))
-	}
+	g, omega := p.weightsFor(s, panel.first, panel.length)
+	weighted := panel.products(s, g, projections)
 	divisors = s.Product(g, p.samples.squares.T())
 	if !present(rest.image) {
 		return s.Product(weighted, p.samples.left.T()), divisors
 	}
-	residuals = s.New(precision, batch, length*k, rest.image.Cols())
-	for l := range length {
-		s.Multiply(residuals.RowRange(l*k, (l+1)*k), rest.image, omega.RowRange(l, l+1))
-	}
+	residuals = panel.products(s, omega, rest.image)
 	s.Gemm(1, weighted, p.samples.left.T(), 1, residuals)
 	s.Gemm(1, omega, rest.diagonal, 1, divisors)
 	return residuals, divisors
@@ -177,11 +125,11 @@ func (p path) newRowMasks(s *backend.Scope, refits [][]int) rowMasks {
 	return masks
 }
 
-// score records the errors for the penalties from first on. It overwrites its matrices.
+// score records the errors for a panel. It overwrites its matrices.
 func (p path) score(s *backend.Scope, scores scoreTable, masks rowMasks, residuals, divisors backend.Matrix,
-	first int,
+	panel penaltyPanel,
 ) {
-	k, length, rows := p.b.Cols(), divisors.Rows(), float64(divisors.Cols())
+	rows := float64(divisors.Cols())
 	if present(masks.live) {
 		s.Multiply(residuals, residuals, masks.live)
 		s.Multiply(divisors, divisors, masks.live)
@@ -195,19 +143,16 @@ func (p path) score(s *backend.Scope, scores scoreTable, masks rowMasks, residua
 		s.Multiply(divisors, divisors, masks.counted)
 		s.Add(divisors, 1, divisors, 1, others)
 	}
-	for l := range length {
-		block := residuals.RowRange(l*k, (l+1)*k)
-		s.Divide(block, block, divisors.RowRange(l, l+1))
-	}
+	panel.divide(s, residuals, divisors)
 	sums := rowValues(s, backend.SumSquares, residuals)
 	for i, m := range p.members {
-		for l := range length {
-			at := i*length + l
-			leaveOneOut, gcv := scores.at(m.index, first+l)
-			meanDivisor := traces[at] / float64(m.weights.live)
-			for j := range k {
-				leaveOneOut[j] = sums[at*k+j] / rows
-				gcv[j] = plain[at*k+j] / rows / square(meanDivisor)
+		for l := range panel.length {
+			leaveOneOut, gcv := scores.at(m.index, panel.first+l)
+			meanDivisor := traces[i*panel.length+l] / float64(m.weights.live)
+			for j := range panel.targets {
+				at := i*panel.pairs() + panel.row(l, j)
+				leaveOneOut[j] = sums[at] / rows
+				gcv[j] = plain[at] / rows / square(meanDivisor)
 			}
 		}
 	}

@@ -79,6 +79,9 @@ func scaleTargets(s *backend.Scope, members []*member, b backend.Matrix) backend
 // penalty returns λ in the member's scale. One that dwarfs A gives X = AᵀB/λ, so
 // it is divided by a further 2^excess to stay in range, and X is divided later.
 func (m *member) penalty(precision backend.Precision, lambda float64) (scaled float64, excess int) {
+	if m.penaltyExponent == 0 && inRange(precision, lambda) {
+		return lambda, 0
+	}
 	if lambda > 0 {
 		excess = max(0, exponentOf(lambda)-m.penaltyExponent-2*safeExponent(precision)-30)
 	}

@@ -44,6 +44,9 @@ func (t scoreTable) conclude(m *member, group int) {
 			t.best(m.index)[j] = best
 		}
 	}
+	if m.targets == nil && m.weightExponent() == 0 {
+		return
+	}
 	for l := range t.penalties {
 		leaveOneOut, gcv := t.at(m.index, l)
 		for j := range t.targets {
@@ -65,7 +68,11 @@ func (t scoreTable) leastTotal(m *member, lo, hi int) int {
 		leaveOneOut, _ := t.at(m.index, l)
 		total := 0.0
 		for j := lo; j < hi; j++ {
-			total += math.Ldexp(leaveOneOut[j], 2*(m.target(j)-largest))
+			term := leaveOneOut[j]
+			if m.targets != nil {
+				term = math.Ldexp(term, 2*(m.target(j)-largest))
+			}
+			total += term
 		}
 		if total < least {
 			best, least = l, total
