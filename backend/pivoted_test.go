@@ -11,9 +11,9 @@ func TestGatherColumns(t *testing.T) {
 	for _, precision := range []Precision{Float64, Float32} {
 		byRows := s.FromValues(precision, 1, 2, 3, []float64{1, 2, 3, 4, 5, 6})
 		byColumns := s.Clone(precision, byRows.T()).T()
-		byRuns := s.New(precision, 1, 2, 4)
-		s.gatherAsMembers(byRuns, byRows, order)
-		for _, gathered := range []Matrix{s.GatherColumns(byRows, order), s.GatherColumns(byColumns, order), byRuns} {
+		asMembers := s.New(precision, 1, 2, 4)
+		s.gatherAsMembers(asMembers, byRows, order)
+		for _, gathered := range []Matrix{s.GatherColumns(byRows, order), s.GatherColumns(byColumns, order), asMembers} {
 			if got := s.Values(gathered); !slices.Equal(got, want) {
 				t.Errorf("%v: got %v, error %v", precision, got, s.Err())
 			}

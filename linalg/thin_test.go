@@ -124,3 +124,33 @@ func TestSingularValuesOfSmallFloat32MembersDoNotDrift(t *testing.T) {
 		}
 	}
 }
+
+// One batch holds members for the float32 product, for the float64 one, and for the other routes.
+func TestThinFloat32Triplets(t *testing.T) {
+	const p = backend.Float32
+	s := newSolver(t)
+	for seed, shape := range [][2]int{{2600, 2}, {900, 7}, {5, 1100}, {520, 24}} {
+		rng, n := seeded(seed), min(shape[0], shape[1])
+		var members []mat.Matrix
+		for _, condition := range []float64{2, 9e3, 31, 1e6, 33, 2e4} {
+			members = append(members, plant(rng, shape[0], shape[1], geometric(n, condition)))
+		}
+		deficient := plant(rng, shape[0], shape[1], geometric(n-1, 1))
+		members = append(members, deficient, scaled(1e30, members[0]), scaled(1e-30, members[0]))
+		spoilt := len(members)
+		f, err := s.SVD(t.Context(), batchOf(p, append(members, scaled(math.NaN(), members[0]))...))
+		var partial *linalg.BatchError
+		if !errors.As(err, &partial) || !slices.Equal(partial.Failed, []int{spoilt}) {
+			t.Fatal(err)
+		}
+		for i, a := range members {
+			what, alone := fmt.Sprint(shape, ", member ", i), must(s.SVD(t.Context(), batchOf(p, a)))
+			checkFactors(t, what, a, alone, 15*p.Epsilon())
+			sameResults(t, s, what+", U", f.U.Matrix(i), alone.U.Matrix(0))
+			sameResults(t, s, what+", Vᵀ", f.Vt.Matrix(i), alone.Vt.Matrix(0))
+		}
+		if rank := f.Reports[6].Rank; rank != n-1 {
+			t.Errorf("%v: the deficient member has rank %d", shape, rank)
+		}
+	}
+}

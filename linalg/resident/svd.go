@@ -13,11 +13,23 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 	u, sigma, vt backend.Matrix, reports []Report,
 ) {
 	s.Fail(o.Validate())
-	if !wantVectors && startsWithWideGram(s, a, o) {
+	thin := startsWithWideGram(s, a, o)
+	switch {
+	case thin && !wantVectors:
 		sigma, reports = thinValues(s, a, o)
 		return u, sigma, vt, reports
+	case thin && a.Rows()*a.Cols() >= fewestThinEntries:
+		return thinTriplets(s, a, o)
 	}
-	if s.FusesSVD(a) && (!wantVectors || o.Route == SVD || !gramBeatsFused(a) || !s.Backend().SharesHostMemory()) {
+	return svdWithoutWideGram(s, a, wantVectors, o)
+}
+
+func svdWithoutWideGram(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
+	u, sigma, vt backend.Matrix, reports []Report,
+) {
+	// On a GPU a route costs many launches and waits, and the fused SVD one of each.
+	prefersGram := wantVectors && o.Route != SVD && gramBeatsFused(a) && s.Backend().SharesHostMemory()
+	if s.FusesSVD(a) && !prefersGram {
 		return fusedSVD(s, a, wantVectors, o)
 	}
 	return svdByRoutes(s, a, wantVectors, o)

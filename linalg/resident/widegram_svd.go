@@ -1,0 +1,87 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// The float64 Gram matrix of a thin float32 T gives V and Σ in one reading, and U = T·V·Σ⁻¹ takes one more.
+// The columns of U are orthogonal to within ε·κ² of float64, and ε·κ of the product's own arithmetic.
+const (
+	narrowProductCondition = 32  // up to which the product is in float32
+	wideProductCondition   = 1e4 // beyond which a member takes the other routes
+)
+
+// fewestThinEntries is the size from which that repays its extra steps.
+const fewestThinEntries = 5000
+
+// thinTriplets is [ThinSVD] with vectors, for the members that startsWithWideGram accepts.
+func thinTriplets(out *backend.Scope, a backend.Matrix, o Options) (u, sigma, vt backend.Matrix, reports []Report) {
+	d := decomposition{system: system{tall: tallView(a), wide: a.Rows() < a.Cols()}}
+	count, n := a.Batch(), d.tall.Cols()
+	u, sigma, vt = d.allocate(out, n, true)
+	s := out.Nested()
+	defer s.Close()
+	gram := s.New(backend.Float64, count, n, n)
+	formWideGram(s, gram, d.tall)
+	w, v, failed := wholeEigen(s, gram, true)
+	values := s.Values(w)
+	for i, square := range values {
+		values[i] = math.Sqrt(max(square, 0))
+	}
+
+	reports = make([]Report, len(failed))
+	var narrow, wide, others selection
+	for i := range reports {
+		own := piece(values, i, n)
+		reports[i] = o.truncate(a, backend.Float64, own)
+		reports[i].Route = Cholesky
+		switch condition := own[0] / own[n-1]; {
+		case failed[i] || !inRange(backend.Float32, own[0]) || !(condition <= wideProductCondition):
+			others.runs = extend(others.runs, i)
+		case condition <= narrowProductCondition:
+			narrow.runs = extend(narrow.runs, i)
+		default:
+			wide.runs = extend(wide.runs, i)
+		}
+	}
+	if !narrow.empty() || !wide.empty() {
+		s.Upload(w, backend.HostOf(values, count, 1, n))
+		s.Copy(sigma, w)
+		s.Copy(d.right, v)
+		s.Divide(v, v, w)
+		d.fillLeft(s, narrow, v, backend.Float32)
+		d.fillLeft(s, wide, v, backend.Float64)
+		s.FixSigns(u, vt.T())
+	}
+	if !others.empty() && s.Err() == nil {
+		o.Route = SVD // a float32 Gram matrix would do no better
+		partU, partSigma, partVt, partReports := svdWithoutWideGram(s, others.gather(s, a), true, o)
+		others.replace(s, u, partU)
+		others.replace(s, sigma, partSigma)
+		others.replace(s, vt, partVt)
+		others.replaceReports(reports, partReports)
+	}
+	return u, sigma, vt, unlessFailed(s, reports)
+}
+
+// fillLeft sets the chosen members' left vectors to T·M, computed in the given arithmetic.
+func (d decomposition) fillLeft(parent *backend.Scope, chosen selection, m backend.Matrix, arithmetic backend.Precision) {
+	if chosen.empty() {
+		return
+	}
+	s := parent.Nested()
+	defer s.Close()
+	tall, left := chosen.gather(s, d.tall), chosen.room(s, d.left)
+	m = convert(s, arithmetic, chosen.gather(s, m))
+	if arithmetic == backend.Float32 {
+		s.Gemm(1, tall, m, 0, left)
+	} else {
+		tall = widenInLayout(s, tall)
+		product := newInLayout(s, tall, tall.Batch())
+		s.Gemm(1, tall, m, 0, product)
+		s.Copy(left, product)
+	}
+	chosen.scatter(s, d.left, left)
+}
