@@ -44,7 +44,7 @@ var (
 	factorShapes = slices.Concat(
 		grid([]int{1, 2, 16, 64}, []int{128, 256, 512, 1024}, 1, 32), grid([]int{4}, []int{2048, 3072}, 1, 32))
 	svdShapes = slices.Concat(
-		grid([]int{64}, []int{16, 32}, 1, 0), grid([]int{8}, []int{48, 64, 128, 256, 512}, 1, 0),
+		grid([]int{1, 64}, []int{16, 32, 64, 128}, 1, 0), grid([]int{8}, []int{256, 512}, 1, 0),
 		grid([]int{2}, []int{1024, 2048}, 1, 0), []shape{{8, 3072, 64, 0}, {8, 3072, 128, 0}})
 	svdRoutines = routines{driver.Gesvdj, driver.Gesvdp, driver.Gesvd}
 )

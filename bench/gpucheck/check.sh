@@ -79,9 +79,10 @@ sweep 'Figure 1, 200 trials, one thing at a time' 45 serial "${figure[@]}" trial
 sweep 'All 50,000 images, 3 trials' 25 full denoise/full trials=3 "${synthetic[@]}"
 stage 'Memory errors' 25 "${sanitizer[@]}" \
 	"$ridgeless" run denoise/quick n=300,3250 rank=10 n_test=100 trials=1 --backend cuda --out "$work/sanitized"
+stage 'Races' 15 compute-sanitizer --tool racecheck --error-exitcode 1 --kernel-name kns=small_ "$ridgeless" devices
 
 unset RIDGELESS_CUDA_STREAMS
-stage 'Rival routines' 80 "$ridgeless" devices --routes 65s
+stage 'Rival routines' 65 "$ridgeless" devices --routes 50s
 stage 'Conformance on several streams' 30 bash -c "$conform" "$ridgeless" --check "$work/devices"
 sweep 'Figure 1, 200 trials, 4 in flight' 35 fig1 "${figure[@]}" trials=200
 stage 'The same risks either way' 2 awk -f "$here/same_rows.awk" "$work/serial/trials.csv" "$work/fig1/trials.csv"
