@@ -21,9 +21,10 @@ var ErrOutOfMemory = driver.ErrOutOfMemory
 type Backend struct {
 	driver driver.Driver
 
-	shared     bool // the device computes in host memory
-	fixesSigns bool
-	queues     int
+	shared         bool // the device computes in host memory
+	fixesSigns     bool
+	favoursFloat64 bool
+	queues         int
 
 	transferred, largestTransfer atomic.Int64
 }
@@ -49,6 +50,9 @@ func (b *Backend) Info() Info {
 // SharesHostMemory reports whether the device computes in the host's memory, as the
 // CPU does. Its primitives have then finished when they return, and reading a result is cheap.
 func (b *Backend) SharesHostMemory() bool { return b.shared }
+
+// FavoursFloat64 reports whether the device's products are as fast in float64 as in float32, as an H100's are.
+func (b *Backend) FavoursFloat64() bool { return b.favoursFloat64 }
 
 // Queues returns how many scopes the device can usefully work on side by side. It is
 // 1 on the CPU, whose threads share each primitive.

@@ -33,6 +33,16 @@ func fusedRidge(batch, rows, cols, targets int) workload {
 	}
 }
 
+func triangularSolves(batch, n, cols int) workload {
+	return func(s *backend.Scope) []backend.Matrix {
+		a, byRows, byColumns := normals(s, batch, n, n), normals(s, batch, n, cols), normals(s, batch, cols, n).T()
+		s.Fill(a.Diagonal(), 3)
+		s.SolveLower(a, byRows)
+		s.SolveUpper(a, byColumns)
+		return []backend.Matrix{byRows, byColumns}
+	}
+}
+
 func fusedFrame(batch, rows, cols int) workload {
 	return func(s *backend.Scope) []backend.Matrix {
 		a, b, weights := normals(s, batch, rows, cols), normals(s, batch, rows, 2), normals(s, batch, rows, 1)
@@ -62,6 +72,7 @@ func TestWholeBlocksAgreeWithTheCPU(t *testing.T) {
 		}
 	}
 	t.Run("ridge on several warps", func(t *testing.T) { fusedRidge(1, 70, 50, 5).expectCPUResults(t, b) })
+	t.Run("triangular solves", func(t *testing.T) { triangularSolves(2, 170, 9).expectCPUResults(t, b) })
 	t.Run("pseudoinverse", func(t *testing.T) { fusedRidge(2, 40, 9, 0).expectCPUResults(t, b) })
 }
 
@@ -91,6 +102,7 @@ func TestMembersTooLargeForSharedMemory(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{})
 	svd(2, 200, 50, 50).expectCPUResults(t, b)
 	qr(2, 200, 50).expectCPUResults(t, b)
+	triangularSolves(2, 193, 3).expectCPUResults(t, b)
 }
 
 func TestScatteredMembersAreCopiedInOneLaunch(t *testing.T) {

@@ -29,15 +29,15 @@ func TestSilentlyWrongDecompositionsAreRedone(t *testing.T) {
 		w               workload
 		calls           int
 	}{
-		{"", "cusolverDnXgesvd", svd(50, 9, 7, 7).by(driver.GesvdjBatched), 0},
+		{"", "cusolverDnXgesvd", svd(50, 9, 7, 7).by(driver.Gesvdj), 0},
 		{"", "cusolverDnXsyevd", eigen(50, 9), 0},
-		{"gesvdj-wrong", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 6},
+		{"gesvdj-wrong", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdj), 6},
 		{"gesvdj-rough", "cusolverDnXgesvd", svd(3, 40, 30, 30).by(driver.Gesvdj), 6},
-		{"gesvdj-unsorted", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 6},
-		{"gesvdj-negative", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 6},
+		{"gesvdj-unsorted", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdj), 6},
+		{"gesvdj-negative", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdj), 6},
 		{"syev-unsorted", "cusolverDnXgesvd", eigen(3, 9), 3},
-		{"gesvdp-wrong", "cusolverDnXgesvd", svd(2, 80, 70, 70), 4},
-		{"gesvdp-silent", "cusolverDnXgesvd", svd(2, 80, 70, 30), 4},
+		{"gesvdp-wrong", "cusolverDnXgesvd", svd(2, 80, 70, 70).by(driver.Gesvdp), 4},
+		{"gesvdp-silent", "cusolverDnXgesvd", svd(2, 80, 70, 30).by(driver.Gesvdp), 4},
 		{"syevBatched-wrong", "cusolverDnXsyevd", eigen(3, 9), 3},
 		{"syev-wrong", "cusolverDnXgesvd", eigen(3, 9), 3},
 		{"syev-wrong", "cusolverDnXgesvd", eigen(1, 60), 1},
@@ -93,5 +93,18 @@ func TestSelfTestLeavesNoTrace(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{Memory: 1000})
 	if usage := b.Usage(); usage != (backend.Usage{Limit: 1000}) {
 		t.Errorf("got %+v", usage)
+	}
+}
+
+func TestFastFloat64TakesFloat32Eigenproblems(t *testing.T) {
+	requireDouble(t)
+	t.Setenv("CUDA_DOUBLE_FLOAT64_RATIO", "2")
+	b := openGPU(t, "cuda", backend.Options{})
+	s := scopeOn(t, b)
+	a := s.Clone(backend.Float32, normals(s, 1, 40, 40))
+	narrow, _, _ := s.Eigen(a)
+	wide, _, _ := s.Eigen(s.Clone(backend.Float64, a))
+	if !b.FavoursFloat64() || !slices.Equal(s.Values(narrow), s.Values(s.Clone(backend.Float32, wide))) {
+		t.Errorf("the values are not those of float64, rounded (error: %v)", s.Err())
 	}
 }

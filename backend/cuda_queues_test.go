@@ -242,3 +242,16 @@ func TestStreamSetting(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// The last piece is a short one, and does not divide evenly among the host's threads.
+func TestTransfersOfSeveralPieces(t *testing.T) {
+	s := scopeOn(t, openGPU(t, "cuda", backend.Options{}))
+	values := make([]float64, 3<<20+312346)
+	for i := range values {
+		values[i] = float64(i)
+	}
+	m := s.FromValues(backend.Float64, 1, 1, len(values), values)
+	if !slices.Equal(s.Values(m), values) || s.Err() != nil {
+		t.Errorf("the values changed on their way (error: %v)", s.Err())
+	}
+}

@@ -142,10 +142,9 @@ func (w workload) expectCPUResults(t *testing.T, b *backend.Backend) {
 func TestEveryRouteAgreesWithTheCPU(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{})
 	for name, w := range map[string]workload{
-		"one": solvers(1, 9), "batched": solvers(9, 20), "tall QR in lanes": solvers(4, 90), "in lanes": solvers(2, 513),
+		"one": solvers(1, 9), "batched": solvers(9, 20), "tall QR in lanes": solvers(4, 100), "in lanes": solvers(2, 513),
 		"more members than a grid holds": solvers(70_000, 1),
 		"Jacobi in blocks":               svd(5, 32, 7, 7), "many in blocks": svd(70_000, 1, 2, 1),
-		"batched Jacobi": svd(5, 32, 7, 7).by(driver.GesvdjBatched), "batched QR": solvers(9, 20).by(driver.GeqrfBatched),
 		"Jacobi in lanes": svd(5, 20, 33, 20).by(driver.Gesvdj), "polar": svd(1, 512, 515, 512), "polar, perturbed": svd(1, 513, 512, 40),
 	} {
 		t.Run(name, func(t *testing.T) { w.expectCPUResults(t, b) })
@@ -250,7 +249,6 @@ func TestFallbacks(t *testing.T) {
 		w       workload
 		notices int
 	}{
-		{"gesvdj", svd(3, 6, 9, 6).by(driver.GesvdjBatched), 0},
 		{"gesvdj", svd(3, 40, 9, 9).by(driver.Gesvdj), 0},
 		{"gesvdj-status", svd(3, 40, 9, 9).by(driver.Gesvdj), 1},
 		{"cuStreamCreate", svd(3, 40, 9, 9).by(driver.Gesvdj), 0},

@@ -95,6 +95,7 @@ func newBackend(device driver.Driver) *Backend {
 	info := device.Info()
 	return &Backend{
 		driver: device, shared: info.SharesHostMemory, fixesSigns: info.FixesSigns, queues: max(info.Queues, 1),
+		favoursFloat64: info.FavoursFloat64,
 	}
 }
 

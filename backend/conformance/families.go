@@ -57,8 +57,10 @@ var families = []family{
 	},
 	{
 		name: "SolveTriangular", problem: triangularProblem, square: true,
-		oneCall: routines{driver.TrsmBatched, driver.Trsm},
-		shapes:  grid([]int{1, 2, 8, 16}, []int{32, 64, 128, 512, 1024}, 1, 300),
+		oneCall: routines{driver.BlockSolve, driver.TrsmBatched, driver.Trsm},
+		shapes: slices.Concat(
+			grid([]int{1, 16, 128}, []int{32, 128, 512}, 1, 300), grid([]int{1}, []int{256, 1024}, 1, 1),
+			grid([]int{1}, []int{3072}, 1, 300), grid([]int{1}, []int{384, 2048}, 1, 8000)),
 	},
 	{
 		name: "Cholesky", problem: choleskyProblem, square: true,
@@ -74,7 +76,7 @@ var families = []family{
 	},
 	{
 		name: "QR", problem: qrProblem,
-		oneCall: routines{driver.BlockQR, driver.GeqrfBatched},
+		oneCall: routines{driver.BlockQR},
 		perCall: routines{driver.Geqrf},
 		shapes:  grid([]int{2, 8, 32, 128}, []int{64, 256, 512}, 2, 0),
 	},
@@ -87,13 +89,13 @@ var families = []family{
 	},
 	{
 		name: "SVD", problem: svdProblem,
-		oneCall: routines{driver.BlockJacobi, driver.GesvdjBatched},
+		oneCall: routines{driver.BlockJacobi},
 		perCall: svdRoutines,
 		shapes:  svdShapes,
 	},
 	{
 		name: "graded SVD", problem: gradedSVDProblem,
-		oneCall: routines{driver.BlockJacobi, driver.GesvdjBatched},
+		oneCall: routines{driver.BlockJacobi},
 		perCall: svdRoutines,
 		shapes:  svdShapes,
 	},

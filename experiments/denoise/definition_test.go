@@ -62,6 +62,12 @@ func startWithin(t *testing.T, memory int, settings string) *worker {
 	return w
 }
 
+// sameAlone compares a cell's risk alone with that in the grid. Only the CPU promises the same bits:
+// cuBLAS chooses its kernel by the length of a batch.
+func sameAlone(w *worker, alone, inGrid float64) bool {
+	return alone == inGrid || testBackend() != "cpu" && math.Abs(alone-inGrid) <= 16*w.sweep.precision.Epsilon()*inGrid
+}
+
 func (w *worker) runAll(t *testing.T, trial int) [][]float64 {
 	return must(w.Run(t.Context(), []int{trial}, slices.Repeat([]bool{true}, len(w.cells)), func(float64) {}))[0]
 }

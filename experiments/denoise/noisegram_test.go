@@ -32,7 +32,7 @@ func TestWidenedFactorsAgreeWithPlainSolvesAndWithThemselvesAlone(t *testing.T) 
 		wanted := make([]bool, len(w.cells))
 		wanted[cell] = true
 		alone := must(w.Run(t.Context(), []int{1}, wanted, func(float64) {}))[0]
-		if alone[cell][0] != all[cell][0] {
+		if !sameAlone(w, alone[cell][0], all[cell][0]) {
 			t.Errorf("%q: risk %.17g alone, %.17g in the grid", c.keys, alone[cell][0], all[cell][0])
 		}
 	}

@@ -84,7 +84,7 @@ func TestStackedSizesAgreeWithPlainSolvesAndWithThemselvesAlone(t *testing.T) {
 		wanted := make([]bool, len(w.cells))
 		wanted[cell] = true
 		alone := must(w.Run(t.Context(), []int{1}, wanted, func(float64) {}))[0]
-		if alone[cell][0] != all[cell][0] {
+		if !sameAlone(w, alone[cell][0], all[cell][0]) {
 			t.Errorf("%v: risk %.17g alone, %.17g in the grid", w.sweep.labels(w.cells[cell]), alone[cell][0], all[cell][0])
 		}
 	}

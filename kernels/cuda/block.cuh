@@ -4,7 +4,8 @@
 #include "view.cuh"
 
 #ifdef __CUDACC__ // the test double has its own, for blocks of one thread
-constexpr int warpLanes = 32;
+constexpr int warpLanes = 32, fewestLanes = warpLanes;
+__device__ inline double broadcast(double value, int lane) { return __shfl_sync(~0u, value, lane); }
 __device__ inline double exchange(double value, int distance) { return __shfl_xor_sync(~0u, value, distance); }
 __device__ inline double *sharedRoom(Index first, Index) {
   extern __shared__ double room[];
@@ -100,9 +101,11 @@ struct Member {
   __device__ double operator()(int i, int j) const { return view.get(0, i, j); }
   __device__ void set(int i, int j, double value) const { view.set(0, i, j, value); }
 
+  __device__ bool liesByRows() const { return view.colStride * view.colStride < view.rowStride * view.rowStride; }
+
   // A step over the entries, in the order that they lie in memory.
   template <class Turn> __device__ void eachEntry(Turn turn) const {
-    const bool byRows = view.colStride < view.rowStride;
+    const bool byRows = liesByRows();
     const int length = byRows ? cols : rows;
     each(rows * cols, [&](int at) {
       const int line = at / length, place = at % length;

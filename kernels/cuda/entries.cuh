@@ -137,23 +137,3 @@ extern "C" __global__ void mark_failures(Index batch, Index rows, Index cols, VI
     if (element<int>(codes, k) != 0 || !isfinite(witnesses.get(k, i, j))) marks.set(k, 0, 0, 1);
   }
 }
-
-// Forms Q = H₀·H₁⋯ (height × cols) from geqrf's reflectors Hᵣ = I − τᵣ·vᵣ·vᵣᵀ, a thread
-// to a column. NVIDIA's libraries have no batched orgqr.
-extern "C" __global__ void form_q(Index batch, Index rows, Index cols, VIEW_PARAMETERS(q), VIEW_PARAMETERS(v),
-                                  VIEW_PARAMETERS(tau), Index height) {
-  VIEW(q);
-  VIEW(v);
-  VIEW(tau);
-  FOR_EACH_ENTRY {
-    for (Index row = 0; row < height; row++) q.set(k, row, j, row == j);
-    for (Index r = cols - 1; r >= 0; r--) {
-      if (r > j) continue; // not a later start, so that a warp reads one reflector at a time
-      double weight = q.get(k, r, j);
-      for (Index row = r + 1; row < height; row++) weight += v.get(k, row, r) * q.get(k, row, j);
-      weight *= tau.get(k, 0, r);
-      q.set(k, r, j, q.get(k, r, j) - weight);
-      for (Index row = r + 1; row < height; row++) q.set(k, row, j, q.get(k, row, j) - weight * v.get(k, row, r));
-    }
-  }
-}

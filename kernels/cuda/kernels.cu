@@ -5,3 +5,4 @@
 #include "householder.cuh"
 #include "jacobi.cuh"
 #include "ridge.cuh"
+#include "substitute.cuh"

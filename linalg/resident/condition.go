@@ -13,6 +13,9 @@ var probeStream = backend.Stream{Role: 1 << 31}
 // probeWidth is the number of vectors that an estimate iterates at once.
 const probeWidth = 4
 
+// From the order longVector a GPU solves for one vector in far less time than for several. One takes a round more to be as sure.
+const longVector = 1024
+
 // newProbe returns columns of n standard normals. They are stored by columns, which are long enough to fill vectors.
 func newProbe(s *backend.Scope, precision backend.Precision, n, width int) backend.Matrix {
 	rows := s.New(precision, 1, width, n)
@@ -99,7 +102,10 @@ func estimateExtremes(parent *backend.Scope, like backend.Matrix, matrix, invers
 	s := parent.Nested()
 	defer s.Close()
 	precision, batch, n := like.Precision(), like.Batch(), like.Rows()
-	width := min(probeWidth, n)
+	width, forwardRounds := min(probeWidth, n), min(rounds, 2) // a rough σ₁ is enough
+	if batch == 1 && n >= longVector && !s.Backend().SharesHostMemory() {
+		width, forwardRounds, rounds = 1, forwardRounds+1, rounds+1
+	}
 	probe := newProbe(s, precision, n, width)
 	x, spare := s.New(precision, batch, width, n).T(), s.New(precision, batch, width, n).T()
 
@@ -122,7 +128,7 @@ func estimateExtremes(parent *backend.Scope, like backend.Matrix, matrix, invers
 		s.Copy(squares.RowRange(1, 2), s.ReduceRows(backend.SumSquares, x.T()).T())
 	}
 	squares := s.New(backend.Float64, batch, 4, width)
-	iterate(matrix, min(rounds, 2), squares.RowRange(0, 2)) // a rough σ₁ is enough
+	iterate(matrix, forwardRounds, squares.RowRange(0, 2))
 	iterate(inverse, rounds, squares.RowRange(2, 4))
 
 	values := s.Values(squares)

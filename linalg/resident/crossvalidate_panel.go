@@ -11,7 +11,7 @@ func (p path) scoredAtOnce(s *backend.Scope) int {
 	if s.Backend().SharesHostMemory() {
 		return p.panelLength()
 	}
-	const mostBytes, shareOfMemory = 128 << 20, 64
+	const mostBytes, shareOfMemory = 512 << 20, 64
 	bytes := min(mostBytes, s.Backend().Usage().Limit/shareOfMemory)
 	each := len(p.members) * p.tall.Rows() * p.b.Cols() * backend.Float64.Size()
 	return max(p.panelLength(), bytes/each)

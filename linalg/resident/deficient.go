@@ -7,8 +7,16 @@ import (
 )
 
 // mayStopAtRank reports whether the members can be offered to the rank-revealing factorisation.
-func (p problem) mayStopAtRank() bool {
-	return p.Route == Auto && p.Cutoff >= 0 && lowRankPays(p.tall.Rows(), p.tall.Cols()) && !p.narrow()
+func (p problem) mayStopAtRank(s *backend.Scope) bool {
+	pays := lowRankPays(p.tall.Rows(), p.tall.Cols()) && !p.svdBeatsTakingTurns(s)
+	return p.Route == Auto && p.Cutoff >= 0 && pays && !p.narrow()
+}
+
+// svdBeatsTakingTurns reports whether a GPU decomposes the whole batch sooner than it waits on each member in turn.
+func (p problem) svdBeatsTakingTurns(s *backend.Scope) bool {
+	const fewestMembers = 4
+	n := p.tall.Cols()
+	return !s.Backend().SharesHostMemory() && len(p.members) >= fewestMembers && s.FusesSVD(p.tall.Block(0, 0, n, n))
 }
 
 // wantsGramAgain reports whether the Gram matrix is worth keeping for the factorisations that reveal the rank.
@@ -21,7 +29,7 @@ func (p problem) wantsGramAgain() bool {
 // before Householder QR, and once more, if it asks, when full rank is known to be in doubt.
 func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool) {
 	for i, m := range p.members {
-		if !p.mayStopAtRank() || !m.pending() || inDoubt && !m.undecided || s.Err() != nil {
+		if !p.mayStopAtRank(s) || !m.pending() || inDoubt && !m.undecided || s.Err() != nil {
 			continue
 		}
 		only := chooseOne(p.members, i)

@@ -18,7 +18,7 @@ func mostNulls(n int) int { return max(n/16, min(n/4, 4)) }
 // deflate solves the pending members that turn out to have such a null space.
 func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 	plain := p.Route == Auto && p.Cutoff == 0 && p.task.hasFewTargets() && present(gram)
-	if !plain || !p.repaysDeflation() {
+	if !plain || !p.repaysDeflation(parent) {
 		return
 	}
 	for i, m := range p.members {
@@ -36,10 +36,10 @@ func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 }
 
 // repaysDeflation reports whether the members are large enough. A tall, thin one has a quick QR.
-func (p problem) repaysDeflation() bool {
+func (p problem) repaysDeflation(s *backend.Scope) bool {
 	const longRow = 4096
 	m, n := p.tall.Rows(), p.tall.Cols()
-	return lowRankPays(m, n) || p.wide && n >= 4 && m >= longRow
+	return (lowRankPays(m, n) || p.wide && n >= 4 && m >= longRow) && !p.svdBeatsTakingTurns(s)
 }
 
 // byDeflation solves a problem's one member, if N is noise and the rest is well enough conditioned.

@@ -67,7 +67,7 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 // svdBeatsEigen reports whether a fused SVD of a costs less than an eigendecomposition of that order.
 func svdBeatsEigen(s *backend.Scope, a backend.Matrix) bool {
 	const mostValues = 26
-	return s.FusesSVD(a) && (min(a.Rows(), a.Cols()) <= mostValues || !s.Backend().SharesHostMemory())
+	return s.FusesSVD(a) && min(a.Rows(), a.Cols()) <= mostValues
 }
 
 // denseEigen returns the k leading eigenpairs of Gram matrices, given their lower triangles.

@@ -124,7 +124,7 @@ func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
 // offerPivotedQRAgain gives it the singular members that would otherwise need the graded SVD, which is far slower.
 func (p problem) offerPivotedQRAgain(s *backend.Scope, gram backend.Matrix) {
 	judge, most := p.rankJudge(), p.tall.Cols()/4
-	if !p.suitsPivotedQR(s) || !p.mayStopAtRank() || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
+	if !p.suitsPivotedQR(s) || !p.mayStopAtRank(s) || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
 		return
 	}
 	p.pivotUpTo(s, most, gram, func(m *member) bool { return !m.factored && m.graded() })

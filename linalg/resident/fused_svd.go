@@ -96,12 +96,13 @@ func smallPinv(s *backend.Scope, x, a backend.Matrix, o Options) []Report {
 
 // svdBeatsQR reports whether a fused SVD solves a's members sooner than a triangular factor does.
 func svdBeatsQR(s *backend.Scope, a backend.Matrix) bool {
-	if !s.Backend().SharesHostMemory() { // where a route costs many launches and waits
-		return s.FusesSVD(a)
-	}
-	const thinValues, mostValues = 15, 24
+	const thinValues, mostValues, mostValuesOnGPU = 15, 24, 32
 	long, short := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
-	return s.FusesSVD(a) && (short <= thinValues || long*short*short <= mostValues*mostValues*mostValues)
+	most := mostValues
+	if !s.Backend().SharesHostMemory() {
+		most = mostValuesOnGPU
+	}
+	return s.FusesSVD(a) && (short <= thinValues || long*short*short <= most*most*most)
 }
 
 // fusesGramPinv reports whether members of a's shape are small, and often well enough conditioned.

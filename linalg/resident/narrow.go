@@ -26,6 +26,7 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 		columns += t.b.Cols()
 	}
 	worthwhile := float64(long)*float64(columns)*float64(short+wideningCost) >= narrowWork && t.a.Batch() == len(t.members)
+	worthwhile = worthwhile && !s.Backend().FavoursFloat64()
 	plain := !t.framed() && !t.Kernel && t.Route != SVD
 	summable := long <= longestPlainSum || sumsInBlocks(s)
 	if t.a.Precision() != backend.Float32 || !worthwhile || !plain || !summable || s.Err() != nil {

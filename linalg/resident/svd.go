@@ -27,18 +27,19 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 func svdWithoutWideGram(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 	u, sigma, vt backend.Matrix, reports []Report,
 ) {
-	// On a GPU a route costs many launches and waits, and the fused SVD one of each.
-	prefersGram := wantVectors && o.Route != SVD && gramBeatsFused(a) && s.Backend().SharesHostMemory()
-	if s.FusesSVD(a) && !prefersGram {
+	if s.FusesSVD(a) && (!wantVectors || o.Route == SVD || !gramBeatsFused(s, a)) {
 		return fusedSVD(s, a, wantVectors, o)
 	}
 	return svdByRoutes(s, a, wantVectors, o)
 }
 
 // gramBeatsFused reports whether products give the vectors of a small member sooner than single reflectors do.
-func gramBeatsFused(a backend.Matrix) bool {
-	const fewestEntries, leastWork = 3000, 1 << 15
+func gramBeatsFused(s *backend.Scope, a backend.Matrix) bool {
+	const fewestEntries, leastWork, leastWorkOnGPU = 3000, 1 << 15, 1 << 19
 	entries, short := a.Rows()*a.Cols(), min(a.Rows(), a.Cols())
+	if !s.Backend().SharesHostMemory() {
+		return oblong(a) && entries*short >= leastWorkOnGPU
+	}
 	narrow := a.Precision() == backend.Float32 // whose Gram matrix is too often wasted
 	return !narrow && oblong(a) && entries >= fewestEntries && entries*short >= leastWork
 }
@@ -52,7 +53,7 @@ func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options
 	const longColumn = 512 // from which even a few columns repay the Gram matrix's extra steps
 	m := max(a.Rows(), a.Cols())
 	// Beside the work on the vectors, a Gram matrix that turns out useless is a small loss.
-	large := n >= 16 || m >= longColumn || gramBeatsFused(a)
+	large := n >= 16 || m >= longColumn || gramBeatsFused(s, a)
 	throughGram := o.Route != SVD && (oblong(a) || wantVectors && m >= 2*n) && large
 	var d decomposition
 	var dominated selection

@@ -85,6 +85,7 @@ func Open(index int, config Config) (driver.Driver, error) {
 	if d.info.Description, err = describe(gpu); err != nil {
 		return nil, failure("describing the device", err)
 	}
+	d.info.FavoursFloat64 = nvidia.FavoursFloat64(gpu)
 	if d.context, err = gpu.RetainPrimaryCtx(); err != nil {
 		return nil, failure("making a context", err)
 	}

@@ -35,7 +35,9 @@ func (q *queue) Eigen(a, w, v driver.Matrix) ([]bool, error) {
 func (j *job) eigen(routine driver.Routine, p decomposition) {
 	j.reads(p.a)
 	j.writes(p.s, p.v)
-	a := j.stageSymmetric(p.a)
+	// Xsyevd is hardly quicker in float32, where its vectors are rougher than the CPU's.
+	single := p.a.Single && !(j.info.FavoursFloat64 && routine == driver.Syevd)
+	a := j.stageSymmetric(p.a, single)
 	largest := j.condition(opNormalize, a)
 	test := j.startAudit(a, largest)
 	var values, descending, vectors, info driver.Matrix

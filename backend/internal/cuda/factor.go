@@ -88,8 +88,7 @@ func (q *queue) QR(a, orthonormal, r driver.Matrix) error {
 }
 
 func (j *job) qr(a, q, r driver.Matrix) {
-	routine := j.qrRoutine(a)
-	if routine == driver.BlockQR {
+	if j.qrRoutine(a) == driver.BlockQR {
 		j.smallQR(a, q, r)
 		return
 	}
@@ -98,26 +97,16 @@ func (j *job) qr(a, q, r driver.Matrix) {
 	factors, tau := j.stage(a), j.columnMajor(a, a.Cols, 1)
 	unread := j.rowMajor(true, a.Batch, 1, 1) // only a bad argument fails, and that is in the status too
 	largest := j.condition(opNormalize, factors)
-	batched := routine == driver.GeqrfBatched
-	if batched {
-		list, tauList := j.listed(columns(factors)), j.listed(columns(tau))
-		j.do(func() error { return j.stream.blas.GeqrfBatched(list, tauList) })
-	} else {
-		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			return s.Geqrf(w, columns(member(factors, k)), columns(member(tau, k)), address(member(unread, k)))
-		})
-	}
+	j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
+		return s.Geqrf(w, columns(member(factors, k)), columns(member(tau, k)), address(member(unread, k)))
+	})
 	j.fill(r, kernels.Lower, 0)
 	j.scale(opDenormalize, r, kernels.Upper, factors, largest)
-	switch {
-	case q.Block == nil:
-	case batched:
-		arguments := words{}.views(q, factors, tau.T()).ints(a.Rows)
-		j.launch(j.kernels.formQ, extent{a.Batch, 1, a.Cols}, alongRows, arguments)
-	default:
-		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			return s.Orgqr(w, columns(member(factors, k)), columns(member(tau, k)), address(member(unread, k)))
-		})
-		j.copy(q, kernels.Whole, factors)
+	if q.Block == nil {
+		return
 	}
+	j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
+		return s.Orgqr(w, columns(member(factors, k)), columns(member(tau, k)), address(member(unread, k)))
+	})
+	j.copy(q, kernels.Whole, factors)
 }

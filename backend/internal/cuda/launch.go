@@ -15,9 +15,9 @@ import (
 
 // kernelSet holds the entry points of kernels/cuda/kernels.cu.
 type kernelSet struct {
-	mapEntries, copyMembers, reduceRuns, fillNormal, listMembers, formQ, markFailures nvidia.Kernel
+	mapEntries, copyMembers, reduceRuns, fillNormal, listMembers, markFailures nvidia.Kernel
 
-	smallQR, smallSVD, smallRidge, smallFrame, triangleNorms nvidia.Kernel // for launchBlocks
+	smallSolve, smallQR, smallSVD, smallRidge, smallFrame, triangleNorms nvidia.Kernel // for launchBlocks
 }
 
 func (d *device) loadKernels(gpu cu.Device) error {
@@ -40,8 +40,8 @@ func (d *device) loadKernels(gpu cu.Device) error {
 		{"reduce_runs", &k.reduceRuns, 0},
 		{"fill_normal", &k.fillNormal, 0},
 		{"list_members", &k.listMembers, 0},
-		{"form_q", &k.formQ, 0},
 		{"mark_failures", &k.markFailures, 0},
+		{"small_solve", &k.smallSolve, d.sharedBytes},
 		{"small_qr", &k.smallQR, d.sharedBytes},
 		{"small_svd", &k.smallSVD, d.sharedBytes},
 		{"small_ridge", &k.smallRidge, d.sharedBytes},

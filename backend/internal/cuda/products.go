@@ -67,25 +67,3 @@ func (j *job) syrkByGemm(alpha float64, a driver.Matrix, beta float64, c driver.
 		j.apply(driver.Add, c, kernels.Lower, product, c, 1, beta)
 	}
 }
-
-func (q *queue) SolveTriangular(triangle kernels.Triangle, a, b driver.Matrix) error {
-	return q.runInParts(func(j *job, part span) {
-		a, b := part.of(a), part.of(b)
-		j.reads(a)
-		j.writes(b)
-		j.require32(a, b)
-		// A row-major B is cuBLAS's Bᵀ, which calls for Xᵀ = Bᵀ·A⁻ᵀ.
-		factor, factorIsTransposed := stored(a)
-		x, right := stored(b)
-		upper, transpose := (triangle == kernels.Upper) != factorIsTransposed, right != factorIsTransposed
-		if j.trsmRoutine(b) == driver.TrsmBatched {
-			factor, x = j.listed(factor), j.listed(x)
-			j.do(func() error { return j.stream.blas.Trsm(right, upper, transpose, factor, x) })
-			return
-		}
-		for k := range b.Batch {
-			factor.Address, x.Address = address(member(a, k)), address(member(b, k))
-			j.do(func() error { return j.stream.blas.Trsm(right, upper, transpose, factor, x) })
-		}
-	}, b)
-}

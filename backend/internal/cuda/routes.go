@@ -9,38 +9,37 @@ import (
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 )
 
-// This file has every size at which one routine takes over from another.
+// This file has every size at which one routine takes over from another, as measured on an H200.
 // `ridgeless devices --routes` times the rivals on both sides of each.
 const (
-	largestSyrkByGemm      = 512
-	largestBatchedTrsm     = 512
-	smallestLoopedTrsm     = 64 // unless there are more than mostLoopedTrsm members
-	mostLoopedTrsm         = 8
-	largestBatchedCholesky = 512
-	largestBatchedLU       = 512
-	tallestBatchedQR       = 256
-	rowsPerBatchedQR       = 16 // geqrfBatched gives each member few threads, so taller members must be more numerous
-	largestBatchedEigen    = 512
-	widestJacobi           = 64   // its error grows with the columns
-	largestInLanes         = 1024 // larger members fill the GPU alone
-	usefulQueues           = 4    // the GPU check times Figure 1 with 1, 2, 4 and 8
+	largestSyrkByGemm  = 512
+	largestBatched     = 1024 // for Cholesky, LU and eigenproblems
+	rowsPerMember      = 32   // a batched Cholesky or LU beats lanes once it has a member for so many rows
+	largestQuickEigen  = 128  // beyond which XsyevBatched needs fewestBatchedEigen members
+	fewestBatchedEigen = 8
+	widestJacobi       = 64 // gesvdj's error grows with the columns
+	largestInLanes     = 4096
+	usefulQueues       = 4 // the GPU check times Figure 1 with 1, 2, 4 and 8
 )
 
 // Up to these sizes our own kernels give each member one block of threads.
 const (
-	widestBlock       = 64 // the shorter side
-	mostBlockEntries  = 1 << 14
-	longestFusedRidge = 1 << 12
-	mostFusedTargets  = 64
-	mostFusedResidual = 1 << 20 // products in one B − A·X
-	largestFusedNorms = 128
+	widestBlock, mostBlockEntries = 96, 1 << 14 // for QR and the SVD
+	// So many members fill the GPU, even if each is twice as large and works in global memory.
+	crowdOfBlocks = 16
+
+	longestFusedRidge, mostFusedTargets = 1 << 12, 64
+	mostFusedResidual                   = 1 << 23 // products in one B − A·X
+	largestFusedTriangle                = 160
+
+	mostSubstitutedColumns   = 8192 // in all members
+	longestSubstitutedVector = 256
 )
 
 // These are limits of the libraries, and not choices.
 const (
-	mostBatchedColumns   = 1 << 15
-	largestBatchedJacobi = 32
-	mostJacobiEntries    = 1 << 27 // it counts its workspace in 32 bits
+	mostBatchedColumns = 1 << 15
+	mostJacobiEntries  = 1 << 27 // it counts its workspace in 32 bits
 )
 
 // choose returns the first routine if it is usable and preferred, and otherwise the second.
@@ -58,61 +57,74 @@ func (q *queue) syrkRoutine(c driver.Matrix) driver.Routine {
 	return q.choose(driver.SyrkByGemm, true, c.Rows <= largestSyrkByGemm, driver.Syrk)
 }
 
-func (q *queue) trsmRoutine(b driver.Matrix) driver.Routine {
-	many := b.Batch > mostLoopedTrsm || b.Batch > 1 && b.Rows < smallestLoopedTrsm
-	usable := max(b.Rows, b.Cols) <= mostBatchedColumns
-	return q.choose(driver.TrsmBatched, usable, many && b.Rows <= largestBatchedTrsm, driver.Trsm)
+func (q *queue) trsmRoutine(a, b driver.Matrix) driver.Routine {
+	usual, rivals := driver.Trsm, []driver.Routine{driver.Trsm}
+	if max(b.Rows, b.Cols) <= mostBatchedColumns {
+		rivals = append(rivals, driver.TrsmBatched)
+		if b.Batch > 1 {
+			usual = driver.TrsmBatched
+		}
+	}
+	// The products between halves would need a copy of a shared triangle for each member.
+	copies := a.Batch > 1 && a.BatchStride == 0 && a.Rows > q.leafOrder()
+	if !copies && b.Cols <= mostBatchedColumns {
+		rivals = append(rivals, driver.BlockSolve)
+		loneVector := b.Batch == 1 && isVector(b) && b.Rows > longestSubstitutedVector
+		if !loneVector && b.Batch*b.Cols <= mostSubstitutedColumns {
+			usual = driver.BlockSolve
+		}
+	}
+	return q.routing.Choose(usual, rivals...)
+}
+
+// repaysBatching reports whether one batched Cholesky or LU beats a call for each member.
+func repaysBatching(a driver.Matrix) bool {
+	return a.Rows <= largestBatched && a.Batch >= max(2, a.Rows/rowsPerMember)
 }
 
 func (q *queue) choleskyRoutine(a driver.Matrix) driver.Routine {
-	return q.choose(driver.PotrfBatched, true, a.Batch > 1 && a.Rows <= largestBatchedCholesky, driver.Potrf)
+	return q.choose(driver.PotrfBatched, true, repaysBatching(a), driver.Potrf)
 }
 
 func (q *queue) luRoutine(b driver.Matrix) driver.Routine {
-	preferred := b.Batch > 1 && b.Rows <= largestBatchedLU
-	return q.choose(driver.GetrfBatched, b.Cols <= mostBatchedColumns, preferred, driver.Getrf)
+	return q.choose(driver.GetrfBatched, b.Cols <= mostBatchedColumns, repaysBatching(b), driver.Getrf)
 }
 
 func (q *queue) qrRoutine(a driver.Matrix) driver.Routine {
-	rivals := blockRival(a, driver.BlockQR, driver.GeqrfBatched, driver.Geqrf)
-	switch {
-	case suitsBlock(a):
+	rivals := blockRival(a, driver.BlockQR, driver.Geqrf)
+	if suitsBlock(a) || crowdsBlocks(a) {
 		return q.routing.Choose(driver.BlockQR, rivals...)
-	case a.Rows <= tallestBatchedQR && a.Batch >= max(2, a.Rows/rowsPerBatchedQR):
-		return q.routing.Choose(driver.GeqrfBatched, rivals...)
 	}
 	return q.routing.Choose(driver.Geqrf, rivals...)
 }
 
 func (q *queue) eigenRoutine(a driver.Matrix) driver.Routine {
-	preferred := a.Batch > 1 && a.Rows <= largestBatchedEigen
-	return q.choose(driver.SyevBatched, q.versions.HasSyevBatched(), preferred, driver.Syevd)
+	enough := a.Batch >= fewestBatchedEigen || a.Batch > 1 && a.Rows <= largestQuickEigen
+	return q.choose(driver.SyevBatched, q.versions.HasSyevBatched(), enough && a.Rows <= largestBatched, driver.Syevd)
 }
 
-// svdRoutine chooses for a tall matrix. The faster routines can be tested only through
-// their vectors, so the values alone of a large matrix come from the surest.
-func (q *queue) svdRoutine(a driver.Matrix, vectors bool) driver.Routine {
+// svdRoutine chooses for a tall matrix. Even with vectors that nobody wants, Xgesvdp gives the values sooner than Xgesvd.
+func (q *queue) svdRoutine(a driver.Matrix) driver.Routine {
 	if a.Cols > q.versions.LargestSyevd() {
 		return q.routing.Choose(driver.Gesvd)
 	}
 	rivals := blockRival(a, driver.BlockJacobi, driver.Gesvdj, driver.Gesvdp, driver.Gesvd)
-	if a.Rows <= largestBatchedJacobi {
-		rivals = append(rivals, driver.GesvdjBatched)
-	}
 	switch {
-	case suitsBlock(a):
+	case suitsBlock(a) || crowdsBlocks(a):
 		return q.routing.Choose(driver.BlockJacobi, rivals...)
 	case a.Cols <= widestJacobi && a.Rows*a.Cols <= mostJacobiEntries:
 		return q.routing.Choose(driver.Gesvdj, rivals...)
-	case !vectors:
-		return q.routing.Choose(driver.Gesvd, rivals...)
 	}
 	return q.routing.Choose(driver.Gesvdp, rivals...)
 }
 
-// suitsBlock reports whether one block of threads should factor each member.
+// suitsBlock reports whether one block of threads should factor a member, even one that is alone.
 func suitsBlock(a driver.Matrix) bool {
 	return a.Rows*a.Cols <= mostBlockEntries && min(a.Rows, a.Cols) <= widestBlock
+}
+
+func crowdsBlocks(a driver.Matrix) bool {
+	return a.Batch >= crowdOfBlocks && a.Rows*a.Cols <= 2*mostBlockEntries
 }
 
 // blockRival adds our own kernel to the libraries' routines, unless one block would take too long to be worth a try.
@@ -124,15 +136,21 @@ func blockRival(a driver.Matrix, own driver.Routine, libraries ...driver.Routine
 	return append(libraries, own)
 }
 
-func (q *queue) FusesSVD(a driver.Matrix) bool { return suitsBlock(a) }
+func (q *queue) FusesSVD(a driver.Matrix) bool { return suitsBlock(a) || crowdsBlocks(a) }
 
 func (q *queue) FusesRidge(a driver.Matrix, targets int) bool {
 	long, short := max(a.Rows, a.Cols), min(a.Rows, a.Cols)
-	small := long <= longestFusedRidge && short <= widestBlock && targets <= mostFusedTargets
-	return small && long*short*targets <= mostFusedResidual
+	small := long <= longestFusedRidge && short <= largestFusedTriangle && targets <= mostFusedTargets
+	work := long * short * targets
+	if a.Rows < a.Cols || targets >= short { // then every member takes such a product, refined or not
+		work *= 4
+	}
+	return small && work <= mostFusedResidual && 8*planRidge(long, short, targets).room <= q.sharedBytes
 }
 
-func (q *queue) FusesTriangleNorms(order int) bool { return order <= largestFusedNorms }
+func (q *queue) FusesTriangleNorms(order int) bool {
+	return order <= largestFusedTriangle && 8*planNorms(order).room <= q.sharedBytes
+}
 
 // laneCount returns how many streams to spread the members of a over.
 func (q *queue) laneCount(a driver.Matrix) int {

@@ -29,7 +29,7 @@ func TestOrdersThatOldLibrariesGetWrong(t *testing.T) {
 	if err := queueWithSolver(12, 3, 4).refuseLargeLU(square(46341)); err != nil {
 		t.Error(err)
 	}
-	before, after := cuda12.svdRoutine(square(32769), true), cuda13.svdRoutine(square(32769), true)
+	before, after := cuda12.svdRoutine(square(32769)), cuda13.svdRoutine(square(32769))
 	if before != driver.Gesvd || after != driver.Gesvdp {
 		t.Errorf("the SVD takes %s with CUDA 12 and %s with CUDA 13", before, after)
 	}

@@ -10,13 +10,22 @@ import (
 // triangleRoom is what the kernels' Triangle takes.
 func triangleRoom(n int) int { return n*(n|1) + n }
 
-// planRidge is for a Gram matrix of order n.
-func planRidge(n, targets int) blockPlan {
-	const vectors, gramPerThread, solutionPerThread = 3, 32, 8
+// gramPerThread is a thread's share of the entries of a Gram matrix or its factor.
+const gramPerThread = 32
+
+// planRidge is for a Gram matrix of order n, whose sums have the given length.
+func planRidge(long, n, targets int) blockPlan {
+	const vectors, solutionPerThread, productsPerThread = 3, 8, 512
+	threads := max(n*n/gramPerThread, n*targets/solutionPerThread, long*n*targets/productsPerThread)
 	return blockPlan{
-		threads: powerAbove(max(n*n/gramPerThread, n*targets/solutionPerThread), warpLanes, mostThreads/2),
+		threads: powerAbove(threads, warpLanes, mostThreads/2),
 		room:    triangleRoom(n) + 2*(n|1)*targets + vectors*n + targets,
 	}
+}
+
+func planNorms(n int) blockPlan {
+	const vectors = 2
+	return blockPlan{threads: powerAbove(n*n/gramPerThread, warpLanes, mostThreads/2), room: triangleRoom(n) + vectors*n}
 }
 
 // FusedRidge is kernels/cuda/ridge.cuh, after cuBLAS has formed the normal equations. It always works in float64.
@@ -50,7 +59,7 @@ func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimate
 	arguments := words{}.ints(a.Rows, a.Cols, targets).optional(a, b, solution, rest, gram, cross)
 	arguments = arguments.floats(plan.Lambda, plan.RefineAbove, plan.GiveUpAbove, plan.Contraction, plan.MisfitAbove)
 	arguments = arguments.floats(plan.Faint[:]...).flag(plan.UnitFree).ints(kernels.SmallRidgeRefinements)
-	j.launchBlocks(j.kernels.smallRidge, x.Batch, planRidge(n, targets), append(arguments, estimates))
+	j.launchBlocks(j.kernels.smallRidge, x.Batch, planRidge(max(a.Rows, a.Cols), n, targets), append(arguments, estimates))
 	if x.Single {
 		j.copy(x, kernels.Whole, solution)
 	}
@@ -92,12 +101,9 @@ func (q *queue) FusedFrame(framed, means, a, b, weights driver.Matrix) ([]kernel
 
 // TriangleNorms is in kernels/cuda/triangle.cuh.
 func (q *queue) TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error) {
-	const vectors = 2
-	n := r.Rows
-	plan := blockPlan{threads: planRidge(n, 1).threads, room: triangleRoom(n) + vectors*n}
 	return collect[[2]float64](q, func(j *job, part span, norms uint64) {
 		j.reads(r)
-		arguments := words{}.ints(n, rounds).views(part.of(r).T())
-		j.launchBlocks(j.kernels.triangleNorms, part.hi-part.lo, plan, append(arguments, norms))
+		arguments := words{}.ints(r.Rows, rounds).views(part.of(r).T())
+		j.launchBlocks(j.kernels.triangleNorms, part.hi-part.lo, planNorms(r.Rows), append(arguments, norms))
 	}, r)
 }

@@ -19,8 +19,8 @@ func (j *job) stage(a driver.Matrix) driver.Matrix {
 }
 
 // stageSymmetric is stage for a matrix of which only the lower triangle may be read.
-func (j *job) stageSymmetric(a driver.Matrix) driver.Matrix {
-	staged := j.columnMajor(a, a.Rows, a.Cols)
+func (j *job) stageSymmetric(a driver.Matrix, single bool) driver.Matrix {
+	staged := j.rowMajor(single, a.Batch, a.Rows, a.Cols).T()
 	j.copy(staged, kernels.Lower, a)
 	j.copy(staged.T(), kernels.Lower, a)
 	return staged

@@ -3,6 +3,7 @@
 package cuda
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -64,6 +65,7 @@ type stream struct {
 	solver         *nvidia.Solver
 	pinned         []byte // small transfers pass through it
 	pinnedUsed     int
+	bulk           []byte              // and large ones through this, once there has been one
 	hostWorkspaces []*nvidia.Workspace // that queued work may still use
 	hostBytes      int
 }
@@ -87,7 +89,7 @@ func (d *device) addStream() (err error) {
 	}
 	d.onClose(func() error {
 		s.reclaim()
-		return nvidia.FreePinned(s.pinned)
+		return errors.Join(nvidia.FreePinned(s.pinned), nvidia.FreePinned(s.bulk))
 	})
 	d.streams[s.slot] = s
 	d.streamCount++

@@ -26,7 +26,7 @@ func (q *queue) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
 	by := func(routine driver.Routine) func(*job, span) {
 		return func(j *job, part span) { j.svd(routine, p.part(part)) }
 	}
-	first := q.svdRoutine(p.a, u.Block != nil)
+	first := q.svdRoutine(p.a)
 	if first == driver.BlockJacobi {
 		return q.smallSVD(p)
 	}
@@ -82,40 +82,32 @@ func (j *job) svd(routine driver.Routine, p decomposition) {
 
 // factorSVD destroys the staged and normalised a.
 func (j *job) factorSVD(routine driver.Routine, a driver.Matrix, vectors bool) svdFactors {
-	m, n, uColumns := a.Rows, a.Cols, a.Cols
-	if routine == driver.GesvdjBatched {
-		uColumns = m
-	}
+	m, n := a.Rows, a.Cols
 	f := svdFactors{
-		u: j.columnMajor(a, m, uColumns), values: j.columnMajor(a, n, 1), v: j.columnMajor(a, n, n),
+		u: j.columnMajor(a, m, n), values: j.columnMajor(a, n, 1), v: j.columnMajor(a, n, n),
 		info: j.newInfo(a), perturbed: make([]bool, a.Batch),
 	}
-	operands := func(part span) nvidia.SVD {
+	operands := func(k int) nvidia.SVD {
 		return nvidia.SVD{
-			A: columns(part.of(a)), Values: columns(part.of(f.values)),
-			U: columns(part.of(f.u)), V: columns(part.of(f.v)),
-			Info: address(part.of(f.info)), Vectors: vectors,
+			A: columns(member(a, k)), Values: columns(member(f.values, k)),
+			U: columns(member(f.u, k)), V: columns(member(f.v, k)),
+			Info: address(member(f.info, k)), Vectors: vectors,
 		}
 	}
 	switch routine {
-	case driver.GesvdjBatched:
-		j.allMembers(func(s *nvidia.Solver, w *nvidia.Workspace, _ int) error {
-			return s.GesvdjBatched(w, operands(span{0, a.Batch}))
-		})
-		f.u.Cols = n
 	case driver.Gesvdj:
 		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			return s.Gesvdj(w, operands(span{k, k + 1}))
+			return s.Gesvdj(w, operands(k))
 		})
 	case driver.Gesvdp:
 		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			shift, err := s.Gesvdp(w, operands(span{k, k + 1}))
+			shift, err := s.Gesvdp(w, operands(k))
 			f.perturbed[k] = !(shift <= epsilon(a)) // the largest singular value is at least 1
 			return err
 		})
 	default:
 		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			return s.Gesvd(w, operands(span{k, k + 1}))
+			return s.Gesvd(w, operands(k))
 		})
 		f.v = f.v.T()
 	}

@@ -3,7 +3,6 @@
 package cuda
 
 import (
-	"runtime"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -34,43 +33,40 @@ func (q *queue) Download(dst []byte, src *driver.Block, offset int) error {
 
 // upload is done with src when it returns. It waits only if src is large.
 func (j *job) upload(to uint64, src []byte) {
-	send := func(host unsafe.Pointer) error {
-		return failure("uploading", cu.MemcpyHtoDAsync(cu.DevicePtr(to), host, int64(len(src)), j.stream.handle))
-	}
 	if len(src) > largestPinned {
-		j.transferAndWait(src, send)
+		j.uploadBulk(to, src)
 		return
 	}
 	staged := j.takePinned(len(src))
 	copy(staged, src)
-	j.do(func() error { return send(unsafe.Pointer(&staged[0])) })
+	j.send(to, staged)
 }
 
-// download waits once.
 func (j *job) download(dst []byte, from uint64) {
-	receive := func(host unsafe.Pointer) error {
-		return failure("downloading", cu.MemcpyDtoHAsync(host, cu.DevicePtr(from), int64(len(dst)), j.stream.handle))
-	}
 	if len(dst) > largestPinned {
-		j.transferAndWait(dst, receive)
+		j.downloadBulk(dst, from)
 		return
 	}
 	staged := j.takePinned(len(dst))
-	j.transferAndWait(staged, receive)
+	j.receive(staged, from)
+	j.wait()
 	if j.err == nil {
 		copy(dst, staged)
 	}
 }
 
-func (j *job) transferAndWait(host []byte, transfer func(host unsafe.Pointer) error) {
-	if j.err != nil {
-		return
-	}
-	var pinner runtime.Pinner // CUDA keeps the address after the call
-	pinner.Pin(&host[0])
-	defer pinner.Unpin()
-	j.do(func() error { return transfer(unsafe.Pointer(&host[0])) })
-	j.wait()
+func (j *job) send(to uint64, pinned []byte) {
+	j.do(func() error {
+		host, size := unsafe.Pointer(&pinned[0]), int64(len(pinned))
+		return failure("uploading", cu.MemcpyHtoDAsync(cu.DevicePtr(to), host, size, j.stream.handle))
+	})
+}
+
+func (j *job) receive(pinned []byte, from uint64) {
+	j.do(func() error {
+		host, size := unsafe.Pointer(&pinned[0]), int64(len(pinned))
+		return failure("downloading", cu.MemcpyDtoHAsync(host, cu.DevicePtr(from), size, j.stream.handle))
+	})
 }
 
 // takePinned returns page-locked memory that no queued copy uses, or nil after an error.

@@ -93,6 +93,8 @@ type Info struct {
 	SharesHostMemory bool
 	// Queues is how many queues the device can work on side by side. 0 means 1.
 	Queues int
+	// FavoursFloat64 says that products are as fast in float64 as in float32.
+	FavoursFloat64 bool
 	// FixesSigns says that Eigen and SVD make the largest entry of each column of V and of U positive.
 	FixesSigns bool
 }

@@ -10,26 +10,25 @@ type Routine string
 
 // The routines, by their names in cuBLAS and cuSOLVER.
 const (
-	SyrkByGemm    Routine = "gemm"
-	Syrk          Routine = "syrk"
-	TrsmBatched   Routine = "trsmBatched"
-	Trsm          Routine = "trsm"
-	PotrfBatched  Routine = "potrfBatched"
-	Potrf         Routine = "Xpotrf"
-	GetrfBatched  Routine = "getrfBatched"
-	Getrf         Routine = "Xgetrf"
-	GeqrfBatched  Routine = "geqrfBatched"
-	Geqrf         Routine = "Xgeqrf"
-	SyevBatched   Routine = "XsyevBatched"
-	Syevd         Routine = "Xsyevd"
-	GesvdjBatched Routine = "gesvdjBatched"
-	Gesvdj        Routine = "gesvdj"
-	Gesvdp        Routine = "Xgesvdp"
-	Gesvd         Routine = "Xgesvd"
+	SyrkByGemm   Routine = "gemm"
+	Syrk         Routine = "syrk"
+	TrsmBatched  Routine = "trsmBatched"
+	Trsm         Routine = "trsm"
+	PotrfBatched Routine = "potrfBatched"
+	Potrf        Routine = "Xpotrf"
+	GetrfBatched Routine = "getrfBatched"
+	Getrf        Routine = "Xgetrf"
+	Geqrf        Routine = "Xgeqrf"
+	SyevBatched  Routine = "XsyevBatched"
+	Syevd        Routine = "Xsyevd"
+	Gesvdj       Routine = "gesvdj"
+	Gesvdp       Routine = "Xgesvdp"
+	Gesvd        Routine = "Xgesvd"
 )
 
 // Our own kernels, which give each member a block of threads.
 const (
+	BlockSolve  Routine = "small_solve"
 	BlockQR     Routine = "small_qr"
 	BlockJacobi Routine = "small_svd"
 )

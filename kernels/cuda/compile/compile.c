@@ -5,7 +5,8 @@
 
 int main(void) {
   // Without fused multiply-adds, element-wise results round as they do on an x86-64 CPU.
-  const char *options[] = {"--gpu-architecture=compute_60", "--std=c++17", "--fmad=false", "-Ikernels/cuda"};
+  const char *options[] = {"--gpu-architecture=compute_60", "--std=c++17", "--fmad=false",
+                           "-default-device", "-Ikernels/cuda"};
   char *source = NULL;
   size_t size = 0;
   nvrtcProgram program;

@@ -151,15 +151,6 @@ void trsm(cublasSideMode_t side, cublasFillMode_t part, cublasOperation_t op, cu
       LAPACKE_##p##getrs(LAPACK_COL_MAJOR, op == CUBLAS_OP_N ? 'N' : 'T', n, columns, matrix(listed(a, i), n, n, lda), \
                          lda, onDevice(pivots + i * n, n), matrix(listed(b, i), n, columns, ldb), ldb);                \
     });                                                                                                                \
-  }                                                                                                                    \
-  cublasStatus_t cublas##P##geqrfBatched(cublasHandle_t h, int m, int n, T *const a[], int lda, T *const tau[],        \
-                                         int *info, int count) {                                                       \
-    COUNT;                                                                                                             \
-    onHost(info) = 0;                                                                                                  \
-    return batched(h, count, [=](int i) {                                                                              \
-      LAPACKE_##p##geqrf(LAPACK_COL_MAJOR, m, n, matrix(listed(a, i), m, n, lda), lda,                                 \
-                         onDevice(listed(tau, i), std::min(m, n)));                                                    \
-    });                                                                                                                \
   }
 
 ROUTINES(float, S, s)

@@ -47,6 +47,8 @@ thread_local std::vector<double> sharedMemory;
 #define __syncthreads() (wholeBlocks ? awaitBlock() : void())
 #define __syncthreads_or anyInBlock
 #define exchange exchangeInWarp
+constexpr int fewestLanes = 1;
+double broadcast(double value, int lane) { return wholeBlocks ? exchangeInWarp(value, threadIdx.x % 32 ^ lane) : value; }
 int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 double rsqrt(double x) { return 1 / std::sqrt(x); }
 double *globalRoom(uint64_t base, int64_t first, int64_t count) { return locate<double>(base + 8 * first, count); }
@@ -101,8 +103,9 @@ struct CUfunc_st {
 
 static CUfunc_st functions[] = {
     KERNEL(map_entries), KERNEL(copy_members), KERNEL(reduce_runs), KERNEL(fill_normal),
-    KERNEL(list_members), KERNEL(form_q), KERNEL(mark_failures),
+    KERNEL(list_members), KERNEL(mark_failures),
     KERNEL(small_qr), KERNEL(small_svd), KERNEL(small_ridge), KERNEL(small_frame), KERNEL(small_norms),
+    KERNEL(small_solve),
 };
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {

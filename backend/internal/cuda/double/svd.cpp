@@ -64,14 +64,12 @@ bool wanted(cusolverEigMode_t job) { return job == CUSOLVER_EIG_MODE_VECTOR; }
 
 template <class T>
 cusolverStatus_t jacobi(cusolverDnHandle_t h, cusolverEigMode_t job, Shape shape, int m, int n, T *a, int lda, T *values,
-                        T *u, int ldu, T *v, int ldv, T *work, int elements, int *info, gesvdjInfo_t settings, int count) {
+                        T *u, int ldu, T *v, int ldv, T *work, int elements, int *info, gesvdjInfo_t settings) {
   if (injected("gesvdj-status")) return CUSOLVER_STATUS_INTERNAL_ERROR;
   REQUIRE(onHost(settings).device == currentDevice());
   return queue(h, [=] {
-    useWorkspace(work, elements, workspaceElements(m, n, count));
-    for (int64_t i = 0; i < count; i++)
-      *onDevice(info + i, 1) = svd("gesvdj", wanted(job), shape, Right::V, m, n, a + i * lda * n, lda,
-                                   values + i * std::min(m, n), u + i * ldu * m, ldu, v + i * ldv * n, ldv);
+    useWorkspace(work, elements, workspaceElements(m, n));
+    *onDevice(info, 1) = svd("gesvdj", wanted(job), shape, Right::V, m, n, a, lda, values, u, ldu, v, ldv);
   });
 }
 } // namespace
@@ -144,20 +142,7 @@ cusolverStatus_t cusolverDnXgesvdp(cusolverDnHandle_t h, cusolverDnParams_t para
                                          int *info, gesvdjInfo_t settings) {                                           \
     COUNT;                                                                                                             \
     return jacobi(h, job, thin ? Shape::Thin : Shape::Full, m, n, a, lda, values, u, ldu, v, ldv, work, elements,      \
-                  info, settings, 1);                                                                                  \
-  }                                                                                                                    \
-  cusolverStatus_t cusolverDn##P##gesvdjBatched_bufferSize(cusolverDnHandle_t h, cusolverEigMode_t, int m, int n,      \
-                                                           const T *, int, const T *, const T *, int, const T *, int,  \
-                                                           int *elements, gesvdjInfo_t, int count) {                   \
-    COUNT;                                                                                                             \
-    return size32(h, workspaceElements(m, n, count), elements);                                                        \
-  }                                                                                                                    \
-  cusolverStatus_t cusolverDn##P##gesvdjBatched(cusolverDnHandle_t h, cusolverEigMode_t job, int m, int n, T *a,       \
-                                                int lda, T *values, T *u, int ldu, T *v, int ldv, T *work,             \
-                                                int elements, int *info, gesvdjInfo_t settings, int count) {           \
-    COUNT;                                                                                                             \
-    REQUIRE(m <= 32 && n <= 32 && count > 0 && count <= mostMembers);                                                  \
-    return jacobi(h, job, Shape::Full, m, n, a, lda, values, u, ldu, v, ldv, work, elements, info, settings, count);   \
+                  info, settings);                                                                                     \
   }
 
 ROUTINES(float, S)

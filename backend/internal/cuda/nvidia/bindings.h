@@ -40,7 +40,6 @@ cublasStatus_t blas_syrk(cublasHandle_t h, bool transpose, double alpha, matrix 
 cublasStatus_t blas_trsm(cublasHandle_t h, bool right, bool upper, bool transpose, matrix a, matrix b);
 cublasStatus_t blas_getrf_batched(cublasHandle_t h, matrix a, uint64_t pivots, uint64_t info);
 cublasStatus_t blas_getrs_batched(cublasHandle_t h, matrix a, uint64_t pivots, matrix b);
-cublasStatus_t blas_geqrf_batched(cublasHandle_t h, matrix a, matrix tau);
 
 cusolverStatus_t solver_potrf(solver s, workspace *w, matrix a, uint64_t info);
 cusolverStatus_t solver_potrf_batched(solver s, matrix a, uint64_t info);
@@ -59,5 +58,5 @@ typedef struct {
 } svd;
 
 cusolverStatus_t solver_gesvd(solver s, workspace *w, svd p);
-cusolverStatus_t solver_gesvdj(solver s, workspace *w, svd p, bool batched);
+cusolverStatus_t solver_gesvdj(solver s, workspace *w, svd p);
 cusolverStatus_t solver_gesvdp(solver s, workspace *w, svd p, double *perturbation);

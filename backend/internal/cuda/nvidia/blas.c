@@ -38,21 +38,10 @@ cublasStatus_t blas_getrf_batched(cublasHandle_t h, matrix a, uint64_t pivots, u
   return BLAS(a, getrfBatched, h, a.rows, POINTER(a.list), a.ld, POINTER(pivots), POINTER(info), a.batch);
 }
 
-// The next two routines report a bad argument in one integer on the host.
-static cublasStatus_t with_info(cublasStatus_t status, int info) {
-  return status == CUBLAS_STATUS_SUCCESS && info != 0 ? CUBLAS_STATUS_INVALID_VALUE : status;
-}
-
+// This routine reports a bad argument in one integer on the host.
 cublasStatus_t blas_getrs_batched(cublasHandle_t h, matrix a, uint64_t pivots, matrix b) {
   int info = 0;
   cublasStatus_t status = BLAS(a, getrsBatched, h, CUBLAS_OP_N, a.rows, b.cols, POINTER(a.list), a.ld, POINTER(pivots),
                                POINTER(b.list), b.ld, &info, a.batch);
-  return with_info(status, info);
-}
-
-cublasStatus_t blas_geqrf_batched(cublasHandle_t h, matrix a, matrix tau) {
-  int info = 0;
-  cublasStatus_t status =
-      BLAS(a, geqrfBatched, h, a.rows, a.cols, POINTER(a.list), a.ld, POINTER(tau.list), &info, a.batch);
-  return with_info(status, info);
+  return status == CUBLAS_STATUS_SUCCESS && info != 0 ? CUBLAS_STATUS_INVALID_VALUE : status;
 }

@@ -85,11 +85,6 @@ func (b *BLAS) GetrsBatched(a Matrix, pivots uint64, x Matrix) error {
 	return blasError("getrsBatched", C.blas_getrs_batched(b.handle, a.c(), C.uint64_t(pivots), x.c()))
 }
 
-// GeqrfBatched is [Solver.Geqrf] for each listed A and tau.
-func (b *BLAS) GeqrfBatched(a, tau Matrix) error {
-	return blasError("geqrfBatched", C.blas_geqrf_batched(b.handle, a.c(), tau.c()))
-}
-
 func blasError(routine string, status C.cublasStatus_t) error {
 	switch status {
 	case C.CUBLAS_STATUS_SUCCESS:

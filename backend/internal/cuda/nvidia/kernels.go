@@ -46,6 +46,14 @@ func (m Module) Unload() error {
 // A Kernel is an entry point whose parameters are all 64 bits wide.
 type Kernel struct{ handle C.CUfunction }
 
+// FavoursFloat64 reports whether a GPU's products are as fast in float64 as in float32. That takes full-rate
+// float64 units, and the tensor cores for them that came with compute capability 8.
+func FavoursFloat64(gpu cu.Device) bool {
+	ratio, ratioErr := gpu.Attribute(cu.DeviceAttribute(C.CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO))
+	major, majorErr := gpu.Attribute(cu.ComputeCapabilityMajor)
+	return ratioErr == nil && majorErr == nil && ratio <= 2 && major >= 8
+}
+
 // MostSharedBytes returns the most shared memory that a block of threads may ask for.
 func MostSharedBytes(gpu cu.Device) (int, error) {
 	var bytes C.int

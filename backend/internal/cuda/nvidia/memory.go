@@ -42,8 +42,11 @@ func AllocatePinned(size int) ([]byte, error) {
 	return unsafe.Slice((*byte)(start), size), nil
 }
 
-// FreePinned frees memory from [AllocatePinned].
+// FreePinned frees memory from [AllocatePinned], unless it is nil.
 func FreePinned(memory []byte) error {
+	if memory == nil {
+		return nil
+	}
 	return driverError("unlocking host memory", C.cuMemFreeHost(unsafe.Pointer(&memory[0])))
 }
 

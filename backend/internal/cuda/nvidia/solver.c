@@ -112,27 +112,22 @@ cusolverStatus_t solver_gesvdp(solver s, workspace *w, svd p, double *perturbati
 #define JACOBI_OPERANDS(p)                                                                                             \
   (p).a.rows, (p).a.cols, DATA((p).a), (p).a.ld, DATA((p).values), DATA((p).u), (p).u.ld, DATA((p).v), (p).v.ld
 
-static cusolverStatus_t jacobi(solver s, workspace *w, svd p, bool batched, gesvdjInfo_t settings) {
+static cusolverStatus_t jacobi(solver s, workspace *w, svd p, gesvdjInfo_t settings) {
   if (w->sizing) {
     int count = 0;
-    cusolverStatus_t status =
-        batched ? SOLVER(p.a, gesvdjBatched_bufferSize, s.handle, mode(p), JACOBI_OPERANDS(p), &count, settings, p.a.batch)
-                : SOLVER(p.a, gesvdj_bufferSize, s.handle, mode(p), THIN, JACOBI_OPERANDS(p), &count, settings);
+    cusolverStatus_t status = SOLVER(p.a, gesvdj_bufferSize, s.handle, mode(p), THIN, JACOBI_OPERANDS(p), &count, settings);
     return record_elements(status, w, p.a, count);
   }
-  if (batched)
-    return SOLVER(p.a, gesvdjBatched, s.handle, mode(p), JACOBI_OPERANDS(p), POINTER(w->device), elements(w, p.a),
-                  POINTER(p.info), settings, p.a.batch);
   return SOLVER(p.a, gesvdj, s.handle, mode(p), THIN, JACOBI_OPERANDS(p), POINTER(w->device), elements(w, p.a),
                 POINTER(p.info), settings);
 }
 
 // The default settings sweep up to 100 times, to machine precision, and sort the values.
-cusolverStatus_t solver_gesvdj(solver s, workspace *w, svd p, bool batched) {
+cusolverStatus_t solver_gesvdj(solver s, workspace *w, svd p) {
   gesvdjInfo_t settings;
   cusolverStatus_t status = cusolverDnCreateGesvdjInfo(&settings);
   if (status != CUSOLVER_STATUS_SUCCESS) return status;
-  status = jacobi(s, w, p, batched, settings);
+  status = jacobi(s, w, p, settings);
   cusolverDnDestroyGesvdjInfo(settings);
   return status;
 }

@@ -143,12 +143,7 @@ func (s *Solver) Gesvd(w *Workspace, p SVD) error {
 
 // Gesvdj is the thin SVD by Jacobi rotations.
 func (s *Solver) Gesvdj(w *Workspace, p SVD) error {
-	return solverError("gesvdj", C.solver_gesvdj(s.c, &w.c, p.c(), false))
-}
-
-// GesvdjBatched is the full SVD, with a square U, of members of at most 32×32 that lie end to end.
-func (s *Solver) GesvdjBatched(w *Workspace, p SVD) error {
-	return solverError("gesvdjBatched", C.solver_gesvdj(s.c, &w.c, p.c(), true))
+	return solverError("gesvdj", C.solver_gesvdj(s.c, &w.c, p.c()))
 }
 
 // Gesvdp is the thin SVD by polar decomposition. It perturbs a nearly singular A,
