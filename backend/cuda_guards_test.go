@@ -71,9 +71,9 @@ func TestSelfTest(t *testing.T) {
 	requireDouble(t)
 	for fault, want := range map[string]string{
 		"potrf-wrong": "a Cholesky factor came out as", "gemm-wrong": "self-test failed",
-		"syrk-wrong": "A·Aᵀ came out as",
-		"syev":       "an eigendecomposition failed",
-		"small_svd":  "self-test failed", "small_qr": "self-test failed", "small_ridge": "a fused solve came out as",
+		"syrk-wrong":  "A·Aᵀ came out as",
+		"syev":        "an eigendecomposition failed",
+		"small_solve": "self-test failed", "small_svd": "self-test failed", "small_qr": "self-test failed", "small_ridge": "a fused solve came out as",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Setenv("CUDA_DOUBLE_FAIL", fault)

@@ -35,7 +35,7 @@ func selfTest(device driver.Driver) error {
 		normalAnswers(s),
 		productAnswers(s, Float64, 1), productAnswers(s, Float64, 3), productAnswers(s, Float32, 1),
 		solveAnswers(s, 1), solveAnswers(s, 3),
-		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s),
+		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), longSolveAnswers(s),
 	)
 	compareAnswers(s, answers)
 	if err := s.Err(); err != nil {
@@ -116,6 +116,20 @@ func solveAnswers(s *Scope, batch int) []knownAnswer {
 		{"an LU solve", byLU, parabola},
 		{"a QR factorisation", s.Product(q, r), secondDifference},
 	}
+}
+
+// longSolveAnswers has a triangle of ones that is too large for one kernel's block, so that x = 1 gives b = 1, 2, 3 and so on.
+func longSolveAnswers(s *Scope) []knownAnswer {
+	const n = 150
+	l, x := s.New(Float64, 1, n, n), s.New(Float64, 1, n, 2)
+	s.Fill(l, 1)
+	s.ZeroAboveDiagonal(l)
+	s.Fill(x, 1)
+	b := s.Product(l, x)
+	s.SolveLower(l, b)
+	s.Add(x, 1, x, -1, b)
+	worst := s.ReduceRows(Largest, x.T())
+	return []knownAnswer{{"the error of a long triangular solve", worst, func(_, _ float64) float64 { return 0 }}}
 }
 
 func fusedAnswers(s *Scope) []knownAnswer {
