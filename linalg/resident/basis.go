@@ -14,6 +14,9 @@ import (
 
 // offersBasis reports whether float32 products would save far more than a refusal would waste.
 func (t *task) offersBasis(s *backend.Scope) bool {
+	if s.Backend().FavoursFloat64() {
+		return false
+	}
 	if !t.givenNarrow() || !t.startsWithCholesky() || t.Route != Auto || t.Cutoff != 0 {
 		return false
 	}

@@ -36,8 +36,8 @@ func (j *job) eigen(routine driver.Routine, p decomposition) {
 	j.reads(p.a)
 	j.writes(p.s, p.v)
 	// Xsyevd is hardly quicker in float32, where its vectors are rougher than the CPU's.
-	single := p.a.Single && !(j.info.FavoursFloat64 && routine == driver.Syevd)
-	a := j.stageSymmetric(p.a, single)
+	widens := j.info.FavoursFloat64 && routine == driver.Syevd
+	a := j.stageSymmetric(p.a, p.a.Single && !widens)
 	largest := j.condition(opNormalize, a)
 	test := j.startAudit(a, largest)
 	var values, descending, vectors, info driver.Matrix
