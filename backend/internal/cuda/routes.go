@@ -9,7 +9,7 @@ import (
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 )
 
-// This file has every size at which one routine takes over from another, as measured on an H200.
+// This file has every size at which one routine takes over from another. Most were set from timings on an H200.
 // `ridgeless devices --routes` times the rivals on both sides of each.
 const (
 	largestSyrkByGemm  = 512
@@ -32,6 +32,7 @@ const (
 	mostFusedResidual                   = 1 << 23 // products in one B − A·X
 	largestFusedTriangle                = 160
 
+	// These two are estimates, from the times of cuBLAS alone.
 	mostSubstitutedColumns   = 8192 // in all members
 	longestSubstitutedVector = 256
 )
