@@ -48,6 +48,7 @@ func (s Solver) room(ctx context.Context, inputs []Batch, wanted ...result) ([]B
 	if err := checkResultSize(wanted); err != nil {
 		return nil, err
 	}
+	heapBallast.count(int(sizeOf(wanted)))
 	batches := make([]Batch, len(wanted))
 	for i, r := range wanted {
 		batches[i] = newBatch(r.precision, r.shape[0], r.shape[1], r.shape[2])
@@ -57,17 +58,28 @@ func (s Solver) room(ctx context.Context, inputs []Batch, wanted ...result) ([]B
 
 func newBatch(precision backend.Precision, members, rows, cols int) Batch {
 	if precision == backend.Float32 {
-		return FromSlice(unzeroed[float32](members*rows*cols), members, rows, cols)
+		return FromSlice(newEntries[float32](members*rows*cols), members, rows, cols)
 	}
-	return FromSlice(unzeroed[float64](members*rows*cols), members, rows, cols)
+	return FromSlice(newEntries[float64](members*rows*cols), members, rows, cols)
+}
+
+func newEntries[T float32 | float64](n int) []T {
+	entries := unzeroed[T](n)
+	askForHugePages(unsafe.Pointer(unsafe.SliceData(entries)), n*int(unsafe.Sizeof(T(0))))
+	return entries
+}
+
+// sizeOf returns the bytes that results take.
+func sizeOf(results []result) (bytes float64) {
+	for _, r := range results {
+		bytes += float64(r.shape[0]) * float64(r.shape[1]) * float64(r.shape[2]) * float64(r.precision.Size())
+	}
+	return bytes
 }
 
 // checkResultSize refuses results that the host cannot hold.
 func checkResultSize(results []result) error {
-	bytes := 0.0
-	for _, r := range results {
-		bytes += float64(r.shape[0]) * float64(r.shape[1]) * float64(r.shape[2]) * float64(r.precision.Size())
-	}
+	bytes := sizeOf(results)
 	if total := uint64(backend.HostMemory()); bytes > float64(total) {
 		const remedy = "ask for fewer members, targets or penalties at a time"
 		return fmt.Errorf("%w: the results take %s and this process may use %s; %s",
