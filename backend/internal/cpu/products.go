@@ -7,6 +7,9 @@ import (
 
 // Gemm implements driver.Driver.
 func (d *Device) Gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.Matrix) error {
+	if done, err := d.gemmSmall(alpha, a, b, beta, c); done || err != nil {
+		return err
+	}
 	return d.each(c, a.Cols,
 		func(k int) { kernels.Gemm(d.team, alpha, f64(a, k), f64(b, k), beta, f64(c, k)) },
 		func(k int) { kernels.Gemm(d.team, float32(alpha), f32(a, k), f32(b, k), float32(beta), f32(c, k)) })

@@ -73,6 +73,23 @@ func smallLeastSquares[S kernels.Float](team *kernels.Team, room kernels.Workspa
 	kernels.SmallLeastSquares(team, room, batchOf[S](a), batchOf[S](b), batchOf[S](x), plan, estimates)
 }
 
+// gemmSmall is Gemm for a batch whose members can share one plan.
+func (d *Device) gemmSmall(alpha float64, a, b driver.Matrix, beta float64, c driver.Matrix) (done bool, err error) {
+	if c.Batch == 1 {
+		return false, nil
+	}
+	multiply := gemmSmall[float64]
+	if c.Single {
+		multiply = gemmSmall[float32]
+	}
+	err = kernels.Guard(func() { done = multiply(d.team, alpha, a, b, beta, c) })
+	return done, err
+}
+
+func gemmSmall[T kernels.Float](team *kernels.Team, alpha float64, a, b driver.Matrix, beta float64, c driver.Matrix) bool {
+	return kernels.GemmSmall(team, T(alpha), batchOf[T](a), batchOf[T](b), T(beta), batchOf[T](c))
+}
+
 // smallSVD is SVD for the shapes that fit the lane kernels.
 func (d *Device) smallSVD(a, u, s, vt driver.Matrix) ([]bool, error) {
 	failed := make([]bool, a.Batch)
