@@ -189,24 +189,35 @@ func laneProbes[T Float](lanes int) []probe[T] {
 			call(&k.oneLane, x[45*w:])
 		}}
 	}
+	onAllLanes := func(name string, call func(k *laneKernels[T], lanes int, x []T)) probe[T] {
+		return probe[T]{"lanes." + name, func(k *microKernels[T], x []T) {
+			call(&k.lanes, w, x)
+			call(&k.oneLane, 1, x[45*w:])
+		}}
+	}
 	return []probe[T]{
-		onLanes("gemv", func(k *laneKernels[T], x []T) {
-			k.gemv(rows, cols, &x[0], w, rows*w, &x[30*w], w, 2, &x[40*w], w)
+		onAllLanes("gemv", func(k *laneKernels[T], lanes int, x []T) {
+			k.gemv(lanes, rows, cols, &x[0], w, rows*w, &x[30*w], w, 2, &x[40*w], w)
 		}),
-		onLanes("ger", func(k *laneKernels[T], x []T) {
-			k.ger(rows, cols, &x[0], w, rows*w, &x[30*w], w, 2, &x[40*w], w)
+		onAllLanes("ger", func(k *laneKernels[T], lanes int, x []T) {
+			k.ger(lanes, rows, cols, &x[0], w, rows*w, &x[30*w], w, 2, &x[40*w], w)
 		}),
-		onLanes("multiply", func(k *laneKernels[T], x []T) { k.multiply(rows, &x[0], w, &x[30*w], 2*w) }),
-		onLanes("substitute", func(k *laneKernels[T], x []T) { k.substitute(rows, &x[0], w, rows*w, &x[30*w], w) }),
-		onLanes("rotate", func(k *laneKernels[T], x []T) { k.rotate(rows, cols, &x[0], w, rows*w, &x[30*w], w) }),
-		onLanes("pivot", func(k *laneKernels[T], x []T) { k.pivot(rows, &x[0], w, &x[10*w], 2*w, &x[30*w], &x[31*w]) }),
-		onLanes("inverseRoot", func(k *laneKernels[T], x []T) { k.inverseRoot(&x[0]) }),
-		onLanes("reflector", func(k *laneKernels[T], x []T) {
-			for lane := range k.width {
+		onAllLanes("multiply", func(k *laneKernels[T], lanes int, x []T) { k.multiply(lanes, rows, &x[0], w, &x[30*w], 2*w) }),
+		onAllLanes("normalize", func(k *laneKernels[T], lanes int, x []T) { k.normalize(lanes, rows, &x[0], 2*w, &x[30*w]) }),
+		onAllLanes("substitute", func(k *laneKernels[T], lanes int, x []T) {
+			k.substitute(lanes, rows, &x[0], w, rows*w, &x[30*w], w)
+		}),
+		onAllLanes("pivot", func(k *laneKernels[T], lanes int, x []T) {
+			k.pivot(lanes, rows, &x[0], w, &x[10*w], 2*w, &x[30*w], &x[31*w])
+		}),
+		onAllLanes("inverseRoot", func(k *laneKernels[T], lanes int, x []T) { k.inverseRoot(lanes, &x[0]) }),
+		onAllLanes("reflector", func(k *laneKernels[T], lanes int, x []T) {
+			for lane := range lanes {
 				x[w+lane] = max(x[w+lane], 0)
 			}
-			k.reflector(&x[0], &x[w], &x[2*w], &x[3*w], &x[4*w])
+			k.reflector(lanes, &x[0], &x[w], &x[2*w], &x[3*w], &x[4*w])
 		}),
+		onLanes("rotate", func(k *laneKernels[T], x []T) { k.rotate(rows, cols, &x[0], w, rows*w, &x[30*w], w) }),
 		onLanes("slopes", func(k *laneKernels[T], x []T) {
 			for lane := range k.width { // far from any pole
 				x[30*w+lane], x[31*w+lane] = -8, -16

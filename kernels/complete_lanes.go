@@ -20,7 +20,8 @@ func leastSquaresAcrossLanes[S Float](team *Team, a, b, x Batch[S], plan RankPla
 	if plan.Floor != nil {
 		entries += 3*laneEntries(short, n) + laneEntries(short, k) + 16*(n+2)
 	}
-	eachGroup(team, a.Count, entries, 4*m*(n+k)*short+256*n, func(g *group[float64], lo, hi int) {
+	cost := memberCost{entries: entries, work: 4*m*(n+k)*short + 256*n}
+	eachGroup(team, a.Count, cost, func(g *group[float64], lo, hi int) {
 		design, targets := interleaveByRows(g, a.members(lo, hi)), interleave(g, b.members(lo, hi))
 		c := laneComplete{lanePivotedQR: newLanePivotedQR(g, &plan, design, targets, estimates[lo:hi])}
 		if c.solve() {

@@ -44,23 +44,25 @@ func (set *instructionSet) useAVX2() {
 	set.f64.lanes.gemv = lanesgemvAVX2F64
 	set.f64.lanes.ger = lanesgerAVX2F64
 	set.f64.lanes.multiply = lanesmultiplyAVX2F64
+	set.f64.lanes.normalize = lanesnormalizeAVX2F64
 	set.f64.lanes.substitute = lanessubstituteAVX2F64
-	set.f64.lanes.chase = laneschaseAVX2F64
-	set.f64.lanes.plan = lanesplanAVX2F64
-	set.f64.lanes.slopes = lanesslopesAVX2F64
 	set.f64.lanes.reflector = lanesreflectorAVX2F64
 	set.f64.lanes.pivot = lanespivotAVX2F64
 	set.f64.lanes.inverseRoot = lanesinverseRootAVX2F64
+	set.f64.lanes.chase = laneschaseAVX2F64
+	set.f64.lanes.plan = lanesplanAVX2F64
+	set.f64.lanes.slopes = lanesslopesAVX2F64
 	set.f64.lanes.rotate = lanesrotateAVX2F64
 	set.f64.oneLane.gemv = oneLanegemvAVX2F64
 	set.f64.oneLane.ger = oneLanegerAVX2F64
 	set.f64.oneLane.multiply = oneLanemultiplyAVX2F64
+	set.f64.oneLane.normalize = oneLanenormalizeAVX2F64
 	set.f64.oneLane.substitute = oneLanesubstituteAVX2F64
-	set.f64.oneLane.chase = oneLanechaseAVX2F64
-	set.f64.oneLane.slopes = oneLaneslopesAVX2F64
 	set.f64.oneLane.reflector = oneLanereflectorAVX2F64
 	set.f64.oneLane.pivot = oneLanepivotAVX2F64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootAVX2F64
+	set.f64.oneLane.chase = oneLanechaseAVX2F64
+	set.f64.oneLane.slopes = oneLaneslopesAVX2F64
 	set.f64.oneLane.rotate = oneLanerotateAVX2F64
 	set.f64.block.widen = blockwidenAVX2F64
 	set.f64.block.narrow = blocknarrowAVX2F64
@@ -108,23 +110,25 @@ func (set *instructionSet) useAVX2() {
 	set.f32.lanes.gemv = lanesgemvAVX2F32
 	set.f32.lanes.ger = lanesgerAVX2F32
 	set.f32.lanes.multiply = lanesmultiplyAVX2F32
+	set.f32.lanes.normalize = lanesnormalizeAVX2F32
 	set.f32.lanes.substitute = lanessubstituteAVX2F32
-	set.f32.lanes.chase = laneschaseAVX2F32
-	set.f32.lanes.plan = lanesplanAVX2F32
-	set.f32.lanes.slopes = lanesslopesAVX2F32
 	set.f32.lanes.reflector = lanesreflectorAVX2F32
 	set.f32.lanes.pivot = lanespivotAVX2F32
 	set.f32.lanes.inverseRoot = lanesinverseRootAVX2F32
+	set.f32.lanes.chase = laneschaseAVX2F32
+	set.f32.lanes.plan = lanesplanAVX2F32
+	set.f32.lanes.slopes = lanesslopesAVX2F32
 	set.f32.lanes.rotate = lanesrotateAVX2F32
 	set.f32.oneLane.gemv = oneLanegemvAVX2F32
 	set.f32.oneLane.ger = oneLanegerAVX2F32
 	set.f32.oneLane.multiply = oneLanemultiplyAVX2F32
+	set.f32.oneLane.normalize = oneLanenormalizeAVX2F32
 	set.f32.oneLane.substitute = oneLanesubstituteAVX2F32
-	set.f32.oneLane.chase = oneLanechaseAVX2F32
-	set.f32.oneLane.slopes = oneLaneslopesAVX2F32
 	set.f32.oneLane.reflector = oneLanereflectorAVX2F32
 	set.f32.oneLane.pivot = oneLanepivotAVX2F32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootAVX2F32
+	set.f32.oneLane.chase = oneLanechaseAVX2F32
+	set.f32.oneLane.slopes = oneLaneslopesAVX2F32
 	set.f32.oneLane.rotate = oneLanerotateAVX2F32
 }
 
@@ -234,16 +238,28 @@ func blockkeepLargerAVX2F64(rows, cols int, a *float64, stride int, totals *floa
 func blockaddSquaresAVX2F64(rows, cols int, a *float64, stride int, totals *float64)
 
 //go:noescape
-func lanesgemvAVX2F64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func lanesgemvAVX2F64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func lanesgerAVX2F64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func lanesgerAVX2F64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func lanesmultiplyAVX2F64(n int, x *float64, xStride int, y *float64, yStride int)
+func lanesmultiplyAVX2F64(lanes int, n int, x *float64, xStride int, y *float64, yStride int)
 
 //go:noescape
-func lanessubstituteAVX2F64(n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+func lanesnormalizeAVX2F64(lanes int, n int, x *float64, xStride int, length *float64)
+
+//go:noescape
+func lanessubstituteAVX2F64(lanes int, n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+
+//go:noescape
+func lanesreflectorAVX2F64(lanes int, head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func lanespivotAVX2F64(lanes int, n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
+func lanesinverseRootAVX2F64(lanes int, x *float64)
 
 //go:noescape
 func laneschaseAVX2F64(n int, from float64, d, e, start, first, turns *float64, stride int)
@@ -255,43 +271,37 @@ func lanesplanAVX2F64(n int, last float64, d, e, negligible, plan *float64, stri
 func lanesslopesAVX2F64(n int, q, e, shifts *float64, stride int)
 
 //go:noescape
-func lanesreflectorAVX2F64(head, squares, beta, tau, factor *float64)
-
-//go:noescape
-func lanespivotAVX2F64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
-
-//go:noescape
-func lanesinverseRootAVX2F64(x *float64)
-
-//go:noescape
 func lanesrotateAVX2F64(rows, n int, a *float64, rowStride, colStride int, turns *float64, stride int)
 
 //go:noescape
-func oneLanegemvAVX2F64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func oneLanegemvAVX2F64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func oneLanegerAVX2F64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func oneLanegerAVX2F64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func oneLanemultiplyAVX2F64(n int, x *float64, xStride int, y *float64, yStride int)
+func oneLanemultiplyAVX2F64(lanes int, n int, x *float64, xStride int, y *float64, yStride int)
 
 //go:noescape
-func oneLanesubstituteAVX2F64(n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+func oneLanenormalizeAVX2F64(lanes int, n int, x *float64, xStride int, length *float64)
+
+//go:noescape
+func oneLanesubstituteAVX2F64(lanes int, n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+
+//go:noescape
+func oneLanereflectorAVX2F64(lanes int, head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func oneLanepivotAVX2F64(lanes int, n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
+func oneLaneinverseRootAVX2F64(lanes int, x *float64)
 
 //go:noescape
 func oneLanechaseAVX2F64(n int, from float64, d, e, start, first, turns *float64, stride int)
 
 //go:noescape
 func oneLaneslopesAVX2F64(n int, q, e, shifts *float64, stride int)
-
-//go:noescape
-func oneLanereflectorAVX2F64(head, squares, beta, tau, factor *float64)
-
-//go:noescape
-func oneLanepivotAVX2F64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
-
-//go:noescape
-func oneLaneinverseRootAVX2F64(x *float64)
 
 //go:noescape
 func oneLanerotateAVX2F64(rows, n int, a *float64, rowStride, colStride int, turns *float64, stride int)
@@ -417,16 +427,28 @@ func blockkeepLargerAVX2F32(rows, cols int, a *float32, stride int, totals *floa
 func blockaddSquaresAVX2F32(rows, cols int, a *float32, stride int, totals *float32)
 
 //go:noescape
-func lanesgemvAVX2F32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func lanesgemvAVX2F32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func lanesgerAVX2F32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func lanesgerAVX2F32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func lanesmultiplyAVX2F32(n int, x *float32, xStride int, y *float32, yStride int)
+func lanesmultiplyAVX2F32(lanes int, n int, x *float32, xStride int, y *float32, yStride int)
 
 //go:noescape
-func lanessubstituteAVX2F32(n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+func lanesnormalizeAVX2F32(lanes int, n int, x *float32, xStride int, length *float32)
+
+//go:noescape
+func lanessubstituteAVX2F32(lanes int, n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+
+//go:noescape
+func lanesreflectorAVX2F32(lanes int, head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func lanespivotAVX2F32(lanes int, n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
+func lanesinverseRootAVX2F32(lanes int, x *float32)
 
 //go:noescape
 func laneschaseAVX2F32(n int, from float32, d, e, start, first, turns *float32, stride int)
@@ -438,43 +460,37 @@ func lanesplanAVX2F32(n int, last float32, d, e, negligible, plan *float32, stri
 func lanesslopesAVX2F32(n int, q, e, shifts *float32, stride int)
 
 //go:noescape
-func lanesreflectorAVX2F32(head, squares, beta, tau, factor *float32)
-
-//go:noescape
-func lanespivotAVX2F32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
-
-//go:noescape
-func lanesinverseRootAVX2F32(x *float32)
-
-//go:noescape
 func lanesrotateAVX2F32(rows, n int, a *float32, rowStride, colStride int, turns *float32, stride int)
 
 //go:noescape
-func oneLanegemvAVX2F32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func oneLanegemvAVX2F32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func oneLanegerAVX2F32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func oneLanegerAVX2F32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func oneLanemultiplyAVX2F32(n int, x *float32, xStride int, y *float32, yStride int)
+func oneLanemultiplyAVX2F32(lanes int, n int, x *float32, xStride int, y *float32, yStride int)
 
 //go:noescape
-func oneLanesubstituteAVX2F32(n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+func oneLanenormalizeAVX2F32(lanes int, n int, x *float32, xStride int, length *float32)
+
+//go:noescape
+func oneLanesubstituteAVX2F32(lanes int, n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+
+//go:noescape
+func oneLanereflectorAVX2F32(lanes int, head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func oneLanepivotAVX2F32(lanes int, n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
+func oneLaneinverseRootAVX2F32(lanes int, x *float32)
 
 //go:noescape
 func oneLanechaseAVX2F32(n int, from float32, d, e, start, first, turns *float32, stride int)
 
 //go:noescape
 func oneLaneslopesAVX2F32(n int, q, e, shifts *float32, stride int)
-
-//go:noescape
-func oneLanereflectorAVX2F32(head, squares, beta, tau, factor *float32)
-
-//go:noescape
-func oneLanepivotAVX2F32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
-
-//go:noescape
-func oneLaneinverseRootAVX2F32(x *float32)
 
 //go:noescape
 func oneLanerotateAVX2F32(rows, n int, a *float32, rowStride, colStride int, turns *float32, stride int)

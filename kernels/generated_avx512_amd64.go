@@ -71,13 +71,14 @@ func (set *instructionSet) useAVX512() {
 	set.f64.lanes.gemv = lanesgemvAVX512F64
 	set.f64.lanes.ger = lanesgerAVX512F64
 	set.f64.lanes.multiply = lanesmultiplyAVX512F64
+	set.f64.lanes.normalize = lanesnormalizeAVX512F64
 	set.f64.lanes.substitute = lanessubstituteAVX512F64
-	set.f64.lanes.chase = laneschaseAVX512F64
-	set.f64.lanes.plan = lanesplanAVX512F64
-	set.f64.lanes.slopes = lanesslopesAVX512F64
 	set.f64.lanes.reflector = lanesreflectorAVX512F64
 	set.f64.lanes.pivot = lanespivotAVX512F64
 	set.f64.lanes.inverseRoot = lanesinverseRootAVX512F64
+	set.f64.lanes.chase = laneschaseAVX512F64
+	set.f64.lanes.plan = lanesplanAVX512F64
+	set.f64.lanes.slopes = lanesslopesAVX512F64
 	set.f64.lanes.rotate = lanesrotateAVX512F64
 	set.f64.block.widen = blockwidenAVX512F64
 	set.f64.block.narrow = blocknarrowAVX512F64
@@ -152,13 +153,14 @@ func (set *instructionSet) useAVX512() {
 	set.f32.lanes.gemv = lanesgemvAVX512F32
 	set.f32.lanes.ger = lanesgerAVX512F32
 	set.f32.lanes.multiply = lanesmultiplyAVX512F32
+	set.f32.lanes.normalize = lanesnormalizeAVX512F32
 	set.f32.lanes.substitute = lanessubstituteAVX512F32
-	set.f32.lanes.chase = laneschaseAVX512F32
-	set.f32.lanes.plan = lanesplanAVX512F32
-	set.f32.lanes.slopes = lanesslopesAVX512F32
 	set.f32.lanes.reflector = lanesreflectorAVX512F32
 	set.f32.lanes.pivot = lanespivotAVX512F32
 	set.f32.lanes.inverseRoot = lanesinverseRootAVX512F32
+	set.f32.lanes.chase = laneschaseAVX512F32
+	set.f32.lanes.plan = lanesplanAVX512F32
+	set.f32.lanes.slopes = lanesslopesAVX512F32
 	set.f32.lanes.rotate = lanesrotateAVX512F32
 }
 
@@ -349,16 +351,28 @@ func blockkeepLargerAVX512F64(rows, cols int, a *float64, stride int, totals *fl
 func blockaddSquaresAVX512F64(rows, cols int, a *float64, stride int, totals *float64)
 
 //go:noescape
-func lanesgemvAVX512F64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func lanesgemvAVX512F64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func lanesgerAVX512F64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func lanesgerAVX512F64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func lanesmultiplyAVX512F64(n int, x *float64, xStride int, y *float64, yStride int)
+func lanesmultiplyAVX512F64(lanes int, n int, x *float64, xStride int, y *float64, yStride int)
 
 //go:noescape
-func lanessubstituteAVX512F64(n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+func lanesnormalizeAVX512F64(lanes int, n int, x *float64, xStride int, length *float64)
+
+//go:noescape
+func lanessubstituteAVX512F64(lanes int, n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+
+//go:noescape
+func lanesreflectorAVX512F64(lanes int, head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func lanespivotAVX512F64(lanes int, n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
+func lanesinverseRootAVX512F64(lanes int, x *float64)
 
 //go:noescape
 func laneschaseAVX512F64(n int, from float64, d, e, start, first, turns *float64, stride int)
@@ -368,15 +382,6 @@ func lanesplanAVX512F64(n int, last float64, d, e, negligible, plan *float64, st
 
 //go:noescape
 func lanesslopesAVX512F64(n int, q, e, shifts *float64, stride int)
-
-//go:noescape
-func lanesreflectorAVX512F64(head, squares, beta, tau, factor *float64)
-
-//go:noescape
-func lanespivotAVX512F64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
-
-//go:noescape
-func lanesinverseRootAVX512F64(x *float64)
 
 //go:noescape
 func lanesrotateAVX512F64(rows, n int, a *float64, rowStride, colStride int, turns *float64, stride int)
@@ -583,16 +588,28 @@ func blockkeepLargerAVX512F32(rows, cols int, a *float32, stride int, totals *fl
 func blockaddSquaresAVX512F32(rows, cols int, a *float32, stride int, totals *float32)
 
 //go:noescape
-func lanesgemvAVX512F32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func lanesgemvAVX512F32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func lanesgerAVX512F32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func lanesgerAVX512F32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func lanesmultiplyAVX512F32(n int, x *float32, xStride int, y *float32, yStride int)
+func lanesmultiplyAVX512F32(lanes int, n int, x *float32, xStride int, y *float32, yStride int)
 
 //go:noescape
-func lanessubstituteAVX512F32(n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+func lanesnormalizeAVX512F32(lanes int, n int, x *float32, xStride int, length *float32)
+
+//go:noescape
+func lanessubstituteAVX512F32(lanes int, n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+
+//go:noescape
+func lanesreflectorAVX512F32(lanes int, head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func lanespivotAVX512F32(lanes int, n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
+func lanesinverseRootAVX512F32(lanes int, x *float32)
 
 //go:noescape
 func laneschaseAVX512F32(n int, from float32, d, e, start, first, turns *float32, stride int)
@@ -602,15 +619,6 @@ func lanesplanAVX512F32(n int, last float32, d, e, negligible, plan *float32, st
 
 //go:noescape
 func lanesslopesAVX512F32(n int, q, e, shifts *float32, stride int)
-
-//go:noescape
-func lanesreflectorAVX512F32(head, squares, beta, tau, factor *float32)
-
-//go:noescape
-func lanespivotAVX512F32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
-
-//go:noescape
-func lanesinverseRootAVX512F32(x *float32)
 
 //go:noescape
 func lanesrotateAVX512F32(rows, n int, a *float32, rowStride, colStride int, turns *float32, stride int)

@@ -47,23 +47,25 @@ func (set *instructionSet) useNEON() {
 	set.f64.lanes.gemv = lanesgemvNEONF64
 	set.f64.lanes.ger = lanesgerNEONF64
 	set.f64.lanes.multiply = lanesmultiplyNEONF64
+	set.f64.lanes.normalize = lanesnormalizeNEONF64
 	set.f64.lanes.substitute = lanessubstituteNEONF64
-	set.f64.lanes.chase = laneschaseNEONF64
-	set.f64.lanes.plan = lanesplanNEONF64
-	set.f64.lanes.slopes = lanesslopesNEONF64
 	set.f64.lanes.reflector = lanesreflectorNEONF64
 	set.f64.lanes.pivot = lanespivotNEONF64
 	set.f64.lanes.inverseRoot = lanesinverseRootNEONF64
+	set.f64.lanes.chase = laneschaseNEONF64
+	set.f64.lanes.plan = lanesplanNEONF64
+	set.f64.lanes.slopes = lanesslopesNEONF64
 	set.f64.lanes.rotate = lanesrotateNEONF64
 	set.f64.oneLane.gemv = oneLanegemvNEONF64
 	set.f64.oneLane.ger = oneLanegerNEONF64
 	set.f64.oneLane.multiply = oneLanemultiplyNEONF64
+	set.f64.oneLane.normalize = oneLanenormalizeNEONF64
 	set.f64.oneLane.substitute = oneLanesubstituteNEONF64
-	set.f64.oneLane.chase = oneLanechaseNEONF64
-	set.f64.oneLane.slopes = oneLaneslopesNEONF64
 	set.f64.oneLane.reflector = oneLanereflectorNEONF64
 	set.f64.oneLane.pivot = oneLanepivotNEONF64
 	set.f64.oneLane.inverseRoot = oneLaneinverseRootNEONF64
+	set.f64.oneLane.chase = oneLanechaseNEONF64
+	set.f64.oneLane.slopes = oneLaneslopesNEONF64
 	set.f64.oneLane.rotate = oneLanerotateNEONF64
 	set.f64.block.widen = blockwidenNEONF64
 	set.f64.block.narrow = blocknarrowNEONF64
@@ -114,23 +116,25 @@ func (set *instructionSet) useNEON() {
 	set.f32.lanes.gemv = lanesgemvNEONF32
 	set.f32.lanes.ger = lanesgerNEONF32
 	set.f32.lanes.multiply = lanesmultiplyNEONF32
+	set.f32.lanes.normalize = lanesnormalizeNEONF32
 	set.f32.lanes.substitute = lanessubstituteNEONF32
-	set.f32.lanes.chase = laneschaseNEONF32
-	set.f32.lanes.plan = lanesplanNEONF32
-	set.f32.lanes.slopes = lanesslopesNEONF32
 	set.f32.lanes.reflector = lanesreflectorNEONF32
 	set.f32.lanes.pivot = lanespivotNEONF32
 	set.f32.lanes.inverseRoot = lanesinverseRootNEONF32
+	set.f32.lanes.chase = laneschaseNEONF32
+	set.f32.lanes.plan = lanesplanNEONF32
+	set.f32.lanes.slopes = lanesslopesNEONF32
 	set.f32.lanes.rotate = lanesrotateNEONF32
 	set.f32.oneLane.gemv = oneLanegemvNEONF32
 	set.f32.oneLane.ger = oneLanegerNEONF32
 	set.f32.oneLane.multiply = oneLanemultiplyNEONF32
+	set.f32.oneLane.normalize = oneLanenormalizeNEONF32
 	set.f32.oneLane.substitute = oneLanesubstituteNEONF32
-	set.f32.oneLane.chase = oneLanechaseNEONF32
-	set.f32.oneLane.slopes = oneLaneslopesNEONF32
 	set.f32.oneLane.reflector = oneLanereflectorNEONF32
 	set.f32.oneLane.pivot = oneLanepivotNEONF32
 	set.f32.oneLane.inverseRoot = oneLaneinverseRootNEONF32
+	set.f32.oneLane.chase = oneLanechaseNEONF32
+	set.f32.oneLane.slopes = oneLaneslopesNEONF32
 	set.f32.oneLane.rotate = oneLanerotateNEONF32
 }
 
@@ -249,16 +253,28 @@ func blockkeepLargerNEONF64(rows, cols int, a *float64, stride int, totals *floa
 func blockaddSquaresNEONF64(rows, cols int, a *float64, stride int, totals *float64)
 
 //go:noescape
-func lanesgemvNEONF64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func lanesgemvNEONF64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func lanesgerNEONF64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func lanesgerNEONF64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func lanesmultiplyNEONF64(n int, x *float64, xStride int, y *float64, yStride int)
+func lanesmultiplyNEONF64(lanes int, n int, x *float64, xStride int, y *float64, yStride int)
 
 //go:noescape
-func lanessubstituteNEONF64(n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+func lanesnormalizeNEONF64(lanes int, n int, x *float64, xStride int, length *float64)
+
+//go:noescape
+func lanessubstituteNEONF64(lanes int, n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+
+//go:noescape
+func lanesreflectorNEONF64(lanes int, head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func lanespivotNEONF64(lanes int, n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
+func lanesinverseRootNEONF64(lanes int, x *float64)
 
 //go:noescape
 func laneschaseNEONF64(n int, from float64, d, e, start, first, turns *float64, stride int)
@@ -270,43 +286,37 @@ func lanesplanNEONF64(n int, last float64, d, e, negligible, plan *float64, stri
 func lanesslopesNEONF64(n int, q, e, shifts *float64, stride int)
 
 //go:noescape
-func lanesreflectorNEONF64(head, squares, beta, tau, factor *float64)
-
-//go:noescape
-func lanespivotNEONF64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
-
-//go:noescape
-func lanesinverseRootNEONF64(x *float64)
-
-//go:noescape
 func lanesrotateNEONF64(rows, n int, a *float64, rowStride, colStride int, turns *float64, stride int)
 
 //go:noescape
-func oneLanegemvNEONF64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func oneLanegemvNEONF64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func oneLanegerNEONF64(rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
+func oneLanegerNEONF64(lanes int, rows, cols int, a *float64, rowStride, colStride int, x *float64, xStride int, alpha float64, y *float64, yStride int)
 
 //go:noescape
-func oneLanemultiplyNEONF64(n int, x *float64, xStride int, y *float64, yStride int)
+func oneLanemultiplyNEONF64(lanes int, n int, x *float64, xStride int, y *float64, yStride int)
 
 //go:noescape
-func oneLanesubstituteNEONF64(n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+func oneLanenormalizeNEONF64(lanes int, n int, x *float64, xStride int, length *float64)
+
+//go:noescape
+func oneLanesubstituteNEONF64(lanes int, n int, l *float64, rowStride, colStride int, x *float64, xStride int)
+
+//go:noescape
+func oneLanereflectorNEONF64(lanes int, head, squares, beta, tau, factor *float64)
+
+//go:noescape
+func oneLanepivotNEONF64(lanes int, n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
+
+//go:noescape
+func oneLaneinverseRootNEONF64(lanes int, x *float64)
 
 //go:noescape
 func oneLanechaseNEONF64(n int, from float64, d, e, start, first, turns *float64, stride int)
 
 //go:noescape
 func oneLaneslopesNEONF64(n int, q, e, shifts *float64, stride int)
-
-//go:noescape
-func oneLanereflectorNEONF64(head, squares, beta, tau, factor *float64)
-
-//go:noescape
-func oneLanepivotNEONF64(n int, x *float64, xStride int, floors *float64, floorStride int, place, under *float64)
-
-//go:noescape
-func oneLaneinverseRootNEONF64(x *float64)
 
 //go:noescape
 func oneLanerotateNEONF64(rows, n int, a *float64, rowStride, colStride int, turns *float64, stride int)
@@ -441,16 +451,28 @@ func blockkeepLargerNEONF32(rows, cols int, a *float32, stride int, totals *floa
 func blockaddSquaresNEONF32(rows, cols int, a *float32, stride int, totals *float32)
 
 //go:noescape
-func lanesgemvNEONF32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func lanesgemvNEONF32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func lanesgerNEONF32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func lanesgerNEONF32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func lanesmultiplyNEONF32(n int, x *float32, xStride int, y *float32, yStride int)
+func lanesmultiplyNEONF32(lanes int, n int, x *float32, xStride int, y *float32, yStride int)
 
 //go:noescape
-func lanessubstituteNEONF32(n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+func lanesnormalizeNEONF32(lanes int, n int, x *float32, xStride int, length *float32)
+
+//go:noescape
+func lanessubstituteNEONF32(lanes int, n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+
+//go:noescape
+func lanesreflectorNEONF32(lanes int, head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func lanespivotNEONF32(lanes int, n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
+func lanesinverseRootNEONF32(lanes int, x *float32)
 
 //go:noescape
 func laneschaseNEONF32(n int, from float32, d, e, start, first, turns *float32, stride int)
@@ -462,43 +484,37 @@ func lanesplanNEONF32(n int, last float32, d, e, negligible, plan *float32, stri
 func lanesslopesNEONF32(n int, q, e, shifts *float32, stride int)
 
 //go:noescape
-func lanesreflectorNEONF32(head, squares, beta, tau, factor *float32)
-
-//go:noescape
-func lanespivotNEONF32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
-
-//go:noescape
-func lanesinverseRootNEONF32(x *float32)
-
-//go:noescape
 func lanesrotateNEONF32(rows, n int, a *float32, rowStride, colStride int, turns *float32, stride int)
 
 //go:noescape
-func oneLanegemvNEONF32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func oneLanegemvNEONF32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func oneLanegerNEONF32(rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
+func oneLanegerNEONF32(lanes int, rows, cols int, a *float32, rowStride, colStride int, x *float32, xStride int, alpha float32, y *float32, yStride int)
 
 //go:noescape
-func oneLanemultiplyNEONF32(n int, x *float32, xStride int, y *float32, yStride int)
+func oneLanemultiplyNEONF32(lanes int, n int, x *float32, xStride int, y *float32, yStride int)
 
 //go:noescape
-func oneLanesubstituteNEONF32(n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+func oneLanenormalizeNEONF32(lanes int, n int, x *float32, xStride int, length *float32)
+
+//go:noescape
+func oneLanesubstituteNEONF32(lanes int, n int, l *float32, rowStride, colStride int, x *float32, xStride int)
+
+//go:noescape
+func oneLanereflectorNEONF32(lanes int, head, squares, beta, tau, factor *float32)
+
+//go:noescape
+func oneLanepivotNEONF32(lanes int, n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
+
+//go:noescape
+func oneLaneinverseRootNEONF32(lanes int, x *float32)
 
 //go:noescape
 func oneLanechaseNEONF32(n int, from float32, d, e, start, first, turns *float32, stride int)
 
 //go:noescape
 func oneLaneslopesNEONF32(n int, q, e, shifts *float32, stride int)
-
-//go:noescape
-func oneLanereflectorNEONF32(head, squares, beta, tau, factor *float32)
-
-//go:noescape
-func oneLanepivotNEONF32(n int, x *float32, xStride int, floors *float32, floorStride int, place, under *float32)
-
-//go:noescape
-func oneLaneinverseRootNEONF32(x *float32)
 
 //go:noescape
 func oneLanerotateNEONF32(rows, n int, a *float32, rowStride, colStride int, turns *float32, stride int)

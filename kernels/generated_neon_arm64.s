@@ -6762,259 +6762,508 @@ done12:
 done9:
 	RET
 
-TEXT ·lanesgemvNEONF64(SB), NOSPLIT, $0-80
-	FMOVD alpha+56(FP), F0
-	VDUP V0.D[0], V0.D2
-	MOVD colStride+32(FP), R0
-	LSL $3, R0
-	MOVD xStride+48(FP), R1
-	LSL $3, R1
-	MOVD y+64(FP), R2
-	MOVD yStride+72(FP), R3
-	LSL $3, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $3, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
+TEXT ·lanesgemvNEONF64(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
 	BLT done2
 again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	MOVD x+40(FP), R9
+	FMOVD alpha+64(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD colStride+40(FP), R2
+	LSL $3, R2
+	MOVD xStride+56(FP), R3
+	LSL $3, R3
+	MOVD y+72(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+80(FP), R5
+	LSL $3, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $3, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	MOVD x+48(FP), R11
+	ADD R1<<0, R11, R11
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVQ 0(R9), F5
-	FMOVQ 0(R7), F6
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVQ 0(R11), F5
+	FMOVQ 0(R9), F6
 	WORD $0x4e65ccc1 // FMLA [V1 V6 V5]
-	ADD R5<<0, R7, R11
-	FMOVQ 0(R11), F6
+	ADD R7<<0, R9, R13
+	FMOVQ 0(R13), F6
 	WORD $0x4e65ccc2 // FMLA [V2 V6 V5]
-	ADD R5<<1, R7, R11
-	FMOVQ 0(R11), F6
+	ADD R7<<1, R9, R13
+	FMOVQ 0(R13), F6
 	WORD $0x4e65ccc3 // FMLA [V3 V6 V5]
-	ADD R8<<0, R7, R11
-	FMOVQ 0(R11), F6
+	ADD R10<<0, R9, R13
+	FMOVQ 0(R13), F6
 	WORD $0x4e65ccc4 // FMLA [V4 V6 V5]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
-	BGE again3
-done4:
-	FMOVQ 0(R2), F5
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	FMOVQ 0(R4), F5
 	WORD $0x4e61cc05 // FMLA [V5 V0 V1]
-	FMOVQ F5, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
-	FMOVQ F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e63cc01 // FMLA [V1 V0 V3]
-	FMOVQ F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e64cc01 // FMLA [V1 V0 V4]
-	FMOVQ F1, 0(R2)
-	ADD R3<<0, R2, R2
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	MOVD x+40(FP), R8
-	VMOVI $0, V1.B16
-	MOVD cols+8(FP), R9
-	CMP $1, R9
-	BLT done8
-again7:
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R7), F3
-	WORD $0x4e62cc61 // FMLA [V1 V3 V2]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
-	FMOVQ 0(R2), F2
-	WORD $0x4e61cc02 // FMLA [V2 V0 V1]
-	FMOVQ F2, 0(R2)
-	ADD R3<<0, R2, R2
+	FMOVQ F5, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·lanesgerNEONF64(SB), NOSPLIT, $0-80
-	FMOVD alpha+56(FP), F0
-	VDUP V0.D[0], V0.D2
-	MOVD colStride+32(FP), R0
-	LSL $3, R0
-	MOVD yStride+72(FP), R1
-	LSL $3, R1
-	MOVD x+40(FP), R2
-	MOVD xStride+48(FP), R3
-	LSL $3, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $3, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
-	BLT done2
-again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	FMOVQ 0(R2), F1
-	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F2
-	WORD $0x6e62dc02 // FMUL [V2 V0 V2]
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F3
-	WORD $0x6e63dc03 // FMUL [V3 V0 V3]
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F4
-	WORD $0x6e64dc04 // FMUL [V4 V0 V4]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R9
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVQ 0(R9), F5
-	FMOVQ 0(R7), F6
-	ADD R5<<0, R7, R11
-	FMOVQ 0(R11), F7
-	ADD R5<<1, R7, R11
-	FMOVQ 0(R11), F8
-	ADD R8<<0, R7, R11
-	FMOVQ 0(R11), F9
-	WORD $0x4e65cc26 // FMLA [V6 V1 V5]
-	FMOVQ F6, 0(R7)
-	WORD $0x4e65cc47 // FMLA [V7 V2 V5]
-	ADD R5<<0, R7, R11
-	FMOVQ F7, 0(R11)
-	WORD $0x4e65cc68 // FMLA [V8 V3 V5]
-	ADD R5<<1, R7, R11
-	FMOVQ F8, 0(R11)
-	WORD $0x4e65cc89 // FMLA [V9 V4 V5]
-	ADD R8<<0, R7, R11
-	FMOVQ F9, 0(R11)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
+	FMOVQ 0(R4), F1
+	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e63cc01 // FMLA [V1 V0 V3]
+	FMOVQ F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e64cc01 // FMLA [V1 V0 V4]
+	FMOVQ F1, 0(R4)
+	ADD R5<<0, R4, R4
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	FMOVQ 0(R2), F1
-	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R8
-	MOVD cols+8(FP), R9
-	CMP $1, R9
+	CMP $1, R8
 	BLT done8
 again7:
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R7), F3
-	WORD $0x4e62cc23 // FMLA [V3 V1 V2]
-	FMOVQ F3, 0(R7)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
+	ADD $0, R6, R9
+	MOVD x+48(FP), R10
+	ADD R1<<0, R10, R10
+	VMOVI $0, V1.B16
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVQ 0(R10), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4e62cc61 // FMLA [V1 V3 V2]
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	FMOVQ 0(R4), F2
+	WORD $0x4e61cc02 // FMLA [V2 V0 V1]
+	FMOVQ F2, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·lanesmultiplyNEONF64(SB), NOSPLIT, $0-40
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $3, R1
-	MOVD y+24(FP), R2
-	MOVD yStride+32(FP), R3
-	LSL $3, R3
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVQ 0(R0), F0
-	FMOVQ 0(R2), F1
-	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R2)
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	RET
-
-TEXT ·lanessubstituteNEONF64(SB), NOSPLIT, $0-48
-	MOVD n+0(FP), R0
-	MOVD l+8(FP), R1
-	MOVD rowStride+16(FP), R2
-	LSL $3, R2
-	MOVD colStride+24(FP), R3
-	LSL $3, R3
-	MOVD x+32(FP), R4
-	MOVD xStride+40(FP), R5
-	LSL $3, R5
-	CMP $1, R0
-	BLT done2
-again1:
-	FMOVQ 0(R4), F0
-	FMOVQ 0(R1), F1
-	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R5<<0, R4, R4
-	ADD R2<<0, R1, R1
-	ADD $0, R1, R6
-	ADD $0, R4, R7
-	ADD $-1, R0, R8
-	CMP $1, R8
-	BLT done4
-again3:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R6), F2
-	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
-	FMOVQ F1, 0(R7)
-	ADD R2<<0, R6, R6
-	ADD R5<<0, R7, R7
+	ADD R7<<0, R6, R6
 	ADD $-1, R8, R8
 	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesgerNEONF64(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	FMOVD alpha+64(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD colStride+40(FP), R2
+	LSL $3, R2
+	MOVD yStride+80(FP), R3
+	LSL $3, R3
+	MOVD x+48(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD xStride+56(FP), R5
+	LSL $3, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $3, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	FMOVQ 0(R4), F1
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F2
+	WORD $0x6e62dc02 // FMUL [V2 V0 V2]
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x6e63dc03 // FMUL [V3 V0 V3]
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x6e64dc04 // FMUL [V4 V0 V4]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R11
+	ADD R1<<0, R11, R11
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVQ 0(R11), F5
+	FMOVQ 0(R9), F6
+	ADD R7<<0, R9, R13
+	FMOVQ 0(R13), F7
+	ADD R7<<1, R9, R13
+	FMOVQ 0(R13), F8
+	ADD R10<<0, R9, R13
+	FMOVQ 0(R13), F9
+	WORD $0x4e65cc26 // FMLA [V6 V1 V5]
+	FMOVQ F6, 0(R9)
+	WORD $0x4e65cc47 // FMLA [V7 V2 V5]
+	ADD R7<<0, R9, R13
+	FMOVQ F7, 0(R13)
+	WORD $0x4e65cc68 // FMLA [V8 V3 V5]
+	ADD R7<<1, R9, R13
+	FMOVQ F8, 0(R13)
+	WORD $0x4e65cc89 // FMLA [V9 V4 V5]
+	ADD R10<<0, R9, R13
+	FMOVQ F9, 0(R13)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R3<<0, R1, R1
-	ADD $-1, R0, R0
-	CMP $1, R0
+	CMP $1, R8
+	BLT done8
+again7:
+	ADD $0, R6, R9
+	FMOVQ 0(R4), F1
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R10
+	ADD R1<<0, R10, R10
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVQ 0(R10), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4e62cc23 // FMLA [V3 V1 V2]
+	FMOVQ F3, 0(R9)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	ADD R7<<0, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesmultiplyNEONF64(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $3, R3
+	MOVD y+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+40(FP), R5
+	LSL $3, R5
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R4), F1
+	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
+	FMOVQ F0, 0(R4)
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesnormalizeNEONF64(SB), NOSPLIT, $0-40
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD xStride+24(FP), R2
+	LSL $3, R2
+	VMOVI $0, V0.B16
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done4
+again3:
+	FMOVQ 0(R3), F1
+	WORD $0x4e61cc20 // FMLA [V0 V1 V1]
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again3
+done4:
+	WORD $0x6ee1f800 // FSQRT [V0 V0]
+	MOVD length+32(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVQ F0, 0(R3)
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V1.D2
+	WORD $0x6e60fc20 // FDIV [V0 V1 V0]
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done6
+again5:
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	FMOVQ F1, 0(R3)
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again5
+done6:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanessubstituteNEONF64(SB), NOSPLIT, $0-56
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD n+8(FP), R2
+	MOVD l+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD rowStride+24(FP), R4
+	LSL $3, R4
+	MOVD colStride+32(FP), R5
+	LSL $3, R5
+	MOVD x+40(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD xStride+48(FP), R7
+	LSL $3, R7
+	CMP $1, R2
+	BLT done4
+again3:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
+	FMOVQ F0, 0(R6)
+	ADD R7<<0, R6, R6
+	ADD R4<<0, R3, R3
+	ADD $0, R3, R8
+	ADD $0, R6, R9
+	ADD $-1, R2, R10
+	CMP $1, R10
+	BLT done6
+again5:
+	FMOVQ 0(R9), F1
+	FMOVQ 0(R8), F2
+	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
+	FMOVQ F1, 0(R9)
+	ADD R4<<0, R8, R8
+	ADD R7<<0, R9, R9
+	ADD $-1, R10, R10
+	CMP $1, R10
+	BGE again5
+done6:
+	ADD R5<<0, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesreflectorNEONF64(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD head+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVQ 0(R2), F1
+	MOVD squares+16(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVQ 0(R3), F2
+	WORD $0x6e61dc23 // FMUL [V3 V1 V1]
+	WORD $0x4e62d463 // FADD [V3 V3 V2]
+	WORD $0x6ee1f863 // FSQRT [V3 V3]
+	WORD $0x4ee3d404 // FSUB [V4 V0 V3]
+	WORD $0x6ee1e405 // FCMGT [V5 V0 V1]
+	VBSL V4.B16, V3.B16, V5.B16
+	MOVD $0x7b0000000000000, R3 // 1.1830521861667747e-271
+	VDUP R3, V3.D2
+	MOVD beta+24(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ee2e464 // FCMGT [V4 V3 V2]
+	VBSL V5.B16, V1.B16, V4.B16
+	FMOVQ F4, 0(R3)
+	WORD $0x4ee1d4a4 // FSUB [V4 V5 V1]
+	WORD $0x6e65fc84 // FDIV [V4 V4 V5]
+	MOVD tau+32(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ee2e466 // FCMGT [V6 V3 V2]
+	VBSL V4.B16, V0.B16, V6.B16
+	FMOVQ F6, 0(R3)
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V4.D2
+	WORD $0x4ee5d421 // FSUB [V1 V1 V5]
+	WORD $0x6e61fc81 // FDIV [V1 V4 V1]
+	MOVD factor+40(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ee2e462 // FCMGT [V2 V3 V2]
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ F2, 0(R3)
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V0.D2
+	FMOVQ F0, 0(R2)
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanespivotNEONF64(SB), NOSPLIT, $0-64
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $3, R3
+	MOVD floors+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD floorStride+40(FP), R5
+	LSL $3, R5
+	VMOVI $0, V0.B16
+	MOVD $0x3ff0000000000000, R6 // 1
+	VDUP R6, V1.D2
+	MOVD $0x8000000000000000, R6 // -0
+	VDUP R6, V2.D2
+	VMOVI $0, V3.B16
+	MOVD $0xbff0000000000000, R6 // -1
+	VDUP R6, V4.D2
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVQ 0(R2), F7
+	WORD $0x4e621ce7 // BIC [V7 V7 V2]
+	FMOVQ 0(R4), F8
+	WORD $0x6ee8e4e8 // FCMGT [V8 V7 V8]
+	VBSL V0.B16, V7.B16, V8.B16
+	WORD $0x4ee8d4e7 // FSUB [V7 V7 V8]
+	WORD $0x4e67d4c7 // FADD [V7 V6 V7]
+	VMOV V7.B16, V6.B16
+	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
+	VBSL V4.B16, V3.B16, V7.B16
+	VMOV V7.B16, V4.B16
+	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
+	VBSL V5.B16, V8.B16, V7.B16
+	VMOV V7.B16, V5.B16
+	WORD $0x4e61d467 // FADD [V7 V3 V1]
+	VMOV V7.B16, V3.B16
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	MOVD place+48(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVQ F4, 0(R2)
+	MOVD under+56(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVQ F6, 0(R2)
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesinverseRootNEONF64(SB), NOSPLIT, $0-16
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD x+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVQ 0(R2), F1
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V2.D2
+	WORD $0x6ee1f823 // FSQRT [V3 V1]
+	WORD $0x6e63fc42 // FDIV [V2 V2 V3]
+	WORD $0x6ee0e421 // FCMGT [V1 V1 V0]
+	VBSL V0.B16, V2.B16, V1.B16
+	FMOVQ F1, 0(R2)
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
 	BGE again1
 done2:
 	RET
@@ -7375,105 +7624,6 @@ done2:
 	FMOVQ F6, 0(R0)
 	RET
 
-TEXT ·lanesreflectorNEONF64(SB), NOSPLIT, $0-40
-	MOVD head+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVQ 0(R0), F1
-	MOVD squares+8(FP), R1
-	FMOVQ 0(R1), F2
-	WORD $0x6e61dc23 // FMUL [V3 V1 V1]
-	WORD $0x4e62d463 // FADD [V3 V3 V2]
-	WORD $0x6ee1f863 // FSQRT [V3 V3]
-	WORD $0x4ee3d404 // FSUB [V4 V0 V3]
-	WORD $0x6ee1e405 // FCMGT [V5 V0 V1]
-	VBSL V4.B16, V3.B16, V5.B16
-	MOVD $0x7b0000000000000, R1 // 1.1830521861667747e-271
-	VDUP R1, V3.D2
-	MOVD beta+16(FP), R1
-	WORD $0x6ee2e464 // FCMGT [V4 V3 V2]
-	VBSL V5.B16, V1.B16, V4.B16
-	FMOVQ F4, 0(R1)
-	WORD $0x4ee1d4a4 // FSUB [V4 V5 V1]
-	WORD $0x6e65fc84 // FDIV [V4 V4 V5]
-	MOVD tau+24(FP), R1
-	WORD $0x6ee2e466 // FCMGT [V6 V3 V2]
-	VBSL V4.B16, V0.B16, V6.B16
-	FMOVQ F6, 0(R1)
-	MOVD $0x3ff0000000000000, R1 // 1
-	VDUP R1, V4.D2
-	WORD $0x4ee5d421 // FSUB [V1 V1 V5]
-	WORD $0x6e61fc81 // FDIV [V1 V4 V1]
-	MOVD factor+32(FP), R1
-	WORD $0x6ee2e462 // FCMGT [V2 V3 V2]
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 0(R1)
-	MOVD $0x3ff0000000000000, R1 // 1
-	VDUP R1, V0.D2
-	FMOVQ F0, 0(R0)
-	RET
-
-TEXT ·lanespivotNEONF64(SB), NOSPLIT, $0-56
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $3, R1
-	MOVD floors+24(FP), R2
-	MOVD floorStride+32(FP), R3
-	LSL $3, R3
-	VMOVI $0, V0.B16
-	MOVD $0x3ff0000000000000, R4 // 1
-	VDUP R4, V1.D2
-	MOVD $0x8000000000000000, R4 // -0
-	VDUP R4, V2.D2
-	VMOVI $0, V3.B16
-	MOVD $0xbff0000000000000, R4 // -1
-	VDUP R4, V4.D2
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVQ 0(R0), F7
-	WORD $0x4e621ce7 // BIC [V7 V7 V2]
-	FMOVQ 0(R2), F8
-	WORD $0x6ee8e4e8 // FCMGT [V8 V7 V8]
-	VBSL V0.B16, V7.B16, V8.B16
-	WORD $0x4ee8d4e7 // FSUB [V7 V7 V8]
-	WORD $0x4e67d4c7 // FADD [V7 V6 V7]
-	VMOV V7.B16, V6.B16
-	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
-	VBSL V4.B16, V3.B16, V7.B16
-	VMOV V7.B16, V4.B16
-	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
-	VBSL V5.B16, V8.B16, V7.B16
-	VMOV V7.B16, V5.B16
-	WORD $0x4e61d467 // FADD [V7 V3 V1]
-	VMOV V7.B16, V3.B16
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	MOVD place+40(FP), R0
-	FMOVQ F4, 0(R0)
-	MOVD under+48(FP), R0
-	FMOVQ F6, 0(R0)
-	RET
-
-TEXT ·lanesinverseRootNEONF64(SB), NOSPLIT, $0-8
-	MOVD x+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVQ 0(R0), F1
-	MOVD $0x3ff0000000000000, R1 // 1
-	VDUP R1, V2.D2
-	WORD $0x6ee1f823 // FSQRT [V3 V1]
-	WORD $0x6e63fc42 // FDIV [V2 V2 V3]
-	WORD $0x6ee0e421 // FCMGT [V1 V1 V0]
-	VBSL V0.B16, V2.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	RET
-
 TEXT ·lanesrotateNEONF64(SB), NOSPLIT, $0-56
 	MOVD colStride+32(FP), R0
 	LSL $3, R0
@@ -7593,259 +7743,508 @@ done8:
 done6:
 	RET
 
-TEXT ·oneLanegemvNEONF64(SB), NOSPLIT, $0-80
-	FMOVD alpha+56(FP), F0
-	VDUP V0.D[0], V0.D2
-	MOVD colStride+32(FP), R0
-	LSL $3, R0
-	MOVD xStride+48(FP), R1
-	LSL $3, R1
-	MOVD y+64(FP), R2
-	MOVD yStride+72(FP), R3
-	LSL $3, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $3, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
+TEXT ·oneLanegemvNEONF64(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
 	BLT done2
 again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	MOVD x+40(FP), R9
+	FMOVD alpha+64(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD colStride+40(FP), R2
+	LSL $3, R2
+	MOVD xStride+56(FP), R3
+	LSL $3, R3
+	MOVD y+72(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+80(FP), R5
+	LSL $3, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $3, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	MOVD x+48(FP), R11
+	ADD R1<<0, R11, R11
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVD 0(R9), F5
-	FMOVD 0(R7), F6
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVD 0(R11), F5
+	FMOVD 0(R9), F6
 	WORD $0x4e65ccc1 // FMLA [V1 V6 V5]
-	ADD R5<<0, R7, R11
-	FMOVD 0(R11), F6
+	ADD R7<<0, R9, R13
+	FMOVD 0(R13), F6
 	WORD $0x4e65ccc2 // FMLA [V2 V6 V5]
-	ADD R5<<1, R7, R11
-	FMOVD 0(R11), F6
+	ADD R7<<1, R9, R13
+	FMOVD 0(R13), F6
 	WORD $0x4e65ccc3 // FMLA [V3 V6 V5]
-	ADD R8<<0, R7, R11
-	FMOVD 0(R11), F6
+	ADD R10<<0, R9, R13
+	FMOVD 0(R13), F6
 	WORD $0x4e65ccc4 // FMLA [V4 V6 V5]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
-	BGE again3
-done4:
-	FMOVD 0(R2), F5
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	FMOVD 0(R4), F5
 	WORD $0x4e61cc05 // FMLA [V5 V0 V1]
-	FMOVD F5, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVD 0(R2), F1
-	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
-	FMOVD F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVD 0(R2), F1
-	WORD $0x4e63cc01 // FMLA [V1 V0 V3]
-	FMOVD F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVD 0(R2), F1
-	WORD $0x4e64cc01 // FMLA [V1 V0 V4]
-	FMOVD F1, 0(R2)
-	ADD R3<<0, R2, R2
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	MOVD x+40(FP), R8
-	VMOVI $0, V1.B16
-	MOVD cols+8(FP), R9
-	CMP $1, R9
-	BLT done8
-again7:
-	FMOVD 0(R8), F2
-	FMOVD 0(R7), F3
-	WORD $0x4e62cc61 // FMLA [V1 V3 V2]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
-	FMOVD 0(R2), F2
-	WORD $0x4e61cc02 // FMLA [V2 V0 V1]
-	FMOVD F2, 0(R2)
-	ADD R3<<0, R2, R2
+	FMOVD F5, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·oneLanegerNEONF64(SB), NOSPLIT, $0-80
-	FMOVD alpha+56(FP), F0
-	VDUP V0.D[0], V0.D2
-	MOVD colStride+32(FP), R0
-	LSL $3, R0
-	MOVD yStride+72(FP), R1
-	LSL $3, R1
-	MOVD x+40(FP), R2
-	MOVD xStride+48(FP), R3
-	LSL $3, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $3, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
-	BLT done2
-again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	FMOVD 0(R2), F1
-	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	FMOVD 0(R2), F2
-	WORD $0x6e62dc02 // FMUL [V2 V0 V2]
-	ADD R3<<0, R2, R2
-	FMOVD 0(R2), F3
-	WORD $0x6e63dc03 // FMUL [V3 V0 V3]
-	ADD R3<<0, R2, R2
-	FMOVD 0(R2), F4
-	WORD $0x6e64dc04 // FMUL [V4 V0 V4]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R9
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVD 0(R9), F5
-	FMOVD 0(R7), F6
-	ADD R5<<0, R7, R11
-	FMOVD 0(R11), F7
-	ADD R5<<1, R7, R11
-	FMOVD 0(R11), F8
-	ADD R8<<0, R7, R11
-	FMOVD 0(R11), F9
-	WORD $0x4e65cc26 // FMLA [V6 V1 V5]
-	FMOVD F6, 0(R7)
-	WORD $0x4e65cc47 // FMLA [V7 V2 V5]
-	ADD R5<<0, R7, R11
-	FMOVD F7, 0(R11)
-	WORD $0x4e65cc68 // FMLA [V8 V3 V5]
-	ADD R5<<1, R7, R11
-	FMOVD F8, 0(R11)
-	WORD $0x4e65cc89 // FMLA [V9 V4 V5]
-	ADD R8<<0, R7, R11
-	FMOVD F9, 0(R11)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
+	FMOVD 0(R4), F1
+	WORD $0x4e62cc01 // FMLA [V1 V0 V2]
+	FMOVD F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVD 0(R4), F1
+	WORD $0x4e63cc01 // FMLA [V1 V0 V3]
+	FMOVD F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVD 0(R4), F1
+	WORD $0x4e64cc01 // FMLA [V1 V0 V4]
+	FMOVD F1, 0(R4)
+	ADD R5<<0, R4, R4
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	FMOVD 0(R2), F1
-	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R8
-	MOVD cols+8(FP), R9
-	CMP $1, R9
+	CMP $1, R8
 	BLT done8
 again7:
-	FMOVD 0(R8), F2
-	FMOVD 0(R7), F3
-	WORD $0x4e62cc23 // FMLA [V3 V1 V2]
-	FMOVD F3, 0(R7)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
+	ADD $0, R6, R9
+	MOVD x+48(FP), R10
+	ADD R1<<0, R10, R10
+	VMOVI $0, V1.B16
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVD 0(R10), F2
+	FMOVD 0(R9), F3
+	WORD $0x4e62cc61 // FMLA [V1 V3 V2]
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	FMOVD 0(R4), F2
+	WORD $0x4e61cc02 // FMLA [V2 V0 V1]
+	FMOVD F2, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·oneLanemultiplyNEONF64(SB), NOSPLIT, $0-40
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $3, R1
-	MOVD y+24(FP), R2
-	MOVD yStride+32(FP), R3
-	LSL $3, R3
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVD 0(R0), F0
-	FMOVD 0(R2), F1
-	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVD F0, 0(R2)
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	RET
-
-TEXT ·oneLanesubstituteNEONF64(SB), NOSPLIT, $0-48
-	MOVD n+0(FP), R0
-	MOVD l+8(FP), R1
-	MOVD rowStride+16(FP), R2
-	LSL $3, R2
-	MOVD colStride+24(FP), R3
-	LSL $3, R3
-	MOVD x+32(FP), R4
-	MOVD xStride+40(FP), R5
-	LSL $3, R5
-	CMP $1, R0
-	BLT done2
-again1:
-	FMOVD 0(R4), F0
-	FMOVD 0(R1), F1
-	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVD F0, 0(R4)
-	ADD R5<<0, R4, R4
-	ADD R2<<0, R1, R1
-	ADD $0, R1, R6
-	ADD $0, R4, R7
-	ADD $-1, R0, R8
-	CMP $1, R8
-	BLT done4
-again3:
-	FMOVD 0(R7), F1
-	FMOVD 0(R6), F2
-	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
-	FMOVD F1, 0(R7)
-	ADD R2<<0, R6, R6
-	ADD R5<<0, R7, R7
+	ADD R7<<0, R6, R6
 	ADD $-1, R8, R8
 	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanegerNEONF64(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	FMOVD alpha+64(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD colStride+40(FP), R2
+	LSL $3, R2
+	MOVD yStride+80(FP), R3
+	LSL $3, R3
+	MOVD x+48(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD xStride+56(FP), R5
+	LSL $3, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $3, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	FMOVD 0(R4), F1
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x6e62dc02 // FMUL [V2 V0 V2]
+	ADD R5<<0, R4, R4
+	FMOVD 0(R4), F3
+	WORD $0x6e63dc03 // FMUL [V3 V0 V3]
+	ADD R5<<0, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x6e64dc04 // FMUL [V4 V0 V4]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R11
+	ADD R1<<0, R11, R11
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVD 0(R11), F5
+	FMOVD 0(R9), F6
+	ADD R7<<0, R9, R13
+	FMOVD 0(R13), F7
+	ADD R7<<1, R9, R13
+	FMOVD 0(R13), F8
+	ADD R10<<0, R9, R13
+	FMOVD 0(R13), F9
+	WORD $0x4e65cc26 // FMLA [V6 V1 V5]
+	FMOVD F6, 0(R9)
+	WORD $0x4e65cc47 // FMLA [V7 V2 V5]
+	ADD R7<<0, R9, R13
+	FMOVD F7, 0(R13)
+	WORD $0x4e65cc68 // FMLA [V8 V3 V5]
+	ADD R7<<1, R9, R13
+	FMOVD F8, 0(R13)
+	WORD $0x4e65cc89 // FMLA [V9 V4 V5]
+	ADD R10<<0, R9, R13
+	FMOVD F9, 0(R13)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R3<<0, R1, R1
-	ADD $-1, R0, R0
-	CMP $1, R0
+	CMP $1, R8
+	BLT done8
+again7:
+	ADD $0, R6, R9
+	FMOVD 0(R4), F1
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R10
+	ADD R1<<0, R10, R10
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVD 0(R10), F2
+	FMOVD 0(R9), F3
+	WORD $0x4e62cc23 // FMLA [V3 V1 V2]
+	FMOVD F3, 0(R9)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	ADD R7<<0, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanemultiplyNEONF64(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $3, R3
+	MOVD y+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+40(FP), R5
+	LSL $3, R5
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVD 0(R2), F0
+	FMOVD 0(R4), F1
+	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
+	FMOVD F0, 0(R4)
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanenormalizeNEONF64(SB), NOSPLIT, $0-40
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD xStride+24(FP), R2
+	LSL $3, R2
+	VMOVI $0, V0.B16
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done4
+again3:
+	FMOVD 0(R3), F1
+	WORD $0x4e61cc20 // FMLA [V0 V1 V1]
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again3
+done4:
+	WORD $0x6ee1f800 // FSQRT [V0 V0]
+	MOVD length+32(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVD F0, 0(R3)
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V1.D2
+	WORD $0x6e60fc20 // FDIV [V0 V1 V0]
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done6
+again5:
+	FMOVD 0(R3), F1
+	WORD $0x6e61dc01 // FMUL [V1 V0 V1]
+	FMOVD F1, 0(R3)
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again5
+done6:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanesubstituteNEONF64(SB), NOSPLIT, $0-56
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD n+8(FP), R2
+	MOVD l+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD rowStride+24(FP), R4
+	LSL $3, R4
+	MOVD colStride+32(FP), R5
+	LSL $3, R5
+	MOVD x+40(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD xStride+48(FP), R7
+	LSL $3, R7
+	CMP $1, R2
+	BLT done4
+again3:
+	FMOVD 0(R6), F0
+	FMOVD 0(R3), F1
+	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
+	FMOVD F0, 0(R6)
+	ADD R7<<0, R6, R6
+	ADD R4<<0, R3, R3
+	ADD $0, R3, R8
+	ADD $0, R6, R9
+	ADD $-1, R2, R10
+	CMP $1, R10
+	BLT done6
+again5:
+	FMOVD 0(R9), F1
+	FMOVD 0(R8), F2
+	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
+	FMOVD F1, 0(R9)
+	ADD R4<<0, R8, R8
+	ADD R7<<0, R9, R9
+	ADD $-1, R10, R10
+	CMP $1, R10
+	BGE again5
+done6:
+	ADD R5<<0, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanereflectorNEONF64(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD head+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVD 0(R2), F1
+	MOVD squares+16(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVD 0(R3), F2
+	WORD $0x6e61dc23 // FMUL [V3 V1 V1]
+	WORD $0x4e62d463 // FADD [V3 V3 V2]
+	WORD $0x6ee1f863 // FSQRT [V3 V3]
+	WORD $0x4ee3d404 // FSUB [V4 V0 V3]
+	WORD $0x6ee1e405 // FCMGT [V5 V0 V1]
+	VBSL V4.B16, V3.B16, V5.B16
+	MOVD $0x7b0000000000000, R3 // 1.1830521861667747e-271
+	VDUP R3, V3.D2
+	MOVD beta+24(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ee2e464 // FCMGT [V4 V3 V2]
+	VBSL V5.B16, V1.B16, V4.B16
+	FMOVD F4, 0(R3)
+	WORD $0x4ee1d4a4 // FSUB [V4 V5 V1]
+	WORD $0x6e65fc84 // FDIV [V4 V4 V5]
+	MOVD tau+32(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ee2e466 // FCMGT [V6 V3 V2]
+	VBSL V4.B16, V0.B16, V6.B16
+	FMOVD F6, 0(R3)
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V4.D2
+	WORD $0x4ee5d421 // FSUB [V1 V1 V5]
+	WORD $0x6e61fc81 // FDIV [V1 V4 V1]
+	MOVD factor+40(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ee2e462 // FCMGT [V2 V3 V2]
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVD F2, 0(R3)
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V0.D2
+	FMOVD F0, 0(R2)
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanepivotNEONF64(SB), NOSPLIT, $0-64
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $3, R3
+	MOVD floors+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD floorStride+40(FP), R5
+	LSL $3, R5
+	VMOVI $0, V0.B16
+	MOVD $0x3ff0000000000000, R6 // 1
+	VDUP R6, V1.D2
+	MOVD $0x8000000000000000, R6 // -0
+	VDUP R6, V2.D2
+	VMOVI $0, V3.B16
+	MOVD $0xbff0000000000000, R6 // -1
+	VDUP R6, V4.D2
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVD 0(R2), F7
+	WORD $0x4e621ce7 // BIC [V7 V7 V2]
+	FMOVD 0(R4), F8
+	WORD $0x6ee8e4e8 // FCMGT [V8 V7 V8]
+	VBSL V0.B16, V7.B16, V8.B16
+	WORD $0x4ee8d4e7 // FSUB [V7 V7 V8]
+	WORD $0x4e67d4c7 // FADD [V7 V6 V7]
+	VMOV V7.B16, V6.B16
+	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
+	VBSL V4.B16, V3.B16, V7.B16
+	VMOV V7.B16, V4.B16
+	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
+	VBSL V5.B16, V8.B16, V7.B16
+	VMOV V7.B16, V5.B16
+	WORD $0x4e61d467 // FADD [V7 V3 V1]
+	VMOV V7.B16, V3.B16
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	MOVD place+48(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVD F4, 0(R2)
+	MOVD under+56(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVD F6, 0(R2)
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLaneinverseRootNEONF64(SB), NOSPLIT, $0-16
+	MOVD lanes+0(FP), R0
+	ADD $1, R0, R0
+	MOVD ZR, R1
+	CMP $2, R0
+	BLT done2
+again1:
+	MOVD x+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVD 0(R2), F1
+	MOVD $0x3ff0000000000000, R3 // 1
+	VDUP R3, V2.D2
+	WORD $0x6ee1f823 // FSQRT [V3 V1]
+	WORD $0x6e63fc42 // FDIV [V2 V2 V3]
+	WORD $0x6ee0e421 // FCMGT [V1 V1 V0]
+	VBSL V0.B16, V2.B16, V1.B16
+	FMOVD F1, 0(R2)
+	ADD $16, R1, R1
+	ADD $-2, R0, R0
+	CMP $2, R0
 	BGE again1
 done2:
 	RET
@@ -8068,105 +8467,6 @@ done2:
 	FMOVD F5, 0(R2)
 	ADD R3<<0, R2, R0
 	FMOVD F6, 0(R0)
-	RET
-
-TEXT ·oneLanereflectorNEONF64(SB), NOSPLIT, $0-40
-	MOVD head+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVD 0(R0), F1
-	MOVD squares+8(FP), R1
-	FMOVD 0(R1), F2
-	WORD $0x6e61dc23 // FMUL [V3 V1 V1]
-	WORD $0x4e62d463 // FADD [V3 V3 V2]
-	WORD $0x6ee1f863 // FSQRT [V3 V3]
-	WORD $0x4ee3d404 // FSUB [V4 V0 V3]
-	WORD $0x6ee1e405 // FCMGT [V5 V0 V1]
-	VBSL V4.B16, V3.B16, V5.B16
-	MOVD $0x7b0000000000000, R1 // 1.1830521861667747e-271
-	VDUP R1, V3.D2
-	MOVD beta+16(FP), R1
-	WORD $0x6ee2e464 // FCMGT [V4 V3 V2]
-	VBSL V5.B16, V1.B16, V4.B16
-	FMOVD F4, 0(R1)
-	WORD $0x4ee1d4a4 // FSUB [V4 V5 V1]
-	WORD $0x6e65fc84 // FDIV [V4 V4 V5]
-	MOVD tau+24(FP), R1
-	WORD $0x6ee2e466 // FCMGT [V6 V3 V2]
-	VBSL V4.B16, V0.B16, V6.B16
-	FMOVD F6, 0(R1)
-	MOVD $0x3ff0000000000000, R1 // 1
-	VDUP R1, V4.D2
-	WORD $0x4ee5d421 // FSUB [V1 V1 V5]
-	WORD $0x6e61fc81 // FDIV [V1 V4 V1]
-	MOVD factor+32(FP), R1
-	WORD $0x6ee2e462 // FCMGT [V2 V3 V2]
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVD F2, 0(R1)
-	MOVD $0x3ff0000000000000, R1 // 1
-	VDUP R1, V0.D2
-	FMOVD F0, 0(R0)
-	RET
-
-TEXT ·oneLanepivotNEONF64(SB), NOSPLIT, $0-56
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $3, R1
-	MOVD floors+24(FP), R2
-	MOVD floorStride+32(FP), R3
-	LSL $3, R3
-	VMOVI $0, V0.B16
-	MOVD $0x3ff0000000000000, R4 // 1
-	VDUP R4, V1.D2
-	MOVD $0x8000000000000000, R4 // -0
-	VDUP R4, V2.D2
-	VMOVI $0, V3.B16
-	MOVD $0xbff0000000000000, R4 // -1
-	VDUP R4, V4.D2
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVD 0(R0), F7
-	WORD $0x4e621ce7 // BIC [V7 V7 V2]
-	FMOVD 0(R2), F8
-	WORD $0x6ee8e4e8 // FCMGT [V8 V7 V8]
-	VBSL V0.B16, V7.B16, V8.B16
-	WORD $0x4ee8d4e7 // FSUB [V7 V7 V8]
-	WORD $0x4e67d4c7 // FADD [V7 V6 V7]
-	VMOV V7.B16, V6.B16
-	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
-	VBSL V4.B16, V3.B16, V7.B16
-	VMOV V7.B16, V4.B16
-	WORD $0x6ee5e507 // FCMGT [V7 V8 V5]
-	VBSL V5.B16, V8.B16, V7.B16
-	VMOV V7.B16, V5.B16
-	WORD $0x4e61d467 // FADD [V7 V3 V1]
-	VMOV V7.B16, V3.B16
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	MOVD place+40(FP), R0
-	FMOVD F4, 0(R0)
-	MOVD under+48(FP), R0
-	FMOVD F6, 0(R0)
-	RET
-
-TEXT ·oneLaneinverseRootNEONF64(SB), NOSPLIT, $0-8
-	MOVD x+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVD 0(R0), F1
-	MOVD $0x3ff0000000000000, R1 // 1
-	VDUP R1, V2.D2
-	WORD $0x6ee1f823 // FSQRT [V3 V1]
-	WORD $0x6e63fc42 // FDIV [V2 V2 V3]
-	WORD $0x6ee0e421 // FCMGT [V1 V1 V0]
-	VBSL V0.B16, V2.B16, V1.B16
-	FMOVD F1, 0(R0)
 	RET
 
 TEXT ·oneLanerotateNEONF64(SB), NOSPLIT, $0-56
@@ -15367,259 +15667,508 @@ done12:
 done9:
 	RET
 
-TEXT ·lanesgemvNEONF32(SB), NOSPLIT, $0-80
-	FMOVS alpha+56(FP), F0
-	VDUP V0.S[0], V0.S4
-	MOVD colStride+32(FP), R0
-	LSL $2, R0
-	MOVD xStride+48(FP), R1
-	LSL $2, R1
-	MOVD y+64(FP), R2
-	MOVD yStride+72(FP), R3
-	LSL $2, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $2, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
+TEXT ·lanesgemvNEONF32(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
 	BLT done2
 again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	MOVD x+40(FP), R9
+	FMOVS alpha+64(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD colStride+40(FP), R2
+	LSL $2, R2
+	MOVD xStride+56(FP), R3
+	LSL $2, R3
+	MOVD y+72(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+80(FP), R5
+	LSL $2, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $2, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	MOVD x+48(FP), R11
+	ADD R1<<0, R11, R11
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVQ 0(R9), F5
-	FMOVQ 0(R7), F6
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVQ 0(R11), F5
+	FMOVQ 0(R9), F6
 	WORD $0x4e25ccc1 // FMLA [V1 V6 V5]
-	ADD R5<<0, R7, R11
-	FMOVQ 0(R11), F6
+	ADD R7<<0, R9, R13
+	FMOVQ 0(R13), F6
 	WORD $0x4e25ccc2 // FMLA [V2 V6 V5]
-	ADD R5<<1, R7, R11
-	FMOVQ 0(R11), F6
+	ADD R7<<1, R9, R13
+	FMOVQ 0(R13), F6
 	WORD $0x4e25ccc3 // FMLA [V3 V6 V5]
-	ADD R8<<0, R7, R11
-	FMOVQ 0(R11), F6
+	ADD R10<<0, R9, R13
+	FMOVQ 0(R13), F6
 	WORD $0x4e25ccc4 // FMLA [V4 V6 V5]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
-	BGE again3
-done4:
-	FMOVQ 0(R2), F5
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	FMOVQ 0(R4), F5
 	WORD $0x4e21cc05 // FMLA [V5 V0 V1]
-	FMOVQ F5, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
-	FMOVQ F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e23cc01 // FMLA [V1 V0 V3]
-	FMOVQ F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e24cc01 // FMLA [V1 V0 V4]
-	FMOVQ F1, 0(R2)
-	ADD R3<<0, R2, R2
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	MOVD x+40(FP), R8
-	VMOVI $0, V1.B16
-	MOVD cols+8(FP), R9
-	CMP $1, R9
-	BLT done8
-again7:
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R7), F3
-	WORD $0x4e22cc61 // FMLA [V1 V3 V2]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
-	FMOVQ 0(R2), F2
-	WORD $0x4e21cc02 // FMLA [V2 V0 V1]
-	FMOVQ F2, 0(R2)
-	ADD R3<<0, R2, R2
+	FMOVQ F5, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·lanesgerNEONF32(SB), NOSPLIT, $0-80
-	FMOVS alpha+56(FP), F0
-	VDUP V0.S[0], V0.S4
-	MOVD colStride+32(FP), R0
-	LSL $2, R0
-	MOVD yStride+72(FP), R1
-	LSL $2, R1
-	MOVD x+40(FP), R2
-	MOVD xStride+48(FP), R3
-	LSL $2, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $2, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
-	BLT done2
-again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	FMOVQ 0(R2), F1
-	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F2
-	WORD $0x6e22dc02 // FMUL [V2 V0 V2]
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F3
-	WORD $0x6e23dc03 // FMUL [V3 V0 V3]
-	ADD R3<<0, R2, R2
-	FMOVQ 0(R2), F4
-	WORD $0x6e24dc04 // FMUL [V4 V0 V4]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R9
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVQ 0(R9), F5
-	FMOVQ 0(R7), F6
-	ADD R5<<0, R7, R11
-	FMOVQ 0(R11), F7
-	ADD R5<<1, R7, R11
-	FMOVQ 0(R11), F8
-	ADD R8<<0, R7, R11
-	FMOVQ 0(R11), F9
-	WORD $0x4e25cc26 // FMLA [V6 V1 V5]
-	FMOVQ F6, 0(R7)
-	WORD $0x4e25cc47 // FMLA [V7 V2 V5]
-	ADD R5<<0, R7, R11
-	FMOVQ F7, 0(R11)
-	WORD $0x4e25cc68 // FMLA [V8 V3 V5]
-	ADD R5<<1, R7, R11
-	FMOVQ F8, 0(R11)
-	WORD $0x4e25cc89 // FMLA [V9 V4 V5]
-	ADD R8<<0, R7, R11
-	FMOVQ F9, 0(R11)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
+	FMOVQ 0(R4), F1
+	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
+	FMOVQ F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e23cc01 // FMLA [V1 V0 V3]
+	FMOVQ F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e24cc01 // FMLA [V1 V0 V4]
+	FMOVQ F1, 0(R4)
+	ADD R5<<0, R4, R4
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	FMOVQ 0(R2), F1
-	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R8
-	MOVD cols+8(FP), R9
-	CMP $1, R9
+	CMP $1, R8
 	BLT done8
 again7:
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R7), F3
-	WORD $0x4e22cc23 // FMLA [V3 V1 V2]
-	FMOVQ F3, 0(R7)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
+	ADD $0, R6, R9
+	MOVD x+48(FP), R10
+	ADD R1<<0, R10, R10
+	VMOVI $0, V1.B16
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVQ 0(R10), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4e22cc61 // FMLA [V1 V3 V2]
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	FMOVQ 0(R4), F2
+	WORD $0x4e21cc02 // FMLA [V2 V0 V1]
+	FMOVQ F2, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·lanesmultiplyNEONF32(SB), NOSPLIT, $0-40
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $2, R1
-	MOVD y+24(FP), R2
-	MOVD yStride+32(FP), R3
-	LSL $2, R3
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVQ 0(R0), F0
-	FMOVQ 0(R2), F1
-	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R2)
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	RET
-
-TEXT ·lanessubstituteNEONF32(SB), NOSPLIT, $0-48
-	MOVD n+0(FP), R0
-	MOVD l+8(FP), R1
-	MOVD rowStride+16(FP), R2
-	LSL $2, R2
-	MOVD colStride+24(FP), R3
-	LSL $2, R3
-	MOVD x+32(FP), R4
-	MOVD xStride+40(FP), R5
-	LSL $2, R5
-	CMP $1, R0
-	BLT done2
-again1:
-	FMOVQ 0(R4), F0
-	FMOVQ 0(R1), F1
-	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R5<<0, R4, R4
-	ADD R2<<0, R1, R1
-	ADD $0, R1, R6
-	ADD $0, R4, R7
-	ADD $-1, R0, R8
-	CMP $1, R8
-	BLT done4
-again3:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R6), F2
-	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
-	FMOVQ F1, 0(R7)
-	ADD R2<<0, R6, R6
-	ADD R5<<0, R7, R7
+	ADD R7<<0, R6, R6
 	ADD $-1, R8, R8
 	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesgerNEONF32(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	FMOVS alpha+64(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD colStride+40(FP), R2
+	LSL $2, R2
+	MOVD yStride+80(FP), R3
+	LSL $2, R3
+	MOVD x+48(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD xStride+56(FP), R5
+	LSL $2, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $2, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	FMOVQ 0(R4), F1
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F2
+	WORD $0x6e22dc02 // FMUL [V2 V0 V2]
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x6e23dc03 // FMUL [V3 V0 V3]
+	ADD R5<<0, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x6e24dc04 // FMUL [V4 V0 V4]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R11
+	ADD R1<<0, R11, R11
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVQ 0(R11), F5
+	FMOVQ 0(R9), F6
+	ADD R7<<0, R9, R13
+	FMOVQ 0(R13), F7
+	ADD R7<<1, R9, R13
+	FMOVQ 0(R13), F8
+	ADD R10<<0, R9, R13
+	FMOVQ 0(R13), F9
+	WORD $0x4e25cc26 // FMLA [V6 V1 V5]
+	FMOVQ F6, 0(R9)
+	WORD $0x4e25cc47 // FMLA [V7 V2 V5]
+	ADD R7<<0, R9, R13
+	FMOVQ F7, 0(R13)
+	WORD $0x4e25cc68 // FMLA [V8 V3 V5]
+	ADD R7<<1, R9, R13
+	FMOVQ F8, 0(R13)
+	WORD $0x4e25cc89 // FMLA [V9 V4 V5]
+	ADD R10<<0, R9, R13
+	FMOVQ F9, 0(R13)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R3<<0, R1, R1
-	ADD $-1, R0, R0
-	CMP $1, R0
+	CMP $1, R8
+	BLT done8
+again7:
+	ADD $0, R6, R9
+	FMOVQ 0(R4), F1
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R10
+	ADD R1<<0, R10, R10
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVQ 0(R10), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4e22cc23 // FMLA [V3 V1 V2]
+	FMOVQ F3, 0(R9)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	ADD R7<<0, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesmultiplyNEONF32(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $2, R3
+	MOVD y+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+40(FP), R5
+	LSL $2, R5
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R4), F1
+	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
+	FMOVQ F0, 0(R4)
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesnormalizeNEONF32(SB), NOSPLIT, $0-40
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD xStride+24(FP), R2
+	LSL $2, R2
+	VMOVI $0, V0.B16
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done4
+again3:
+	FMOVQ 0(R3), F1
+	WORD $0x4e21cc20 // FMLA [V0 V1 V1]
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again3
+done4:
+	WORD $0x6ea1f800 // FSQRT [V0 V0]
+	MOVD length+32(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVQ F0, 0(R3)
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V1.S4
+	WORD $0x6e20fc20 // FDIV [V0 V1 V0]
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done6
+again5:
+	FMOVQ 0(R3), F1
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	FMOVQ F1, 0(R3)
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again5
+done6:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanessubstituteNEONF32(SB), NOSPLIT, $0-56
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD n+8(FP), R2
+	MOVD l+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD rowStride+24(FP), R4
+	LSL $2, R4
+	MOVD colStride+32(FP), R5
+	LSL $2, R5
+	MOVD x+40(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD xStride+48(FP), R7
+	LSL $2, R7
+	CMP $1, R2
+	BLT done4
+again3:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R3), F1
+	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
+	FMOVQ F0, 0(R6)
+	ADD R7<<0, R6, R6
+	ADD R4<<0, R3, R3
+	ADD $0, R3, R8
+	ADD $0, R6, R9
+	ADD $-1, R2, R10
+	CMP $1, R10
+	BLT done6
+again5:
+	FMOVQ 0(R9), F1
+	FMOVQ 0(R8), F2
+	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
+	FMOVQ F1, 0(R9)
+	ADD R4<<0, R8, R8
+	ADD R7<<0, R9, R9
+	ADD $-1, R10, R10
+	CMP $1, R10
+	BGE again5
+done6:
+	ADD R5<<0, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesreflectorNEONF32(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD head+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVQ 0(R2), F1
+	MOVD squares+16(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVQ 0(R3), F2
+	WORD $0x6e21dc23 // FMUL [V3 V1 V1]
+	WORD $0x4e22d463 // FADD [V3 V3 V2]
+	WORD $0x6ea1f863 // FSQRT [V3 V3]
+	WORD $0x4ea3d404 // FSUB [V4 V0 V3]
+	WORD $0x6ea1e405 // FCMGT [V5 V0 V1]
+	VBSL V4.B16, V3.B16, V5.B16
+	MOVD $0x8800000, R3 // 7.703719777548943e-34
+	VDUP R3, V3.S4
+	MOVD beta+24(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ea2e464 // FCMGT [V4 V3 V2]
+	VBSL V5.B16, V1.B16, V4.B16
+	FMOVQ F4, 0(R3)
+	WORD $0x4ea1d4a4 // FSUB [V4 V5 V1]
+	WORD $0x6e25fc84 // FDIV [V4 V4 V5]
+	MOVD tau+32(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ea2e466 // FCMGT [V6 V3 V2]
+	VBSL V4.B16, V0.B16, V6.B16
+	FMOVQ F6, 0(R3)
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V4.S4
+	WORD $0x4ea5d421 // FSUB [V1 V1 V5]
+	WORD $0x6e21fc81 // FDIV [V1 V4 V1]
+	MOVD factor+40(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ea2e462 // FCMGT [V2 V3 V2]
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ F2, 0(R3)
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V0.S4
+	FMOVQ F0, 0(R2)
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanespivotNEONF32(SB), NOSPLIT, $0-64
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $2, R3
+	MOVD floors+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD floorStride+40(FP), R5
+	LSL $2, R5
+	VMOVI $0, V0.B16
+	MOVD $0x3f800000, R6 // 1
+	VDUP R6, V1.S4
+	MOVD $0x80000000, R6 // -0
+	VDUP R6, V2.S4
+	VMOVI $0, V3.B16
+	MOVD $0xbf800000, R6 // -1
+	VDUP R6, V4.S4
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVQ 0(R2), F7
+	WORD $0x4e621ce7 // BIC [V7 V7 V2]
+	FMOVQ 0(R4), F8
+	WORD $0x6ea8e4e8 // FCMGT [V8 V7 V8]
+	VBSL V0.B16, V7.B16, V8.B16
+	WORD $0x4ea8d4e7 // FSUB [V7 V7 V8]
+	WORD $0x4e27d4c7 // FADD [V7 V6 V7]
+	VMOV V7.B16, V6.B16
+	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
+	VBSL V4.B16, V3.B16, V7.B16
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
+	VBSL V5.B16, V8.B16, V7.B16
+	VMOV V7.B16, V5.B16
+	WORD $0x4e21d467 // FADD [V7 V3 V1]
+	VMOV V7.B16, V3.B16
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	MOVD place+48(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVQ F4, 0(R2)
+	MOVD under+56(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVQ F6, 0(R2)
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·lanesinverseRootNEONF32(SB), NOSPLIT, $0-16
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD x+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVQ 0(R2), F1
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V2.S4
+	WORD $0x6ea1f823 // FSQRT [V3 V1]
+	WORD $0x6e23fc42 // FDIV [V2 V2 V3]
+	WORD $0x6ea0e421 // FCMGT [V1 V1 V0]
+	VBSL V0.B16, V2.B16, V1.B16
+	FMOVQ F1, 0(R2)
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
 	BGE again1
 done2:
 	RET
@@ -15980,105 +16529,6 @@ done2:
 	FMOVQ F6, 0(R0)
 	RET
 
-TEXT ·lanesreflectorNEONF32(SB), NOSPLIT, $0-40
-	MOVD head+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVQ 0(R0), F1
-	MOVD squares+8(FP), R1
-	FMOVQ 0(R1), F2
-	WORD $0x6e21dc23 // FMUL [V3 V1 V1]
-	WORD $0x4e22d463 // FADD [V3 V3 V2]
-	WORD $0x6ea1f863 // FSQRT [V3 V3]
-	WORD $0x4ea3d404 // FSUB [V4 V0 V3]
-	WORD $0x6ea1e405 // FCMGT [V5 V0 V1]
-	VBSL V4.B16, V3.B16, V5.B16
-	MOVD $0x8800000, R1 // 7.703719777548943e-34
-	VDUP R1, V3.S4
-	MOVD beta+16(FP), R1
-	WORD $0x6ea2e464 // FCMGT [V4 V3 V2]
-	VBSL V5.B16, V1.B16, V4.B16
-	FMOVQ F4, 0(R1)
-	WORD $0x4ea1d4a4 // FSUB [V4 V5 V1]
-	WORD $0x6e25fc84 // FDIV [V4 V4 V5]
-	MOVD tau+24(FP), R1
-	WORD $0x6ea2e466 // FCMGT [V6 V3 V2]
-	VBSL V4.B16, V0.B16, V6.B16
-	FMOVQ F6, 0(R1)
-	MOVD $0x3f800000, R1 // 1
-	VDUP R1, V4.S4
-	WORD $0x4ea5d421 // FSUB [V1 V1 V5]
-	WORD $0x6e21fc81 // FDIV [V1 V4 V1]
-	MOVD factor+32(FP), R1
-	WORD $0x6ea2e462 // FCMGT [V2 V3 V2]
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 0(R1)
-	MOVD $0x3f800000, R1 // 1
-	VDUP R1, V0.S4
-	FMOVQ F0, 0(R0)
-	RET
-
-TEXT ·lanespivotNEONF32(SB), NOSPLIT, $0-56
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $2, R1
-	MOVD floors+24(FP), R2
-	MOVD floorStride+32(FP), R3
-	LSL $2, R3
-	VMOVI $0, V0.B16
-	MOVD $0x3f800000, R4 // 1
-	VDUP R4, V1.S4
-	MOVD $0x80000000, R4 // -0
-	VDUP R4, V2.S4
-	VMOVI $0, V3.B16
-	MOVD $0xbf800000, R4 // -1
-	VDUP R4, V4.S4
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVQ 0(R0), F7
-	WORD $0x4e621ce7 // BIC [V7 V7 V2]
-	FMOVQ 0(R2), F8
-	WORD $0x6ea8e4e8 // FCMGT [V8 V7 V8]
-	VBSL V0.B16, V7.B16, V8.B16
-	WORD $0x4ea8d4e7 // FSUB [V7 V7 V8]
-	WORD $0x4e27d4c7 // FADD [V7 V6 V7]
-	VMOV V7.B16, V6.B16
-	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
-	VBSL V4.B16, V3.B16, V7.B16
-	VMOV V7.B16, V4.B16
-	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
-	VBSL V5.B16, V8.B16, V7.B16
-	VMOV V7.B16, V5.B16
-	WORD $0x4e21d467 // FADD [V7 V3 V1]
-	VMOV V7.B16, V3.B16
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	MOVD place+40(FP), R0
-	FMOVQ F4, 0(R0)
-	MOVD under+48(FP), R0
-	FMOVQ F6, 0(R0)
-	RET
-
-TEXT ·lanesinverseRootNEONF32(SB), NOSPLIT, $0-8
-	MOVD x+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVQ 0(R0), F1
-	MOVD $0x3f800000, R1 // 1
-	VDUP R1, V2.S4
-	WORD $0x6ea1f823 // FSQRT [V3 V1]
-	WORD $0x6e23fc42 // FDIV [V2 V2 V3]
-	WORD $0x6ea0e421 // FCMGT [V1 V1 V0]
-	VBSL V0.B16, V2.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	RET
-
 TEXT ·lanesrotateNEONF32(SB), NOSPLIT, $0-56
 	MOVD colStride+32(FP), R0
 	LSL $2, R0
@@ -16198,259 +16648,508 @@ done8:
 done6:
 	RET
 
-TEXT ·oneLanegemvNEONF32(SB), NOSPLIT, $0-80
-	FMOVS alpha+56(FP), F0
-	VDUP V0.S[0], V0.S4
-	MOVD colStride+32(FP), R0
-	LSL $2, R0
-	MOVD xStride+48(FP), R1
-	LSL $2, R1
-	MOVD y+64(FP), R2
-	MOVD yStride+72(FP), R3
-	LSL $2, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $2, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
+TEXT ·oneLanegemvNEONF32(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
 	BLT done2
 again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	MOVD x+40(FP), R9
+	FMOVS alpha+64(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD colStride+40(FP), R2
+	LSL $2, R2
+	MOVD xStride+56(FP), R3
+	LSL $2, R3
+	MOVD y+72(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+80(FP), R5
+	LSL $2, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $2, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	MOVD x+48(FP), R11
+	ADD R1<<0, R11, R11
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVS 0(R9), F5
-	FMOVS 0(R7), F6
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVS 0(R11), F5
+	FMOVS 0(R9), F6
 	WORD $0x4e25ccc1 // FMLA [V1 V6 V5]
-	ADD R5<<0, R7, R11
-	FMOVS 0(R11), F6
+	ADD R7<<0, R9, R13
+	FMOVS 0(R13), F6
 	WORD $0x4e25ccc2 // FMLA [V2 V6 V5]
-	ADD R5<<1, R7, R11
-	FMOVS 0(R11), F6
+	ADD R7<<1, R9, R13
+	FMOVS 0(R13), F6
 	WORD $0x4e25ccc3 // FMLA [V3 V6 V5]
-	ADD R8<<0, R7, R11
-	FMOVS 0(R11), F6
+	ADD R10<<0, R9, R13
+	FMOVS 0(R13), F6
 	WORD $0x4e25ccc4 // FMLA [V4 V6 V5]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
-	BGE again3
-done4:
-	FMOVS 0(R2), F5
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	FMOVS 0(R4), F5
 	WORD $0x4e21cc05 // FMLA [V5 V0 V1]
-	FMOVS F5, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVS 0(R2), F1
-	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
-	FMOVS F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVS 0(R2), F1
-	WORD $0x4e23cc01 // FMLA [V1 V0 V3]
-	FMOVS F1, 0(R2)
-	ADD R3<<0, R2, R2
-	FMOVS 0(R2), F1
-	WORD $0x4e24cc01 // FMLA [V1 V0 V4]
-	FMOVS F1, 0(R2)
-	ADD R3<<0, R2, R2
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	MOVD x+40(FP), R8
-	VMOVI $0, V1.B16
-	MOVD cols+8(FP), R9
-	CMP $1, R9
-	BLT done8
-again7:
-	FMOVS 0(R8), F2
-	FMOVS 0(R7), F3
-	WORD $0x4e22cc61 // FMLA [V1 V3 V2]
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
-	FMOVS 0(R2), F2
-	WORD $0x4e21cc02 // FMLA [V2 V0 V1]
-	FMOVS F2, 0(R2)
-	ADD R3<<0, R2, R2
+	FMOVS F5, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·oneLanegerNEONF32(SB), NOSPLIT, $0-80
-	FMOVS alpha+56(FP), F0
-	VDUP V0.S[0], V0.S4
-	MOVD colStride+32(FP), R0
-	LSL $2, R0
-	MOVD yStride+72(FP), R1
-	LSL $2, R1
-	MOVD x+40(FP), R2
-	MOVD xStride+48(FP), R3
-	LSL $2, R3
-	MOVD a+16(FP), R4
-	MOVD rowStride+24(FP), R5
-	LSL $2, R5
-	MOVD rows+0(FP), R6
-	CMP $4, R6
-	BLT done2
-again1:
-	ADD $0, R4, R7
-	ADD R5<<1, R5, R8
-	FMOVS 0(R2), F1
-	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	FMOVS 0(R2), F2
-	WORD $0x6e22dc02 // FMUL [V2 V0 V2]
-	ADD R3<<0, R2, R2
-	FMOVS 0(R2), F3
-	WORD $0x6e23dc03 // FMUL [V3 V0 V3]
-	ADD R3<<0, R2, R2
-	FMOVS 0(R2), F4
-	WORD $0x6e24dc04 // FMUL [V4 V0 V4]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R9
-	MOVD cols+8(FP), R10
-	CMP $1, R10
-	BLT done4
-again3:
-	FMOVS 0(R9), F5
-	FMOVS 0(R7), F6
-	ADD R5<<0, R7, R11
-	FMOVS 0(R11), F7
-	ADD R5<<1, R7, R11
-	FMOVS 0(R11), F8
-	ADD R8<<0, R7, R11
-	FMOVS 0(R11), F9
-	WORD $0x4e25cc26 // FMLA [V6 V1 V5]
-	FMOVS F6, 0(R7)
-	WORD $0x4e25cc47 // FMLA [V7 V2 V5]
-	ADD R5<<0, R7, R11
-	FMOVS F7, 0(R11)
-	WORD $0x4e25cc68 // FMLA [V8 V3 V5]
-	ADD R5<<1, R7, R11
-	FMOVS F8, 0(R11)
-	WORD $0x4e25cc89 // FMLA [V9 V4 V5]
-	ADD R8<<0, R7, R11
-	FMOVS F9, 0(R11)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R9, R9
-	ADD $-1, R10, R10
-	CMP $1, R10
+	FMOVS 0(R4), F1
+	WORD $0x4e22cc01 // FMLA [V1 V0 V2]
+	FMOVS F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVS 0(R4), F1
+	WORD $0x4e23cc01 // FMLA [V1 V0 V3]
+	FMOVS F1, 0(R4)
+	ADD R5<<0, R4, R4
+	FMOVS 0(R4), F1
+	WORD $0x4e24cc01 // FMLA [V1 V0 V4]
+	FMOVS F1, 0(R4)
+	ADD R5<<0, R4, R4
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R5<<2, R4, R4
-	ADD $-4, R6, R6
-	CMP $4, R6
-	BGE again1
-done2:
-	CMP $1, R6
-	BLT done6
-again5:
-	ADD $0, R4, R7
-	FMOVS 0(R2), F1
-	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
-	ADD R3<<0, R2, R2
-	MOVD y+64(FP), R8
-	MOVD cols+8(FP), R9
-	CMP $1, R9
+	CMP $1, R8
 	BLT done8
 again7:
-	FMOVS 0(R8), F2
-	FMOVS 0(R7), F3
-	WORD $0x4e22cc23 // FMLA [V3 V1 V2]
-	FMOVS F3, 0(R7)
-	ADD R0<<0, R7, R7
-	ADD R1<<0, R8, R8
-	ADD $-1, R9, R9
-	CMP $1, R9
-	BGE again7
-done8:
+	ADD $0, R6, R9
+	MOVD x+48(FP), R10
+	ADD R1<<0, R10, R10
+	VMOVI $0, V1.B16
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVS 0(R10), F2
+	FMOVS 0(R9), F3
+	WORD $0x4e22cc61 // FMLA [V1 V3 V2]
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	FMOVS 0(R4), F2
+	WORD $0x4e21cc02 // FMLA [V2 V0 V1]
+	FMOVS F2, 0(R4)
 	ADD R5<<0, R4, R4
-	ADD $-1, R6, R6
-	CMP $1, R6
-	BGE again5
-done6:
-	RET
-
-TEXT ·oneLanemultiplyNEONF32(SB), NOSPLIT, $0-40
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $2, R1
-	MOVD y+24(FP), R2
-	MOVD yStride+32(FP), R3
-	LSL $2, R3
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVS 0(R0), F0
-	FMOVS 0(R2), F1
-	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVS F0, 0(R2)
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	RET
-
-TEXT ·oneLanesubstituteNEONF32(SB), NOSPLIT, $0-48
-	MOVD n+0(FP), R0
-	MOVD l+8(FP), R1
-	MOVD rowStride+16(FP), R2
-	LSL $2, R2
-	MOVD colStride+24(FP), R3
-	LSL $2, R3
-	MOVD x+32(FP), R4
-	MOVD xStride+40(FP), R5
-	LSL $2, R5
-	CMP $1, R0
-	BLT done2
-again1:
-	FMOVS 0(R4), F0
-	FMOVS 0(R1), F1
-	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVS F0, 0(R4)
-	ADD R5<<0, R4, R4
-	ADD R2<<0, R1, R1
-	ADD $0, R1, R6
-	ADD $0, R4, R7
-	ADD $-1, R0, R8
-	CMP $1, R8
-	BLT done4
-again3:
-	FMOVS 0(R7), F1
-	FMOVS 0(R6), F2
-	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
-	FMOVS F1, 0(R7)
-	ADD R2<<0, R6, R6
-	ADD R5<<0, R7, R7
+	ADD R7<<0, R6, R6
 	ADD $-1, R8, R8
 	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanegerNEONF32(SB), NOSPLIT, $0-88
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	FMOVS alpha+64(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD colStride+40(FP), R2
+	LSL $2, R2
+	MOVD yStride+80(FP), R3
+	LSL $2, R3
+	MOVD x+48(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD xStride+56(FP), R5
+	LSL $2, R5
+	MOVD a+24(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD rowStride+32(FP), R7
+	LSL $2, R7
+	MOVD rows+8(FP), R8
+	CMP $4, R8
+	BLT done4
+again3:
+	ADD $0, R6, R9
+	ADD R7<<1, R7, R10
+	FMOVS 0(R4), F1
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x6e22dc02 // FMUL [V2 V0 V2]
+	ADD R5<<0, R4, R4
+	FMOVS 0(R4), F3
+	WORD $0x6e23dc03 // FMUL [V3 V0 V3]
+	ADD R5<<0, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x6e24dc04 // FMUL [V4 V0 V4]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R11
+	ADD R1<<0, R11, R11
+	MOVD cols+16(FP), R12
+	CMP $1, R12
+	BLT done6
+again5:
+	FMOVS 0(R11), F5
+	FMOVS 0(R9), F6
+	ADD R7<<0, R9, R13
+	FMOVS 0(R13), F7
+	ADD R7<<1, R9, R13
+	FMOVS 0(R13), F8
+	ADD R10<<0, R9, R13
+	FMOVS 0(R13), F9
+	WORD $0x4e25cc26 // FMLA [V6 V1 V5]
+	FMOVS F6, 0(R9)
+	WORD $0x4e25cc47 // FMLA [V7 V2 V5]
+	ADD R7<<0, R9, R13
+	FMOVS F7, 0(R13)
+	WORD $0x4e25cc68 // FMLA [V8 V3 V5]
+	ADD R7<<1, R9, R13
+	FMOVS F8, 0(R13)
+	WORD $0x4e25cc89 // FMLA [V9 V4 V5]
+	ADD R10<<0, R9, R13
+	FMOVS F9, 0(R13)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R11, R11
+	ADD $-1, R12, R12
+	CMP $1, R12
+	BGE again5
+done6:
+	ADD R7<<2, R6, R6
+	ADD $-4, R8, R8
+	CMP $4, R8
 	BGE again3
 done4:
-	ADD R3<<0, R1, R1
-	ADD $-1, R0, R0
-	CMP $1, R0
+	CMP $1, R8
+	BLT done8
+again7:
+	ADD $0, R6, R9
+	FMOVS 0(R4), F1
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	ADD R5<<0, R4, R4
+	MOVD y+72(FP), R10
+	ADD R1<<0, R10, R10
+	MOVD cols+16(FP), R11
+	CMP $1, R11
+	BLT done10
+again9:
+	FMOVS 0(R10), F2
+	FMOVS 0(R9), F3
+	WORD $0x4e22cc23 // FMLA [V3 V1 V2]
+	FMOVS F3, 0(R9)
+	ADD R2<<0, R9, R9
+	ADD R3<<0, R10, R10
+	ADD $-1, R11, R11
+	CMP $1, R11
+	BGE again9
+done10:
+	ADD R7<<0, R6, R6
+	ADD $-1, R8, R8
+	CMP $1, R8
+	BGE again7
+done8:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanemultiplyNEONF32(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $2, R3
+	MOVD y+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD yStride+40(FP), R5
+	LSL $2, R5
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVS 0(R2), F0
+	FMOVS 0(R4), F1
+	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
+	FMOVS F0, 0(R4)
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanenormalizeNEONF32(SB), NOSPLIT, $0-40
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD xStride+24(FP), R2
+	LSL $2, R2
+	VMOVI $0, V0.B16
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done4
+again3:
+	FMOVS 0(R3), F1
+	WORD $0x4e21cc20 // FMLA [V0 V1 V1]
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again3
+done4:
+	WORD $0x6ea1f800 // FSQRT [V0 V0]
+	MOVD length+32(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVS F0, 0(R3)
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V1.S4
+	WORD $0x6e20fc20 // FDIV [V0 V1 V0]
+	MOVD x+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD n+8(FP), R4
+	CMP $1, R4
+	BLT done6
+again5:
+	FMOVS 0(R3), F1
+	WORD $0x6e21dc01 // FMUL [V1 V0 V1]
+	FMOVS F1, 0(R3)
+	ADD R2<<0, R3, R3
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again5
+done6:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanesubstituteNEONF32(SB), NOSPLIT, $0-56
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD n+8(FP), R2
+	MOVD l+16(FP), R3
+	ADD R1<<0, R3, R3
+	MOVD rowStride+24(FP), R4
+	LSL $2, R4
+	MOVD colStride+32(FP), R5
+	LSL $2, R5
+	MOVD x+40(FP), R6
+	ADD R1<<0, R6, R6
+	MOVD xStride+48(FP), R7
+	LSL $2, R7
+	CMP $1, R2
+	BLT done4
+again3:
+	FMOVS 0(R6), F0
+	FMOVS 0(R3), F1
+	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
+	FMOVS F0, 0(R6)
+	ADD R7<<0, R6, R6
+	ADD R4<<0, R3, R3
+	ADD $0, R3, R8
+	ADD $0, R6, R9
+	ADD $-1, R2, R10
+	CMP $1, R10
+	BLT done6
+again5:
+	FMOVS 0(R9), F1
+	FMOVS 0(R8), F2
+	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
+	FMOVS F1, 0(R9)
+	ADD R4<<0, R8, R8
+	ADD R7<<0, R9, R9
+	ADD $-1, R10, R10
+	CMP $1, R10
+	BGE again5
+done6:
+	ADD R5<<0, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE again3
+done4:
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanereflectorNEONF32(SB), NOSPLIT, $0-48
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD head+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVS 0(R2), F1
+	MOVD squares+16(FP), R3
+	ADD R1<<0, R3, R3
+	FMOVS 0(R3), F2
+	WORD $0x6e21dc23 // FMUL [V3 V1 V1]
+	WORD $0x4e22d463 // FADD [V3 V3 V2]
+	WORD $0x6ea1f863 // FSQRT [V3 V3]
+	WORD $0x4ea3d404 // FSUB [V4 V0 V3]
+	WORD $0x6ea1e405 // FCMGT [V5 V0 V1]
+	VBSL V4.B16, V3.B16, V5.B16
+	MOVD $0x8800000, R3 // 7.703719777548943e-34
+	VDUP R3, V3.S4
+	MOVD beta+24(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ea2e464 // FCMGT [V4 V3 V2]
+	VBSL V5.B16, V1.B16, V4.B16
+	FMOVS F4, 0(R3)
+	WORD $0x4ea1d4a4 // FSUB [V4 V5 V1]
+	WORD $0x6e25fc84 // FDIV [V4 V4 V5]
+	MOVD tau+32(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ea2e466 // FCMGT [V6 V3 V2]
+	VBSL V4.B16, V0.B16, V6.B16
+	FMOVS F6, 0(R3)
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V4.S4
+	WORD $0x4ea5d421 // FSUB [V1 V1 V5]
+	WORD $0x6e21fc81 // FDIV [V1 V4 V1]
+	MOVD factor+40(FP), R3
+	ADD R1<<0, R3, R3
+	WORD $0x6ea2e462 // FCMGT [V2 V3 V2]
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVS F2, 0(R3)
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V0.S4
+	FMOVS F0, 0(R2)
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLanepivotNEONF32(SB), NOSPLIT, $0-64
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD x+16(FP), R2
+	ADD R1<<0, R2, R2
+	MOVD xStride+24(FP), R3
+	LSL $2, R3
+	MOVD floors+32(FP), R4
+	ADD R1<<0, R4, R4
+	MOVD floorStride+40(FP), R5
+	LSL $2, R5
+	VMOVI $0, V0.B16
+	MOVD $0x3f800000, R6 // 1
+	VDUP R6, V1.S4
+	MOVD $0x80000000, R6 // -0
+	VDUP R6, V2.S4
+	VMOVI $0, V3.B16
+	MOVD $0xbf800000, R6 // -1
+	VDUP R6, V4.S4
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD n+8(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	FMOVS 0(R2), F7
+	WORD $0x4e621ce7 // BIC [V7 V7 V2]
+	FMOVS 0(R4), F8
+	WORD $0x6ea8e4e8 // FCMGT [V8 V7 V8]
+	VBSL V0.B16, V7.B16, V8.B16
+	WORD $0x4ea8d4e7 // FSUB [V7 V7 V8]
+	WORD $0x4e27d4c7 // FADD [V7 V6 V7]
+	VMOV V7.B16, V6.B16
+	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
+	VBSL V4.B16, V3.B16, V7.B16
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
+	VBSL V5.B16, V8.B16, V7.B16
+	VMOV V7.B16, V5.B16
+	WORD $0x4e21d467 // FADD [V7 V3 V1]
+	VMOV V7.B16, V3.B16
+	ADD R3<<0, R2, R2
+	ADD R5<<0, R4, R4
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	MOVD place+48(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVS F4, 0(R2)
+	MOVD under+56(FP), R2
+	ADD R1<<0, R2, R2
+	FMOVS F6, 0(R2)
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
+	BGE again1
+done2:
+	RET
+
+TEXT ·oneLaneinverseRootNEONF32(SB), NOSPLIT, $0-16
+	MOVD lanes+0(FP), R0
+	ADD $3, R0, R0
+	MOVD ZR, R1
+	CMP $4, R0
+	BLT done2
+again1:
+	MOVD x+8(FP), R2
+	ADD R1<<0, R2, R2
+	VMOVI $0, V0.B16
+	FMOVS 0(R2), F1
+	MOVD $0x3f800000, R3 // 1
+	VDUP R3, V2.S4
+	WORD $0x6ea1f823 // FSQRT [V3 V1]
+	WORD $0x6e23fc42 // FDIV [V2 V2 V3]
+	WORD $0x6ea0e421 // FCMGT [V1 V1 V0]
+	VBSL V0.B16, V2.B16, V1.B16
+	FMOVS F1, 0(R2)
+	ADD $16, R1, R1
+	ADD $-4, R0, R0
+	CMP $4, R0
 	BGE again1
 done2:
 	RET
@@ -16673,105 +17372,6 @@ done2:
 	FMOVS F5, 0(R2)
 	ADD R3<<0, R2, R0
 	FMOVS F6, 0(R0)
-	RET
-
-TEXT ·oneLanereflectorNEONF32(SB), NOSPLIT, $0-40
-	MOVD head+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVS 0(R0), F1
-	MOVD squares+8(FP), R1
-	FMOVS 0(R1), F2
-	WORD $0x6e21dc23 // FMUL [V3 V1 V1]
-	WORD $0x4e22d463 // FADD [V3 V3 V2]
-	WORD $0x6ea1f863 // FSQRT [V3 V3]
-	WORD $0x4ea3d404 // FSUB [V4 V0 V3]
-	WORD $0x6ea1e405 // FCMGT [V5 V0 V1]
-	VBSL V4.B16, V3.B16, V5.B16
-	MOVD $0x8800000, R1 // 7.703719777548943e-34
-	VDUP R1, V3.S4
-	MOVD beta+16(FP), R1
-	WORD $0x6ea2e464 // FCMGT [V4 V3 V2]
-	VBSL V5.B16, V1.B16, V4.B16
-	FMOVS F4, 0(R1)
-	WORD $0x4ea1d4a4 // FSUB [V4 V5 V1]
-	WORD $0x6e25fc84 // FDIV [V4 V4 V5]
-	MOVD tau+24(FP), R1
-	WORD $0x6ea2e466 // FCMGT [V6 V3 V2]
-	VBSL V4.B16, V0.B16, V6.B16
-	FMOVS F6, 0(R1)
-	MOVD $0x3f800000, R1 // 1
-	VDUP R1, V4.S4
-	WORD $0x4ea5d421 // FSUB [V1 V1 V5]
-	WORD $0x6e21fc81 // FDIV [V1 V4 V1]
-	MOVD factor+32(FP), R1
-	WORD $0x6ea2e462 // FCMGT [V2 V3 V2]
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVS F2, 0(R1)
-	MOVD $0x3f800000, R1 // 1
-	VDUP R1, V0.S4
-	FMOVS F0, 0(R0)
-	RET
-
-TEXT ·oneLanepivotNEONF32(SB), NOSPLIT, $0-56
-	MOVD x+8(FP), R0
-	MOVD xStride+16(FP), R1
-	LSL $2, R1
-	MOVD floors+24(FP), R2
-	MOVD floorStride+32(FP), R3
-	LSL $2, R3
-	VMOVI $0, V0.B16
-	MOVD $0x3f800000, R4 // 1
-	VDUP R4, V1.S4
-	MOVD $0x80000000, R4 // -0
-	VDUP R4, V2.S4
-	VMOVI $0, V3.B16
-	MOVD $0xbf800000, R4 // -1
-	VDUP R4, V4.S4
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	MOVD n+0(FP), R4
-	CMP $1, R4
-	BLT done2
-again1:
-	FMOVS 0(R0), F7
-	WORD $0x4e621ce7 // BIC [V7 V7 V2]
-	FMOVS 0(R2), F8
-	WORD $0x6ea8e4e8 // FCMGT [V8 V7 V8]
-	VBSL V0.B16, V7.B16, V8.B16
-	WORD $0x4ea8d4e7 // FSUB [V7 V7 V8]
-	WORD $0x4e27d4c7 // FADD [V7 V6 V7]
-	VMOV V7.B16, V6.B16
-	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
-	VBSL V4.B16, V3.B16, V7.B16
-	VMOV V7.B16, V4.B16
-	WORD $0x6ea5e507 // FCMGT [V7 V8 V5]
-	VBSL V5.B16, V8.B16, V7.B16
-	VMOV V7.B16, V5.B16
-	WORD $0x4e21d467 // FADD [V7 V3 V1]
-	VMOV V7.B16, V3.B16
-	ADD R1<<0, R0, R0
-	ADD R3<<0, R2, R2
-	ADD $-1, R4, R4
-	CMP $1, R4
-	BGE again1
-done2:
-	MOVD place+40(FP), R0
-	FMOVS F4, 0(R0)
-	MOVD under+48(FP), R0
-	FMOVS F6, 0(R0)
-	RET
-
-TEXT ·oneLaneinverseRootNEONF32(SB), NOSPLIT, $0-8
-	MOVD x+0(FP), R0
-	VMOVI $0, V0.B16
-	FMOVS 0(R0), F1
-	MOVD $0x3f800000, R1 // 1
-	VDUP R1, V2.S4
-	WORD $0x6ea1f823 // FSQRT [V3 V1]
-	WORD $0x6e23fc42 // FDIV [V2 V2 V3]
-	WORD $0x6ea0e421 // FCMGT [V1 V1 V0]
-	VBSL V0.B16, V2.B16, V1.B16
-	FMOVS F1, 0(R0)
 	RET
 
 TEXT ·oneLanerotateNEONF32(SB), NOSPLIT, $0-56

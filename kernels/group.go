@@ -58,27 +58,36 @@ type group[T Float] struct {
 	copies []T
 }
 
-// newGroup chooses the width for members that take the given entries each. Tiny ones share
-// the bookkeeping among several vectors. One or two would leave most of a vector empty.
-func newGroup[T Float](members, entries int) group[T] {
-	const groupBytes = 64 << 10
+// newGroup chooses the width for members that take the given entries each. As many vectors as fit in L2 share
+// the bookkeeping, which for one would take longer than its arithmetic. One or two members would leave it nearly empty.
+func newGroup[T Float](members, entries, threads int) group[T] {
+	const groupBytes = 256 << 10
 	micro := microFor[T]()
 	if members <= 2 {
 		return group[T]{micro: micro, lanes: &micro.oneLane, width: 1}
 	}
 	vector := micro.lanes.width
-	width := min(groupBytes/(entries*sizeOf[T]()), mostLanes, roundUp(members, vector))
-	return group[T]{micro: micro, lanes: &micro.lanes, width: max(width/vector, 1) * vector}
+	widest := max(min(groupBytes/(entries*sizeOf[T]()), mostLanes)/vector, 1) * vector
+	groups := roundUp(ceilDiv(members, widest), threads)
+	return group[T]{micro: micro, lanes: &micro.lanes, width: roundUp(ceilDiv(members, groups), vector)}
 }
 
-// eachGroup calls solve on the members [lo, hi) of every group in a batch. A group
-// may take the given entries for each lane, and costs about that much work for each member.
-func eachGroup[T Float](team *Team, members, entries, work int, solve func(g *group[T], lo, hi int)) {
+// A memberCost is what one member takes.
+type memberCost struct {
+	entries int // of a group's memory
+	reserve int // further entries, which only a few groups use
+	work    int // about so many multiply-adds
+}
+
+// eachGroup calls solve on the members [lo, hi) of every group in a batch.
+func eachGroup[T Float](team *Team, members int, cost memberCost, solve func(g *group[T], lo, hi int)) {
 	const workPerTask = 1 << 17
-	empty := newGroup[T](members, entries)
-	team.Ranges(members, roundUp(ceilDiv(workPerTask, work), empty.width), func(first, last int) {
+	const reserveShare = 8
+	threads := min(team.available(), ceilDiv(members*cost.work, workPerTask))
+	empty := newGroup[T](members, cost.entries+cost.reserve/reserveShare, threads)
+	team.Ranges(members, roundUp(ceilDiv(workPerTask, cost.work), empty.width), func(first, last int) {
 		g := empty
-		size := (entries + 2) * g.width
+		size := (cost.entries + cost.reserve + 2) * g.width
 		scratch := NewScratch[T](size + 2*longestAlone)
 		defer scratch.Release()
 		if g.width < g.micro.lanes.width {
@@ -159,11 +168,23 @@ func interleave[T, S Float](g *group[T], src Batch[S]) laneMatrix[T] {
 	if g.count < g.width {
 		clear(dst.data)
 	}
+	interleaveInto(g, dst, src)
+	return dst
+}
+
+// interleaveInto sets the lanes of dst that are in use to the members of src.
+func interleaveInto[T, S Float](g *group[T], dst laneMatrix[T], src Batch[S]) {
+	if g.width == 1 {
+		Copy(nil, dst.lane(0), src.Matrix)
+		return
+	}
+	if src.liesByColumns() {
+		dst, src = dst.t(), src.Transposed()
+	}
 	count, length := runs(src, dst)
 	for i := range count {
-		copyBlock(g.micro, RowMajor(dst.entry(i, 0), length, g.count, g.width), src.across(i, length).T())
+		copyBlock(g.micro, RowMajor(dst.entry(i, 0), length, g.count, dst.colStride), src.across(i, length).T())
 	}
-	return dst
 }
 
 // interleaveByRows does so in a row-major matrix, and may take twice its room.
@@ -184,6 +205,10 @@ func zerosLike[T, S Float](g *group[T], b Batch[S]) laneMatrix[T] {
 
 // deinterleave sets each member of dst to its lane of src.
 func deinterleave[T, S Float](dst Batch[S], src laneMatrix[T]) {
+	if dst.Count == 1 {
+		Copy(nil, dst.Matrix, src.lane(0))
+		return
+	}
 	if dst.liesByColumns() {
 		dst, src = dst.Transposed(), src.t()
 	}

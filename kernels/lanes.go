@@ -10,18 +10,34 @@ const (
 	// mostVectorLanes is the width of the widest vector, in float32.
 	mostVectorLanes = 16
 	// mostLanes is the most members in a group, whose entries may be several vectors long.
-	mostLanes = 64
+	mostLanes = 256
 )
 
 // laneKernels are micro-kernels whose every entry is a vector. Strides count elements.
 type laneKernels[T Float] struct {
 	width int // the lanes in a vector
+
+	// These take as many vectors of each entry as cover the given lanes.
+
 	// gemv adds alpha·A·x to y, and ger adds alpha·x·yᵀ to A.
-	gemv, ger func(rows, cols int, a *T, rowStride, colStride int, x *T, xStride int, alpha T, y *T, yStride int)
+	gemv, ger func(lanes, rows, cols int, a *T, rowStride, colStride int, x *T, xStride int, alpha T, y *T, yStride int)
 	// multiply multiplies y by x, entry by entry.
-	multiply func(n int, x *T, xStride int, y *T, yStride int)
+	multiply func(lanes, n int, x *T, xStride int, y *T, yStride int)
+	// normalize divides x by its length, which it stores.
+	normalize func(lanes, n int, x *T, xStride int, length *T)
 	// substitute solves L·y = x in place. L is lower triangular, with reciprocals on its diagonal.
-	substitute func(n int, l *T, rowStride, colStride int, x *T, xStride int)
+	substitute func(lanes, n int, l *T, rowStride, colStride int, x *T, xStride int)
+	// reflector takes x's head, which it sets to 1, and the squares of its tail. With the tail times factor,
+	// that is the v for which (I − τvvᵀ)·x = β·e₁. τ is 0 if x is such a vector already.
+	reflector func(lanes int, head, squares, beta, tau, factor *T)
+	// pivot finds the place of the first entry of the greatest magnitude, among those that exceed their floors,
+	// or −1. under is the sum of the magnitudes of the others.
+	pivot func(lanes, n int, x *T, xStride int, floors *T, floorStride int, place, under *T)
+	// inverseRoot replaces x by 1/√x, or by 0 unless x > 0.
+	inverseRoot func(lanes int, x *T)
+
+	// These take one vector.
+
 	// chase runs n steps of a Golub–Kahan sweep on the bidiagonal with d on the diagonal
 	// and e[i+1] beside d[i]. Its steps count from from. A lane joins at step start, with
 	// first as the shifted entry. Each step writes four turns: (c, s) from the right, and then from the left.
@@ -33,14 +49,6 @@ type laneKernels[T Float] struct {
 	// slopes replaces two shifts x by the derivative of log det(BᵀB − x·I). The bidiagonal B has n rows, and
 	// the squares of its entries are q on the diagonal and e beside it.
 	slopes func(n int, q, e, shifts *T, stride int)
-	// reflector takes x's head, which it sets to 1, and the squares of its tail. With the tail times factor,
-	// that is the v for which (I − τvvᵀ)·x = β·e₁. τ is 0 if x is such a vector already.
-	reflector func(head, squares, beta, tau, factor *T)
-	// pivot finds the place of the first entry of the greatest magnitude, among those that exceed their floors,
-	// or −1. under is the sum of the magnitudes of the others.
-	pivot func(n int, x *T, xStride int, floors *T, floorStride int, place, under *T)
-	// inverseRoot replaces x by 1/√x, or by 0 unless x > 0.
-	inverseRoot func(x *T)
 	// rotate applies the first (c, s) of every four turns to columns (0, 1) … (n−1, n) of A.
 	rotate func(rows, n int, a *T, rowStride, colStride int, turns *T, stride int)
 }
@@ -147,15 +155,15 @@ func (g *group[T]) copyVector(dst, src laneVector[T]) {
 	g.micro.block.copy(min(dst.length, src.length), g.width, &src.data[src.origin], src.stride, &dst.data[dst.origin], dst.stride)
 }
 
-// addProduct adds alpha·A·x to y, where alpha is ±1. Here and below, k is the first lane of each vector.
+// addProduct adds alpha·A·x to y, where alpha is ±1.
 func (g *group[T]) addProduct(alpha T, a laneMatrix[T], x, y laneVector[T]) {
 	if g.runsAlong(a.rows, a.rowStride, a.cols) {
 		g.addProductAlone(alpha, a, x, y)
 		return
 	}
-	for k := 0; k < g.count && a.rows > 0 && a.cols > 0; k += g.lanes.width {
-		g.lanes.gemv(a.rows, a.cols, &a.data[a.origin+k], a.rowStride, a.colStride,
-			&x.data[x.origin+k], x.stride, alpha, &y.data[y.origin+k], y.stride)
+	if a.rows > 0 && a.cols > 0 {
+		g.lanes.gemv(g.count, a.rows, a.cols, &a.data[a.origin], a.rowStride, a.colStride,
+			&x.data[x.origin], x.stride, alpha, &y.data[y.origin], y.stride)
 	}
 }
 
@@ -168,17 +176,17 @@ func (g *group[T]) subtractOuter(x, y laneVector[T], a laneMatrix[T]) {
 		g.subtractOuterAlone(x, y, a)
 		return
 	}
-	for k := 0; k < g.count && a.rows > 0 && a.cols > 0; k += g.lanes.width {
-		g.lanes.ger(a.rows, a.cols, &a.data[a.origin+k], a.rowStride, a.colStride,
-			&x.data[x.origin+k], x.stride, -1, &y.data[y.origin+k], y.stride)
+	if a.rows > 0 && a.cols > 0 {
+		g.lanes.ger(g.count, a.rows, a.cols, &a.data[a.origin], a.rowStride, a.colStride,
+			&x.data[x.origin], x.stride, -1, &y.data[y.origin], y.stride)
 	}
 }
 
 // addSquares adds |x|² to sum.
 func (g *group[T]) addSquares(sum []T, x laneVector[T]) {
-	for k := 0; k < g.count && x.length > 0; k += g.lanes.width {
-		first := &x.data[x.origin+k]
-		g.lanes.gemv(1, x.length, first, 0, x.stride, first, x.stride, 1, &sum[k], 0)
+	if x.length > 0 {
+		first := &x.data[x.origin]
+		g.lanes.gemv(g.count, 1, x.length, first, 0, x.stride, first, x.stride, 1, &sum[0], 0)
 	}
 }
 
@@ -189,8 +197,8 @@ func (g *group[T]) addColumnSquares(sums laneVector[T], a laneMatrix[T]) {
 
 // multiply multiplies y by x, entry by entry.
 func (g *group[T]) multiply(x, y laneVector[T]) {
-	for k := 0; k < g.count && y.length > 0; k += g.lanes.width {
-		g.lanes.multiply(y.length, &x.data[x.origin+k], x.stride, &y.data[y.origin+k], y.stride)
+	if y.length > 0 {
+		g.lanes.multiply(g.count, y.length, &x.data[x.origin], x.stride, &y.data[y.origin], y.stride)
 	}
 }
 
@@ -205,9 +213,7 @@ func (g *group[T]) scale(x laneVector[T], factors []T) {
 
 // solveLower overwrites x with L⁻¹x, and solveUpper with U⁻¹x. Their diagonals hold reciprocals.
 func (g *group[T]) solveLower(l laneMatrix[T], x laneVector[T]) {
-	for k := 0; k < g.count; k += g.lanes.width {
-		g.lanes.substitute(x.length, &l.data[l.origin+k], l.rowStride, l.colStride, &x.data[x.origin+k], x.stride)
-	}
+	g.lanes.substitute(g.count, x.length, &l.data[l.origin], l.rowStride, l.colStride, &x.data[x.origin], x.stride)
 }
 
 func (g *group[T]) solveUpper(u laneMatrix[T], x laneVector[T]) {
@@ -223,7 +229,6 @@ func (g *group[T]) findLargest(largest []T, x laneVector[T]) {
 
 // findPivots is the lane kernel pivot.
 func (g *group[T]) findPivots(x, floors laneVector[T], places, under []T) {
-	for k := 0; k < g.count; k += g.lanes.width {
-		g.lanes.pivot(x.length, &x.data[x.origin+k], x.stride, &floors.data[floors.origin+k], floors.stride, &places[k], &under[k])
-	}
+	g.lanes.pivot(g.count, x.length, &x.data[x.origin], x.stride, &floors.data[floors.origin], floors.stride,
+		&places[0], &under[0])
 }

@@ -24,15 +24,15 @@ func (x laneVector[T]) contiguous(room []T) []T {
 
 // addProductAlone is addProduct for a column-major A.
 func (g *group[T]) addProductAlone(alpha T, a laneMatrix[T], x, y laneVector[T]) {
-	factors, sums := x.slice(0, a.cols).contiguous(g.copies), g.copies[longestAlone:][:a.rows]
-	clear(sums)
-	g.micro.axpys(a.cols, a.rows, &a.data[a.origin], a.colStride, &factors[0], 1, &sums[0])
 	if y.stride == 1 {
-		g.micro.axpy(alpha, sums, y.data[y.origin:][:a.rows])
+		g.micro.shortRows(1, a.rows, a.cols, &x.data[x.origin], 0, x.stride, &a.data[a.origin], a.colStride,
+			&y.data[y.origin], 0, alpha, 1)
 		return
 	}
+	sums := g.copies[:a.rows]
+	g.micro.shortRows(1, a.rows, a.cols, &x.data[x.origin], 0, x.stride, &a.data[a.origin], a.colStride, &sums[0], 0, alpha, 0)
 	for i, sum := range sums {
-		y.data[y.origin+i*y.stride] += alpha * sum
+		y.data[y.origin+i*y.stride] += sum
 	}
 }
 
@@ -45,25 +45,31 @@ func (g *group[T]) subtractOuterAlone(x, y laneVector[T], a laneMatrix[T]) {
 // solveGramAlone is solveLower and then solveUpper on all columns of the column-major X. The column-major
 // factors hold L and Lᵀ.
 func (g *group[T]) solveGramAlone(factors, x laneMatrix[T]) {
-	n, unknowns := x.rows, g.copies[:x.cols]
-	// eliminate finds row j of X, and takes it from so many rows from first on.
-	eliminate := func(j, first, count int) {
-		reciprocal := factors.data[factors.index(j, j)]
-		for k := range unknowns {
-			entry := &x.data[x.index(j, k)]
-			*entry *= reciprocal
-			unknowns[k] = *entry
-		}
-		if count > 0 {
-			rest, column := &x.data[x.index(first, 0)], &factors.data[factors.index(first, j)]
-			g.micro.ger(x.cols, count, rest, x.colStride, &unknowns[0], -1, column)
+	const block = 8
+	n, l, stride := x.rows, factors.data[factors.origin:], factors.colStride
+	// Each block of unknowns is found singly, and then taken from all that remain.
+	for lo := 0; lo < n; lo += block {
+		hi := min(lo+block, n)
+		for j := range x.cols {
+			column := x.data[x.origin+j*x.colStride:]
+			g.lanes.substitute(1, hi-lo, &l[lo*stride+lo], 1, stride, &column[lo], 1)
+			if hi < n {
+				g.micro.axpys(hi-lo, n-hi, &l[lo*stride+hi], stride, &column[lo], -1, &column[hi])
+			}
 		}
 	}
-	for j := range n {
-		eliminate(j, j+1, n-j-1)
-	}
-	for j := n - 1; j >= 0; j-- {
-		eliminate(j, 0, j)
+	for hi := n; hi > 0; hi -= block {
+		lo, last := max(hi-block, 0), hi-1
+		for j := range x.cols {
+			column, backwards := x.data[x.origin+j*x.colStride:], g.copies[:hi-lo]
+			g.lanes.substitute(1, hi-lo, &l[last*stride+last], -1, -stride, &column[last], -1)
+			for i := range backwards {
+				backwards[i] = column[last-i]
+			}
+			if lo > 0 {
+				g.micro.axpys(hi-lo, lo, &l[last*stride], -stride, &backwards[0], -1, &column[0])
+			}
+		}
 	}
 }
 

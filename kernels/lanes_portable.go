@@ -13,6 +13,7 @@ func portableLanes[T Float]() laneKernels[T] {
 		gemv:        laneGemvPortable[T],
 		ger:         laneGerPortable[T],
 		multiply:    laneMultiplyPortable[T],
+		normalize:   laneNormalizePortable[T],
 		substitute:  laneSubstitutePortable[T],
 		chase:       chasePortable[T],
 		plan:        planPortable[T],
@@ -28,40 +29,62 @@ func portableLanes[T Float]() laneKernels[T] {
 func offset[T Float](x *T, i int) *T { return (*T)(unsafe.Add(unsafe.Pointer(x), i*sizeOf[T]())) }
 
 func laneGemvPortable[T Float](
-	rows, cols int, a *T, rowStride, colStride int, x *T, xStride int, alpha T, y *T, yStride int,
+	lanes, rows, cols int, a *T, rowStride, colStride int, x *T, xStride int, alpha T, y *T, yStride int,
 ) {
-	for i := range rows {
-		var sum T
-		for j := range cols {
-			sum += *offset(a, i*rowStride+j*colStride) * *offset(x, j*xStride)
+	for k := range lanes {
+		for i := range rows {
+			var sum T
+			for j := range cols {
+				sum += *offset(a, i*rowStride+j*colStride+k) * *offset(x, j*xStride+k)
+			}
+			*offset(y, i*yStride+k) += alpha * sum
 		}
-		*offset(y, i*yStride) += alpha * sum
 	}
 }
 
 func laneGerPortable[T Float](
-	rows, cols int, a *T, rowStride, colStride int, x *T, xStride int, alpha T, y *T, yStride int,
+	lanes, rows, cols int, a *T, rowStride, colStride int, x *T, xStride int, alpha T, y *T, yStride int,
 ) {
-	for i := range rows {
-		weight := alpha * *offset(x, i*xStride)
-		for j := range cols {
-			*offset(a, i*rowStride+j*colStride) += weight * *offset(y, j*yStride)
+	for k := range lanes {
+		for i := range rows {
+			weight := alpha * *offset(x, i*xStride+k)
+			for j := range cols {
+				*offset(a, i*rowStride+j*colStride+k) += weight * *offset(y, j*yStride+k)
+			}
 		}
 	}
 }
 
-func laneMultiplyPortable[T Float](n int, x *T, xStride int, y *T, yStride int) {
+func laneMultiplyPortable[T Float](lanes, n int, x *T, xStride int, y *T, yStride int) {
 	for i := range n {
-		*offset(y, i*yStride) *= *offset(x, i*xStride)
+		for k := range lanes {
+			*offset(y, i*yStride+k) *= *offset(x, i*xStride+k)
+		}
 	}
 }
 
-func laneSubstitutePortable[T Float](n int, l *T, rowStride, colStride int, x *T, xStride int) {
-	for j := range n {
-		unknown := offset(x, j*xStride)
-		*unknown *= *offset(l, j*(rowStride+colStride))
-		for i := j + 1; i < n; i++ {
-			*offset(x, i*xStride) -= *offset(l, i*rowStride+j*colStride) * *unknown
+func laneNormalizePortable[T Float](lanes, n int, x *T, xStride int, length *T) {
+	for k := range lanes {
+		var squares T
+		for i := range n {
+			squares += square(*offset(x, i*xStride+k))
+		}
+		root := T(math.Sqrt(float64(squares)))
+		*offset(length, k) = root
+		for i := range n {
+			*offset(x, i*xStride+k) *= 1 / root
+		}
+	}
+}
+
+func laneSubstitutePortable[T Float](lanes, n int, l *T, rowStride, colStride int, x *T, xStride int) {
+	for k := range lanes {
+		for j := range n {
+			unknown := offset(x, j*xStride+k)
+			*unknown *= *offset(l, j*(rowStride+colStride)+k)
+			for i := j + 1; i < n; i++ {
+				*offset(x, i*xStride+k) -= *offset(l, i*rowStride+j*colStride+k) * *unknown
+			}
 		}
 	}
 }
@@ -158,37 +181,47 @@ func slopesPortable[T Float](n int, q, e, shifts *T, stride int) {
 	}
 }
 
-func laneReflectorPortable[T Float](head, squares, beta, tau, factor *T) {
-	first := *head
-	*head, *beta, *tau, *factor = 1, first, 0, 0
-	if float64(*squares) < negligibleSquare[T]() {
-		return
+func laneReflectorPortable[T Float](lanes int, head, squares, beta, tau, factor *T) {
+	for k := range lanes {
+		*offset(beta, k), *offset(tau, k), *offset(factor, k) = reflectorOf(*offset(head, k), *offset(squares, k))
+		*offset(head, k) = 1
 	}
-	*beta = T(math.Sqrt(float64(first*first + *squares)))
-	if first >= 0 {
-		*beta = -*beta
-	}
-	*tau, *factor = (*beta-first) / *beta, 1/(first-*beta)
 }
 
-func lanePivotPortable[T Float](n int, x *T, xStride int, floors *T, floorStride int, place, under *T) {
-	var largest T
-	*place, *under = -1, 0
-	for i := range n {
-		switch size := T(math.Abs(float64(*offset(x, i*xStride)))); {
-		case size <= *offset(floors, i*floorStride):
-			*under += size
-		case size > largest:
-			*place, largest = T(i), size
+func reflectorOf[T Float](head, squares T) (beta, tau, factor T) {
+	if float64(squares) < negligibleSquare[T]() {
+		return head, 0, 0
+	}
+	beta = T(math.Sqrt(float64(head*head + squares)))
+	if head >= 0 {
+		beta = -beta
+	}
+	return beta, (beta - head) / beta, 1 / (head - beta)
+}
+
+func lanePivotPortable[T Float](lanes, n int, x *T, xStride int, floors *T, floorStride int, places, under *T) {
+	for k := range lanes {
+		var largest, others T
+		place := -1
+		for i := range n {
+			switch size := T(math.Abs(float64(*offset(x, i*xStride+k)))); {
+			case size <= *offset(floors, i*floorStride+k):
+				others += size
+			case size > largest:
+				place, largest = i, size
+			}
 		}
+		*offset(places, k), *offset(under, k) = T(place), others
 	}
 }
 
-func inverseRootPortable[T Float](x *T) {
-	if *x > 0 {
-		*x = T(1 / math.Sqrt(float64(*x)))
-	} else {
-		*x = 0
+func inverseRootPortable[T Float](lanes int, x *T) {
+	for k := range lanes {
+		if entry := offset(x, k); *entry > 0 {
+			*entry = T(1 / math.Sqrt(float64(*entry)))
+		} else {
+			*entry = 0
+		}
 	}
 }
 

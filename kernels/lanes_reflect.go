@@ -10,9 +10,7 @@ func (g *group[T]) makeSplitReflector(head []T, tail laneVector[T], beta, tau []
 	squares, factors := g.spare[:g.width], g.spare[g.width:]
 	clear(squares)
 	g.addSquares(squares, tail)
-	for k := 0; k < g.count; k += g.lanes.width {
-		g.lanes.reflector(&head[k], &squares[k], &beta[k], &tau[k], &factors[k])
-	}
+	g.lanes.reflector(g.count, &head[0], &squares[0], &beta[0], &tau[0], &factors[0])
 	g.scale(tail, factors)
 }
 

@@ -5,11 +5,13 @@ import "math"
 // interleaves reports whether the products of an m×n A, m ≥ n, with k targets run across
 // lanes. Those of a larger one fill whole vectors by themselves, and sum in shorter runs.
 func interleaves(m, n, k int, tall bool) bool {
-	longest := 512
-	if !tall { // the rows of the A that was given, and of its X, are already long
-		longest = 256
+	const longest, mostEntries, mostWork = 512, 1600, 20000
+	const shortRow, longestRow, mostWideEntries = 48, 256, 640
+	entries := m * max(n, k)
+	if !tall && m > shortRow { // the rows of the A that was given, and of its X, are already long
+		return m <= longestRow && entries <= mostWideEntries
 	}
-	return m <= longest && m*max(n, k) <= 1600 && m*n*n <= 20000
+	return m <= longest && entries <= mostEntries && m*n*n <= mostWork
 }
 
 // A design holds the A, B and X of a group, and does the work of [laneRidge] that needs them.
@@ -17,8 +19,8 @@ func interleaves(m, n, k int, tall bool) bool {
 type design[T Float] interface {
 	// Advance adds Y to X, or AᵀY unless A is tall.
 	Advance(y laneMatrix[T])
-	// Residual turns the zeros of r into Aᵀ(B − A·X), or B − A·X unless A is tall.
-	Residual(r laneMatrix[T])
+	// Residual turns the zeros of r into Aᵀ(B − A·X), or B − A·X unless A is tall, in at least the lanes that are wanted.
+	Residual(r laneMatrix[T], wanted []T)
 	// MeasureMisfits sets the Misfit of the lanes that are wanted.
 	MeasureMisfits(estimates []RidgeEstimate, wanted []T)
 }
@@ -39,35 +41,34 @@ func (e *RidgeEstimate) addTarget(entry float64) {
 	}
 }
 
-// addTargetByLength bounds that entry by the column's sum of squares, which is quicker to find.
-// It reports false, and does nothing, unless the bounds are far from the limits of any precision.
-func (e *RidgeEstimate) addTargetByLength(squares float64, rows int) bool {
-	const limit = 0x1p36
-	meanSquare := squares / float64(rows)
-	if !(squares <= limit && meanSquare >= 1/limit) {
+// boundTargets takes in bounds on the squares of all such entries, which are quicker to find. It reports
+// false, and does nothing, unless they are far from the limits of any precision.
+func (e *RidgeEstimate) boundTargets(below, above float64) bool {
+	const limit = 0x1p18
+	if !(below >= 1/(limit*limit) && above <= limit*limit) {
 		return false
 	}
-	e.addTarget(math.Sqrt(squares))
-	e.addTarget(math.Sqrt(meanSquare))
+	e.LeastTarget, e.LargestTarget = 1/limit, limit
 	return true
 }
 
 // A laneDesign has its members interleaved.
-type laneDesign[T Float] struct {
+type laneDesign[T, S Float] struct {
 	*group[T]
+	given         ridgeMembers[S]
 	tall          bool
 	a, b, x, rest laneMatrix[T]
-	one           laneVector[T] // a single entry
 }
 
-func newLaneDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T]) laneDesign[T] {
-	d := laneDesign[T]{group: g, tall: p.tall(), a: interleave(g, p.a), x: zerosLike(g, p.x)}
-	d.one = g.identity(1, 1).column(0, 0)
-	if p.b.present() {
-		d.b = interleave(g, p.b)
-	} else {
-		d.b = g.identity(p.a.Rows, p.a.Rows)
+func newLaneDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T], estimates []RidgeEstimate,
+) laneDesign[T, S] {
+	d := laneDesign[T, S]{group: g, given: p, tall: p.tall(), x: zerosLike(g, p.x)}
+	if p.sumsWhereTheyLie() {
+		sumEachMember(g, p, gram, right)
+		boundTargets(g, p.b, gram, right, estimates)
+		return d
 	}
+	d.loadData()
 	long := d.a.t()
 	if d.tall {
 		long = d.a
@@ -77,10 +78,24 @@ func newLaneDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneM
 	}
 	g.mirrorLower(gram)
 	d.project(right, d.b)
+	d.measureTargets(estimates)
 	return d
 }
 
-func (d *laneDesign[T]) measureTargets(estimates []RidgeEstimate) {
+// loadData interleaves A and B, which long members need only for refinement.
+func (d *laneDesign[T, S]) loadData() {
+	if d.a.rows > 0 {
+		return
+	}
+	d.a = interleave(d.group, d.given.a)
+	if d.given.b.present() {
+		d.b = interleave(d.group, d.given.b)
+	} else {
+		d.b = d.identity(d.a.rows, d.a.rows)
+	}
+}
+
+func (d *laneDesign[T, S]) measureTargets(estimates []RidgeEstimate) {
 	largest := d.perLane()
 	for k := range estimates {
 		estimates[k].startTargets()
@@ -94,7 +109,7 @@ func (d *laneDesign[T]) measureTargets(estimates []RidgeEstimate) {
 }
 
 // project adds AᵀC to r if A is tall, and otherwise C.
-func (d *laneDesign[T]) project(r, c laneMatrix[T]) {
+func (d *laneDesign[T, S]) project(r, c laneMatrix[T]) {
 	if d.tall {
 		d.addProducts(1, d.a.t(), c, r)
 	} else {
@@ -102,7 +117,7 @@ func (d *laneDesign[T]) project(r, c laneMatrix[T]) {
 	}
 }
 
-func (d *laneDesign[T]) Advance(y laneMatrix[T]) {
+func (d *laneDesign[T, S]) Advance(y laneMatrix[T]) {
 	if d.tall {
 		d.add(y, d.x)
 	} else {
@@ -110,13 +125,14 @@ func (d *laneDesign[T]) Advance(y laneMatrix[T]) {
 	}
 }
 
-func (d *laneDesign[T]) Residual(r laneMatrix[T]) {
+func (d *laneDesign[T, S]) Residual(r laneMatrix[T], _ []T) {
 	d.fillRest()
 	d.project(r, d.rest)
 }
 
 // fillRest sets rest to B − A·X.
-func (d *laneDesign[T]) fillRest() {
+func (d *laneDesign[T, S]) fillRest() {
+	d.loadData()
 	if d.rest.rows == 0 {
 		d.rest = d.matrix(d.b.rows, d.b.cols)
 	}
@@ -137,13 +153,18 @@ func (g *group[T]) addProducts(alpha T, a, b, c laneMatrix[T]) {
 }
 
 // add adds A to C.
-func (d *laneDesign[T]) add(a, c laneMatrix[T]) {
-	if a.colStride == d.width && c.colStride == d.width && c.cols > 1 {
-		d.micro.block.combine(c.rows, c.cols*d.width, &a.data[a.origin], a.rowStride, &c.data[c.origin], c.rowStride, 1, 1)
+func (g *group[T]) add(a, c laneMatrix[T]) {
+	if c.cols == 1 || c.colStride != g.width && c.rows > 1 {
+		a, c = a.t(), c.t()
+	}
+	if a.colStride == g.width && c.colStride == g.width {
+		g.micro.block.combine(c.rows, c.cols*g.width, &a.data[a.origin], a.rowStride, &c.data[c.origin], c.rowStride, 1, 1)
 		return
 	}
-	for j := range c.cols {
-		d.addProduct(1, a.block(0, j, a.rows, 1), d.one, c.column(0, j))
+	one := laneVector[T]{data: g.spare, length: 1}
+	g.fill(one.data, 1)
+	for i := range c.rows {
+		g.addProduct(1, a.row(i).asColumn(), one, c.row(i))
 	}
 }
 

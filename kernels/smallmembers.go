@@ -5,33 +5,64 @@ import "slices"
 // A memberDesign multiplies its members one by one.
 type memberDesign[T, S Float] struct {
 	*group[T]
-	given   ridgeMembers[S]
-	tall    bool
-	a, b, x []Matrix[T]
-	rest    Matrix[T] // room for one B − A·X
-	y       Matrix[T] // room for one member's Y
-	inPlace bool      // X is long, and is worked on in the caller's memory
-	started bool      // X holds a first solution
+	given    ridgeMembers[S]
+	tall     bool
+	solution laneMatrix[T] // Y, which is X itself if A is tall
+	a, b     []Matrix[T]
+	x        []Matrix[T] // of a wide A
+	rest     Matrix[T]   // room for one B − A·X
+	y        Matrix[T]   // room for one member's Y
+	inPlace  bool        // X is worked on in the caller's memory
+	started  bool        // X holds a first solution
 }
 
-func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T]) *memberDesign[T, S] {
-	d := &memberDesign[T, S]{group: g, given: p, tall: p.tall()}
+func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T], estimates []RidgeEstimate,
+) *memberDesign[T, S] {
+	d := &memberDesign[T, S]{group: g, given: p, tall: p.tall(), solution: right}
 	d.rest, d.y = g.plain(p.a.Rows, p.x.Cols), g.plain(gram.rows, p.x.Cols)
-	// A wide A has a long X, which is best written once.
-	d.inPlace = !d.tall && sizeOf[T]() == sizeOf[S]() && (p.x.ColStride == 1 || p.x.RowStride == 1)
+	if !d.tall {
+		d.placeLongX()
+	}
+	d.formEquations(gram, right, estimates)
+	return d
+}
+
+// placeLongX finds room for the X of a wide A, which is best written once.
+func (d *memberDesign[T, S]) placeLongX() {
+	x := d.given.x
+	d.inPlace = sizeOf[T]() == sizeOf[S]() && (x.ColStride == 1 || x.RowStride == 1)
 	if d.inPlace {
-		d.x = viewsInPrecision(g, p.x)
-	} else {
-		d.x = make([]Matrix[T], g.count)
-		for k := range d.x {
-			d.x[k] = g.plain(p.x.Rows, p.x.Cols)
-			if !d.tall && p.x.liesByColumns() {
-				d.x[k].RowStride, d.x[k].ColStride = 1, p.x.Rows
-			}
+		d.x = viewsInPrecision(d.group, x)
+		return
+	}
+	d.x = make([]Matrix[T], d.count)
+	for k := range d.x {
+		d.x[k] = d.plain(x.Rows, x.Cols)
+		if x.liesByColumns() {
+			d.x[k].RowStride, d.x[k].ColStride = 1, x.Rows
 		}
 	}
-	d.formEquations(gram, right)
-	return d
+}
+
+// solutionOf returns member k's X, which lasts until the next call of any method.
+func (d *memberDesign[T, S]) solutionOf(k int) Matrix[T] {
+	if !d.tall {
+		return d.x[k]
+	}
+	copyEntries(d.y, d.solution.lane(k))
+	return d.y
+}
+
+// store puts X in the caller's memory.
+func (d *memberDesign[T, S]) store() {
+	switch {
+	case d.tall:
+		deinterleave(d.given.x, d.solution)
+	case !d.inPlace:
+		for k, x := range d.x {
+			Copy(nil, d.given.x.member(k), x)
+		}
+	}
 }
 
 // loadData sets a and b, which may be copies that a tall A needs only for refinement.
@@ -50,34 +81,23 @@ func (d *memberDesign[T, S]) loadData() {
 }
 
 // formEquations fills both triangles of the Gram matrix, and the first right-hand side.
-func (d *memberDesign[T, S]) formEquations(gram, right laneMatrix[T]) {
-	n, targets := right.rows, right.cols
-	shape := sumsShape[T]{n: n, k: targets, withGram: true}
-	size := shape.size()
-	memory := d.plain(d.count, size).Data
-	first := shape.in(memory)
-	grams, crosses := Batch[T]{first.gram, d.count, size}, Batch[T]{first.cross.T(), d.count, size}
-	if d.tall && d.given.a.liesByRows() && d.given.b.liesByRows() && FitsNormalEquations(n, targets) {
-		for k := range d.count {
-			sums := shape.in(memory[k*size:])
-			fillSums(&sums, d.given.a.member(k), d.given.b.member(k))
-		}
-		for j := range targets {
-			copyBlock(d.micro, RowMajor(right.entry(0, j), n, d.count, right.rowStride), crosses.across(j, n).T())
-		}
-	} else {
-		d.loadData()
-		clear(memory)
-		for k := range d.count {
-			d.formGram(k, grams.member(k))
-			d.project(k, right, d.b[k])
-		}
+func (d *memberDesign[T, S]) formEquations(gram, right laneMatrix[T], estimates []RidgeEstimate) {
+	if d.given.sumsWhereTheyLie() {
+		sumEachMember(d.group, d.given, gram, right)
+		boundTargets(d.group, d.given.b, gram, right, estimates)
+		return
 	}
-	// Row i of each lower triangle goes above the diagonal, down column i, and is mirrored from there.
-	for i := range n {
-		copyBlock(d.micro, RowMajor(gram.entry(0, i), i+1, d.count, d.width), grams.across(i, i+1).T())
+	d.loadData()
+	stride := roundUp(gram.rows, tileCols[T]())
+	memory := d.plain(d.count, gram.rows*stride)
+	clear(memory.Data)
+	grams := Batch[T]{RowMajor(memory.Data, gram.rows, gram.rows, stride), d.count, memory.RowStride}
+	for k := range d.count {
+		d.formGram(k, grams.member(k))
+		d.project(k, right, d.b[k])
 	}
-	d.mirrorLower(gram.t())
+	interleaveGrams(d.group, gram, grams)
+	measureTargets(d.given.b, estimates)
 }
 
 // formGram turns zeros into the lower triangle of member k's Gram matrix.
@@ -105,8 +125,8 @@ func measureTargets[S Float](members Batch[S], estimates []RidgeEstimate) {
 	for k := range members.Count {
 		b, e := members.member(k), &estimates[k]
 		if b.Cols == 1 && b.RowStride == 1 {
-			squares := Dot(b.column(0), b.column(0))
-			if e.addTargetByLength(float64(squares), b.Rows) {
+			squares := float64(Dot(b.column(0), b.column(0)))
+			if e.boundTargets(squares/float64(b.Rows), squares) {
 				continue
 			}
 		}
@@ -160,26 +180,23 @@ func (d *memberDesign[T, S]) project(k int, r laneMatrix[T], c Matrix[T]) {
 }
 
 func (d *memberDesign[T, S]) Advance(y laneMatrix[T]) {
-	for k := range d.count {
+	var kept T
+	if d.started {
+		kept = 1
+	}
+	for k, x := range d.x {
 		copyEntries(d.y, y.lane(k))
-		switch {
-		case d.tall && d.started:
-			Axpy(1, d.y.Data, d.x[k].Data)
-		case d.tall:
-			copy(d.x[k].Data, d.y.Data)
-		case d.started:
-			Gemm(nil, 1, d.a[k].T(), d.y, 1, d.x[k])
-		default:
-			Gemm(nil, 1, d.a[k].T(), d.y, 0, d.x[k])
-		}
+		Gemm(nil, 1, d.a[k].T(), d.y, kept, x)
 	}
 	d.started = true
 }
 
-func (d *memberDesign[T, S]) Residual(r laneMatrix[T]) {
+func (d *memberDesign[T, S]) Residual(r laneMatrix[T], wanted []T) {
 	for k := range d.count {
-		d.fillRest(k)
-		d.project(k, r, d.rest)
+		if wanted[k] != 0 {
+			d.fillRest(k)
+			d.project(k, r, d.rest)
+		}
 	}
 }
 
@@ -187,5 +204,5 @@ func (d *memberDesign[T, S]) Residual(r laneMatrix[T]) {
 func (d *memberDesign[T, S]) fillRest(k int) {
 	d.loadData()
 	Copy(nil, d.rest, d.b[k])
-	Gemm(nil, -1, d.a[k], d.x[k], 1, d.rest)
+	Gemm(nil, -1, d.a[k], d.solutionOf(k), 1, d.rest)
 }

@@ -15,7 +15,7 @@ func (e *RidgeEstimate) addMisfit(residualSquares, weightedSquares, longestSquar
 	}
 }
 
-func (d *laneDesign[T]) MeasureMisfits(estimates []RidgeEstimate, wanted []T) {
+func (d *laneDesign[T, S]) MeasureMisfits(estimates []RidgeEstimate, wanted []T) {
 	d.fillRest()
 	n := d.a.cols
 	lengths, squares := d.vector(n), d.vector(n)
@@ -51,7 +51,7 @@ func (d *memberDesign[T, S]) MeasureMisfits(estimates []RidgeEstimate, wanted []
 		}
 		d.fillRest(k)
 		SquaresInColumns(nil, above, d.rest)
-		a, x := d.a[k], d.x[k]
+		a, x := d.a[k], d.solutionOf(k)
 		if a.ColStride == 1 {
 			SquaresInColumns(nil, lengths, a)
 		}

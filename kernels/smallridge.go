@@ -13,34 +13,43 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 		a, x = a.Transposed(), x.Transposed()
 	}
 	m, n, k := max(a.Rows, a.Cols), min(a.Rows, a.Cols), x.Cols
-	sums := sumsShape[T]{n: n, k: k, withGram: true}
-	entries := sums.size() + laneEntries(n, n) + 3*laneEntries(n, k) + 8*(n+5) +
-		laneEntries(m, n) + 3*laneEntries(m, k) + 2*m
-	tall := (&ridgeMembers[S]{a, b, x}).tall()
+	whole := ridgeMembers[S]{a, b, x}
+	tall := whole.tall()
 	// Estimates alone are wanted of a corner of A, whose rows lie apart and are slow to interleave.
 	interleaved := interleaves(m, n, k, tall) && plan.GiveUpAbove > 0
-	eachGroup(team, a.Count, entries, (m+n)*n*(n+2*k)/2+128*n, func(g *group[T], lo, hi int) {
+	eachGroup(team, a.Count, ridgeCost[T](m, n, k, whole.sumsWhereTheyLie()), func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)
 		members := ridgeMembers[S]{a.members(lo, hi), b.members(lo, hi), x.members(lo, hi)}
 		r.tall = tall
 		if interleaved {
-			design := newLaneDesign(g, members, r.gram, r.y)
-			design.measureTargets(r.estimates)
+			design := newLaneDesign(g, members, r.gram, r.y, r.estimates)
 			if r.solve(&design, plan) {
 				deinterleave(members.x, design.x)
 			}
 			return
 		}
-		design := newMemberDesign(g, members, r.gram, r.y)
-		measureTargets(members.b, r.estimates)
-		if !r.solve(design, plan) || design.inPlace {
-			return
-		}
-		for member := range g.count {
-			Copy(nil, members.x.member(member), design.x[member])
+		design := newMemberDesign(g, members, r.gram, r.y, r.estimates)
+		if r.solve(design, plan) {
+			design.store()
 		}
 	})
+}
+
+// ridgeCost is that of an m×n member, m ≥ n, with k targets. One that is summed where it lies is copied only to be refined.
+func ridgeCost[T Float](m, n, k int, summed bool) memberCost {
+	sums := sumsShape[T]{n: n, k: k, withGram: true}
+	cost := memberCost{
+		entries: sums.size() + laneEntries(n, n) + 4*laneEntries(n, k) + 8*(n+5),
+		work:    (m+n)*n*(n+2*k)/2 + 128*n,
+	}
+	copies := laneEntries(m, n) + 3*laneEntries(m, k) + 2*m
+	if summed {
+		cost.reserve = copies
+	} else {
+		cost.entries += copies
+	}
+	return cost
 }
 
 // A laneRidge is the normal equations (G + λI)·Y = R of a group, with G = AᵀA and
@@ -64,20 +73,20 @@ func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
 		r.addProduct(1, r.gram, x, spare)
 		x, spare = spare, x
 	})
-	factored := r.cholesky()
+	broken := r.cholesky()
 	inverse := r.growth(&x, powerRounds, func() { r.solveGram(x.asColumn()) })
 
 	refined := r.perLane()
 	for k := range r.count {
-		e := &r.estimates[k]
-		e.Largest = largest[k]
-		if !factored[k] || !(largest[k]*inverse[k]*plan.Faint[1] < 1) {
+		e, factored, growth := &r.estimates[k], broken[k] == 0, float64(inverse[k])
+		e.Largest = float64(largest[k])
+		if !factored || !(e.Largest*growth*plan.Faint[1] < 1) {
 			e.FaintPivots = r.countPivots(k, norms, plan.Faint)
 		}
-		if !factored[k] || !(inverse[k] > 0) {
+		if !factored || !(growth > 0) {
 			continue
 		}
-		e.Smallest = 1 / inverse[k]
+		e.Smallest = 1 / growth
 		size := e.Largest
 		if plan.UnitFree {
 			size = math.Sqrt(e.LeastSquare)
@@ -144,28 +153,25 @@ func (r *laneRidge[T]) penalize() laneVector[T] {
 	return squares
 }
 
-// cholesky factors the Gram matrix a column at a time, and reports which lanes are positive definite.
-func (r *laneRidge[T]) cholesky() (factored [mostLanes]bool) {
-	l, n := r.gram, r.gram.rows
-	for k := range r.count {
-		factored[k] = true
-	}
+// cholesky factors the Gram matrix a column at a time, and marks with 1 the lanes that are not positive definite.
+func (r *laneRidge[T]) cholesky() (broken []T) {
+	l, n, broken := r.gram, r.gram.rows, r.perLane()
 	for j := range n {
 		column := l.column(j, j)
 		r.addProduct(-1, l.block(j, 0, n-j, j), l.t().column(0, j), column)
 		pivots := column.entry(0)
-		for k := 0; k < r.count; k += r.lanes.width {
-			r.lanes.inverseRoot(&pivots[k])
-		}
+		r.lanes.inverseRoot(r.count, &pivots[0])
 		r.scale(column.slice(1, column.length), pivots)
 		for k, pivot := range pivots[:r.count] {
-			factored[k] = factored[k] && pivot > 0
+			if pivot == 0 {
+				broken[k] = 1
+			}
 		}
 	}
 	if r.solvesAlone() {
-		MirrorLower(nil, l.lane(0))
+		r.micro.transposeTriangle(l.lane(0).T(), l.lane(0).T(), Upper)
 	}
-	return factored
+	return broken
 }
 
 // countPivots returns how many of lane k's lie in the band, given the squared lengths of the columns.
@@ -210,27 +216,19 @@ func (r *laneRidge[T]) solveGram(x laneMatrix[T]) {
 
 // growth estimates from below the square root of the norm of a symmetric operator,
 // by power iteration. apply replaces *x by its image.
-func (g *group[T]) growth(x *laneVector[T], rounds int, apply func()) (estimates [mostLanes]float64) {
+func (g *group[T]) growth(x *laneVector[T], rounds int, apply func()) []T {
 	for i := range x.length {
 		g.fill(x.entry(i), T(firstIterate[i]))
 	}
-	before, after, factors := g.perLane(), g.perLane(), g.perLane()
-	for range rounds - 1 {
+	lengths := g.perLane()
+	for range rounds {
 		apply()
-		clear(before)
-		g.addSquares(before, *x)
-		for k := range g.count {
-			factors[k] = T(inverseRootScale(float64(before[k])))
-		}
-		g.scale(*x, factors)
+		g.lanes.normalize(g.count, x.length, &x.data[x.origin], x.stride, &lengths[0])
 	}
-	apply()
-	g.addSquares(after, *x)
-	for k := range g.count {
-		factor := float64(factors[k])
-		estimates[k] = math.Sqrt(math.Sqrt(float64(after[k]) / (float64(before[k]) * factor * factor)))
+	for k, length := range lengths[:g.count] {
+		lengths[k] = T(math.Sqrt(float64(length)))
 	}
-	return estimates
+	return lengths
 }
 
 // estimateOnUnitColumns repeats the inverse iteration on D⁻¹·(G + λI)·D⁻¹, where D² is the diagonal.
@@ -246,7 +244,7 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 	})
 	for k := range r.count {
 		if refined[k] != 0 && inverse[k] > 0 {
-			r.estimates[k].UnitSmallest = 1 / inverse[k]
+			r.estimates[k].UnitSmallest = 1 / float64(inverse[k])
 		}
 	}
 }
@@ -254,7 +252,8 @@ func (r *laneRidge[T]) estimateOnUnitColumns(squares, x laneVector[T], refined [
 // spareRefinement clears the mask of the lanes that only the lengths D of their columns make ill conditioned.
 // With the κ of scaled columns, a first solution y errs by ε·κ²·|Dy|/min(D).
 func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, harmlessCondition float64) {
-	for k, e := range r.estimates {
+	for k := range r.estimates {
+		e := &r.estimates[k]
 		// Columns of norm 1 have κ ≤ √n/UnitSmallest. mostGain bounds |Dy|/(min(D)·|y|).
 		mostGain := square(harmlessCondition*e.UnitSmallest) / float64(norms.length)
 		if mostGain < 1 {
@@ -279,15 +278,16 @@ func (r *laneRidge[T]) spareRefinement(norms laneVector[T], mask []T, harmlessCo
 // refine corrects, by residuals taken on A, the lanes whose mask is 1, until each errs by about ε·κ.
 func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 	change := r.zerosForTargets(r.y.rows, r.y.cols)
-	var contractions, excesses [mostLanes]float64 // of the error over ε·κ
-	for k, e := range r.estimates {
+	contractions, excesses := r.perLane(), r.perLane() // of the error over ε·κ
+	for k := range r.estimates {
+		e := &r.estimates[k]
 		condition := min(e.Largest/e.Smallest, math.Sqrt(float64(r.y.rows))/e.UnitSmallest)
-		contractions[k] = plan.Contraction * condition * condition
-		excesses[k] = contractions[k] / (machineEpsilon[T]() * condition)
+		contractions[k] = T(plan.Contraction * condition * condition)
+		excesses[k] = T(plan.Contraction * condition / machineEpsilon[T]())
 	}
 	for step := 0; step < SmallRidgeRefinements && slices.Contains(mask, 1); step++ {
 		clear(change.data)
-		design.Residual(change)
+		design.Residual(change, mask)
 		r.micro.axpy(-r.lambda, r.y.data, change.data)
 		r.solveGram(change)
 		for j := range change.cols {
@@ -297,7 +297,7 @@ func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 		design.Advance(change)
 		for k := range r.estimates {
 			excesses[k] *= contractions[k]
-			if excesses[k] <= 1 || !(contractions[k] < 1) {
+			if converges := contractions[k] < 1; !converges || excesses[k] <= 1 {
 				mask[k] = 0
 			}
 		}

@@ -25,7 +25,7 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 		wanted = allVectors
 	}
 	entries := 2*laneEntries(m, n) + laneEntries(n, n) + m + 16*(n+2)
-	eachGroup(team, a.Count, entries, 8*m*n*n+256*n, func(g *group[T], lo, hi int) {
+	eachGroup(team, a.Count, memberCost{entries: entries, work: 8*m*n*n + 256*n}, func(g *group[T], lo, hi int) {
 		svd := laneSVD[T]{group: g, failed: failed[lo:hi], factors: g.perLane()}
 		tall := interleave(g, a.members(lo, hi))
 		if a.Rows < a.Cols {
@@ -124,9 +124,9 @@ func (f *laneSVD[T]) diagonalize() {
 	d, e, u, v := f.d.data, f.e.data, &f.left, &f.right
 	negligible, plan, turns := f.negligible(), f.vector(3).data, f.vector(4*n).data
 	starts, ends, firsts := plan[:width], plan[width:2*width], plan[2*width:]
-	var unreduced [mostLanes]int // by a vector's first lane, the entries of e that may not be zero
+	unreduced := f.perLane() // by a vector's first lane, the entries of e that may not be zero
 	for k := 0; k < f.count; k += vector {
-		unreduced[k] = n - 1
+		unreduced[k] = T(n - 1)
 	}
 	for sweeps, busy := 0, true; busy && sweeps <= 30*n; sweeps++ {
 		busy = false
@@ -135,14 +135,14 @@ func (f *laneSVD[T]) diagonalize() {
 			f.micro.scale(2, negligible)
 		}
 		for k := 0; k < f.count; k += vector {
-			if last := unreduced[k] - 1; last >= 0 {
+			if last := int(unreduced[k]) - 1; last >= 0 {
 				lastD, lastE := &d[last*width+k], &e[(last+1)*width+k]
 				f.lanes.plan(last+1, T(last), lastD, lastE, &negligible[k], &plan[k], width, -width)
 			}
 		}
 		for k := 0; k < f.count; k += vector {
 			lo, hi := cover(starts[k:k+vector], ends[k:k+vector])
-			unreduced[k] = hi
+			unreduced[k] = T(hi)
 			if hi == 0 {
 				continue
 			}

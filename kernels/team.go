@@ -47,6 +47,14 @@ func (t *Team) Size() int {
 	return t.crew.size
 }
 
+// available returns how many threads a loop would get at this moment. No result may depend on it.
+func (t *Team) available() int {
+	if t.Size() == 1 {
+		return 1
+	}
+	return max(t.crew.size-int(t.crew.busy.Load()), 1)
+}
+
 // alone returns the team without its helpers. Unlike nil, it still stops with its context.
 func (t *Team) alone() *Team {
 	if t == nil {

@@ -115,6 +115,7 @@ func (s Solver) solvePiece(ctx context.Context, j job, lo, hi int) ([]Report, er
 func (s Solver) pieceLength(j job, members int) int {
 	const (
 		leastWork, cachedWork = 1 << 15, 1 << 20 // in a job's entries, which allow for the slowest route
+		worthyWork            = 1 << 18          // which repays a piece's bookkeeping
 		piecesPerThread       = 4
 		lanes                 = 16 // small members are solved that many at once
 	)
@@ -126,7 +127,7 @@ func (s Solver) pieceLength(j job, members int) int {
 		return members // too few to share evenly, and each can use all the threads
 	}
 	length := min(int(cachedWork/j.work), members/(piecesPerThread*threads))
-	length = max(length, int(leastWork/j.work), 1)
+	length = max(length, min(int(worthyWork/j.work), (members+threads-1)/threads), 1)
 	if j.work*lanes <= 2*cachedWork {
 		length = min((length+lanes-1)/lanes*lanes, max((members+threads-1)/threads, length))
 	}

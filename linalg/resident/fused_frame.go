@@ -20,7 +20,7 @@ type fusedFrame struct {
 }
 
 // solveInto leaves to the routes all the members that are not plainly served by the normal equations or by pivots.
-func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report {
+func (f *fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report {
 	s := parent.Nested()
 	defer s.Close()
 	n, k := f.a.Cols(), f.b.Cols()
@@ -54,7 +54,7 @@ func (f fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report 
 }
 
 // unsolved selects the members with no report that keep accepts.
-func (f fusedFrame) unsolved(keep func(i int) bool) (chosen selection) {
+func (f *fusedFrame) unsolved(keep func(i int) bool) (chosen selection) {
 	for i := range f.reports {
 		if f.reports[i].Rank == 0 && keep(i) {
 			chosen.runs = extend(chosen.runs, i)
@@ -64,7 +64,7 @@ func (f fusedFrame) unsolved(keep func(i int) bool) (chosen selection) {
 }
 
 // freedom returns the number of independent equations that member i has.
-func (f fusedFrame) freedom(i int) int {
+func (f *fusedFrame) freedom(i int) int {
 	if f.Intercept {
 		return f.summaries[i].Live - 1
 	}
@@ -72,12 +72,12 @@ func (f fusedFrame) freedom(i int) int {
 }
 
 // byNormalEquations fills the coefficients, and reports on the members for which they are sound.
-func (f fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []backend.RidgeEstimate {
+func (f *fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []backend.RidgeEstimate {
 	estimates := s.FusedRidge(x, f.plain.a, f.plain.b, backend.Float64, f.plain.plan())
+	judge := f.plain.judge(f.a.Precision())
 	for i := range estimates {
-		e, origin := &estimates[i], provenance{data: f.a.Precision(), offsets: f.summaries[i].Offsets}
-		sound := f.plain.trusts(e, origin) || f.plain.passesProbation(e, origin)
-		if f.freedom(i) > 0 && sound && f.fitsResult(e.LargestTarget, e.Smallest) {
+		e := &estimates[i]
+		if f.freedom(i) > 0 && judge.accepts(e, f.summaries[i].Offsets) && f.fitsResult(e.LargestTarget, e.Smallest) {
 			f.reports[i] = Report{Route: Cholesky, Rank: min(f.freedom(i), f.a.Cols()), Condition: conditionOf(e)}
 		}
 	}
@@ -85,7 +85,7 @@ func (f fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []back
 }
 
 // byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.
-func (f fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []backend.RidgeEstimate) {
+func (f *fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []backend.RidgeEstimate) {
 	if f.Cutoff != 0 || s.Err() != nil || !s.FusesLeastSquares(f.plain.a, f.b.Cols()) {
 		return
 	}
@@ -117,7 +117,7 @@ func (f fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []back
 }
 
 // framingOf allows for all of member i's offsets lying in any one column.
-func (f fusedFrame) framingOf(i int, e *backend.RankEstimate) framing {
+func (f *fusedFrame) framingOf(i int, e *backend.RankEstimate) framing {
 	offsets := f.summaries[i].Offsets
 	return framing{
 		equations: f.freedom(i), offsets: offsets, stretch: math.Hypot(1, offsets/e.Shortest),
@@ -126,7 +126,7 @@ func (f fusedFrame) framingOf(i int, e *backend.RankEstimate) framing {
 }
 
 // enter returns [A B] in the frame, and with an intercept the row of their means.
-func (f fusedFrame) enter(s *backend.Scope) (framed, means backend.Matrix, summaries []backend.FrameSummary) {
+func (f *fusedFrame) enter(s *backend.Scope) (framed, means backend.Matrix, summaries []backend.FrameSummary) {
 	const shortRow = 16 // up to which columns fill vectors better
 	count, m, n, k := f.a.Batch(), f.a.Rows(), f.a.Cols(), f.b.Cols()
 	if n <= shortRow && m > n {
@@ -147,7 +147,7 @@ func (f fusedFrame) enter(s *backend.Scope) (framed, means backend.Matrix, summa
 }
 
 // fitsResult reports whether a float32 X has room to spare for an intercept, which may be 1/ε times the rest.
-func (f fusedFrame) fitsResult(largestTarget, smallest float64) bool {
+func (f *fusedFrame) fitsResult(largestTarget, smallest float64) bool {
 	const room = 0x1p60
 	return f.a.Precision() == backend.Float64 || largestTarget < room*math.Min(smallest, 1)
 }

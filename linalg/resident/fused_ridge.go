@@ -33,7 +33,8 @@ func fusesRidge(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Opti
 // ridgeIntoFused is [RidgeInto] for such a regression.
 func ridgeIntoFused(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o Options) []Report {
 	if o.framed() {
-		return fusedFrame{a: a, b: b, lambda: lambda, Options: o}.solveInto(s, x)
+		framed := fusedFrame{a: a, b: b, lambda: lambda, Options: o}
+		return framed.solveInto(s, x)
 	}
 	return newFusedRidge(s, a, b, lambda, o.Cutoff).solveInto(s, x)
 }
@@ -70,6 +71,14 @@ func (r fusedRidge) harmlessWide() float64 {
 		return harmlessForPinv
 	}
 	return max(harmlessWide, r.arithmetic.harmlessOnceRounded(r.a.Precision()))
+}
+
+// misfitsAbove returns the κ from which a member on probation needs its misfit, or 0 if none does.
+func (r fusedRidge) misfitsAbove() float64 {
+	if r.lambda == 0 || r.narrow() || r.cutoff > 0 {
+		return 0
+	}
+	return nullSpaceCondition / 2 // well below any that is feared
 }
 
 func (r fusedRidge) plan() backend.RidgePlan {
@@ -116,19 +125,20 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	var widened, pivoted, cut, filtered, others selection
 	pivots := r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
 	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
-	origin, judge := provenance{data: r.a.Precision()}, r.rankJudge()
+	data, short := r.a.Precision(), min(r.a.Rows(), r.a.Cols())
+	solutions, ranks := r.judge(data), r.rankJudge()
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
-		case r.trusts(e, origin) || r.passesProbation(e, origin):
-			reports[i] = Report{Route: Cholesky, Rank: min(r.a.Rows(), r.a.Cols()), Condition: conditionOf(e)}
+		case solutions.accepts(e, 0):
+			reports[i] = Report{Route: Cholesky, Rank: short, Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
-		case cuts && judge.likelyNeedsCut(e) && suitsPivotedQR(e, origin.data, r.lambda):
+		case cuts && ranks.likelyNeedsCut(e) && suitsPivotedQR(e, data, r.lambda):
 			cut.runs = extend(cut.runs, i)
-		case pivots && judge.fades(e):
+		case pivots && ranks.fades(e):
 			others.runs = extend(others.runs, i)
-		case pivots && suitsPivotedQR(e, origin.data, r.lambda):
+		case pivots && suitsPivotedQR(e, data, r.lambda):
 			pivoted.runs = extend(pivoted.runs, i)
 		case svdBeatsQR(s, r.a) && r.suitsSVD(e):
 			filtered.runs = extend(filtered.runs, i)
@@ -169,69 +179,6 @@ func (r fusedRidge) byRoutes(s *backend.Scope, route Route) (backend.Matrix, []R
 func (r fusedRidge) suitsSVD(e *backend.RidgeEstimate) bool {
 	even := !r.tall() || e.LargestSquare <= square(evenSpread)*e.LeastSquare
 	return even && inRange(backend.Float64, math.Sqrt(e.Squares))
-}
-
-func conditionOf(e *backend.RidgeEstimate) float64 { return max(1, e.Largest/e.Smallest) }
-
-// A provenance says to which precision a member was rounded, and the norm that centring then took from it.
-type provenance struct {
-	data    backend.Precision
-	offsets float64
-}
-
-// trusts reports whether a member's solution is as good as the Cholesky route's would be.
-func (r fusedRidge) trusts(e *backend.RidgeEstimate, origin provenance) bool {
-	if !fusedInRange(e, r.arithmetic.precision, r.a.Precision()) {
-		return false
-	}
-	plain := r.plainEstimate(e, origin)
-	if r.cutoff > 0 && !plain.clearsCutoff(r.cutoff) {
-		return false
-	}
-	if r.arithmetic.harmless(plain.condition) || !r.narrow() && plain.condition <= r.harmlessWide() {
-		return r.arithmetic.trusts(plain, Auto)
-	}
-	if e.UnitSmallest == 0 { // refinement was not considered
-		return false
-	}
-	if r.refinedEnough(plain, Auto) {
-		return true
-	}
-	// Columns of norm 1 have σ₁ ≤ √n. All of the offsets may lie in the shortest.
-	stretch := math.Sqrt(1 + square(origin.offsets)/e.LeastSquare)
-	unit := estimate{
-		condition: math.Sqrt(float64(r.a.Cols())) / e.UnitSmallest, smallest: e.UnitSmallest,
-		penalty: r.lambda / e.LeastSquare, rounding: stretch * unitRoundingNoise(origin.data, r.a.Cols()),
-	}
-	return r.tall() && r.cutoff <= 0 && r.refinedEnough(unit, Auto)
-}
-
-// plainEstimate describes a member with its columns as they are.
-func (r fusedRidge) plainEstimate(e *backend.RidgeEstimate, origin provenance) estimate {
-	return estimate{
-		condition: conditionOf(e), smallest: e.Smallest, penalty: r.lambda,
-		rounding: roundingNoise(origin.data, e.Largest, math.Sqrt(e.Squares+square(origin.offsets))),
-	}
-}
-
-func (r fusedRidge) refinedEnough(e estimate, route Route) bool {
-	return r.arithmetic.trusts(e, route) && r.arithmetic.refinesWithin(e.condition, kernels.SmallRidgeRefinements)
-}
-
-// dataInRange reports whether a member's A and B are finite, and need no scaling.
-func dataInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
-	return inRange(precision, math.Sqrt(e.Squares)) && inRange(precision, e.LeastTarget) &&
-		inRange(precision, e.LargestTarget)
-}
-
-// fusedInRange reports whether a member was finite and positive definite, needed no
-// scaling, and has a solution that its data's precision holds.
-func fusedInRange(e *backend.RidgeEstimate, arithmetic, data backend.Precision) bool {
-	if !dataInRange(e, arithmetic) || !inRange(arithmetic, math.Sqrt(e.LeastSquare)) || !inRange(arithmetic, e.Largest) {
-		return false
-	}
-	const roomInFloat32 = 0x1p100
-	return e.Smallest > 0 && (data == backend.Float64 || e.LargestTarget < roomInFloat32*e.Smallest)
 }
 
 // redo replaces the chosen members' results and reports by those that solve gives for them alone.

@@ -166,13 +166,15 @@ func (g gramArithmetic) converges(e estimate, route Route) bool {
 	return g.suffices(e.condition) && e.clearsRounding() && (route != Auto || !e.magnifiesNullSpace())
 }
 
-// harmless reports whether a solution needs no refinement: it may lose a quarter of its digits.
-func (g gramArithmetic) harmless(condition float64) bool {
+// mostHarmless returns the κ up to which a solution needs no refinement: it may lose a quarter of its digits.
+func (g gramArithmetic) mostHarmless() float64 {
 	if g.precision == backend.Float32 {
-		return condition <= harmlessNarrow && g.contraction(condition) <= 1e-4
+		return min(harmlessNarrow, math.Sqrt(1e-4/g.contraction(1)))
 	}
-	return condition <= harmlessWide
+	return harmlessWide
 }
+
+func (g gramArithmetic) harmless(condition float64) bool { return condition <= g.mostHarmless() }
 
 // The κ up to which that holds, in float32 and in float64.
 const harmlessNarrow, harmlessWide = 7, 90

@@ -17,10 +17,17 @@ func safeExponent(precision backend.Precision) int {
 	return 100
 }
 
-func inRange(precision backend.Precision, magnitude float64) bool {
+// safeMagnitude returns 2^safeExponent.
+func safeMagnitude(precision backend.Precision) float64 {
 	const bias, fractionBits = 1023, 52
-	limit := math.Float64frombits(uint64(bias+safeExponent(precision)) << fractionBits)
-	return magnitude <= limit && magnitude*limit >= 1
+	return math.Float64frombits(uint64(bias+safeExponent(precision)) << fractionBits)
+}
+
+// within reports whether a magnitude lies between 1/limit and limit.
+func within(limit, magnitude float64) bool { return magnitude <= limit && magnitude*limit >= 1 }
+
+func inRange(precision backend.Precision, magnitude float64) bool {
+	return within(safeMagnitude(precision), magnitude)
 }
 
 func exponentOf(v float64) int {

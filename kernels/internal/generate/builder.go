@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,9 @@ type builder struct {
 	program   *program
 	slots     map[string]string // by argument
 	frameSize int
+	pointers  []string // the arguments that point at elements
+	// laneOffset, unless nil, is the bytes by which those have moved on.
+	laneOffset integer
 }
 
 // build returns the assembly of one kernel.
@@ -56,6 +60,9 @@ func (k *builder) declare(list string) {
 				place(name+"_base", word)
 				place(name+"_len", word)
 				place(name+"_cap", word)
+			case "*T":
+				k.pointers = append(k.pointers, name)
+				place(name, word)
 			default:
 				place(name, word)
 			}
@@ -73,7 +80,13 @@ func (k *builder) slot(name string) string {
 }
 
 // integer loads a count or a pointer.
-func (k *builder) integer(name string) integer { return k.argument(k.slot(name)) }
+func (k *builder) integer(name string) integer {
+	x := k.argument(k.slot(name))
+	if k.laneOffset != nil && slices.Contains(k.pointers, name) {
+		k.step(x, k.laneOffset)
+	}
+	return x
+}
 
 // stride loads a count of elements as one of bytes.
 func (k *builder) stride(name string) integer {

@@ -7,17 +7,31 @@ const laneBlockParameters = "rows, cols int, a *T, rowStride, colStride int, " +
 
 // laneKernels work on several matrices at once. Each entry is a vector, with a lane for each.
 var laneKernels = []kernel{
-	{"lanes.gemv", laneBlockParameters, "", laneGemv},
-	{"lanes.ger", laneBlockParameters, "", laneGer},
-	{"lanes.multiply", "n int, x *T, xStride int, y *T, yStride int", "", laneMultiply},
-	{"lanes.substitute", "n int, l *T, rowStride, colStride int, x *T, xStride int", "", laneSubstitute},
+	onAllLanes("lanes.gemv", laneBlockParameters, laneGemv),
+	onAllLanes("lanes.ger", laneBlockParameters, laneGer),
+	onAllLanes("lanes.multiply", "n int, x *T, xStride int, y *T, yStride int", laneMultiply),
+	onAllLanes("lanes.normalize", "n int, x *T, xStride int, length *T", laneNormalize),
+	onAllLanes("lanes.substitute", "n int, l *T, rowStride, colStride int, x *T, xStride int", laneSubstitute),
+	onAllLanes("lanes.reflector", "head, squares, beta, tau, factor *T", laneReflector),
+	onAllLanes("lanes.pivot", "n int, x *T, xStride int, floors *T, floorStride int, place, under *T", lanePivot),
+	onAllLanes("lanes.inverseRoot", "x *T", laneInverseRoot),
 	{"lanes.chase", "n int, from T, d, e, start, first, turns *T, stride int", "", laneChase},
 	{"lanes.plan", "n int, last T, d, e, negligible, plan *T, stride, backStride int", "", lanePlan},
 	{"lanes.slopes", "n int, q, e, shifts *T, stride int", "", laneSlopes},
-	{"lanes.reflector", "head, squares, beta, tau, factor *T", "", laneReflector},
-	{"lanes.pivot", "n int, x *T, xStride int, floors *T, floorStride int, place, under *T", "", lanePivot},
-	{"lanes.inverseRoot", "x *T", "", laneInverseRoot},
 	{"lanes.rotate", "rows, n int, a *T, rowStride, colStride int, turns *T, stride int", "", laneRotate},
+}
+
+// onAllLanes describes a kernel that repeats body on as many vectors of each entry as cover its first argument.
+func onAllLanes(field, parameters string, body func(*builder)) kernel {
+	return kernel{field, "lanes int, " + parameters, "", func(k *builder) {
+		left := k.integer("lanes")
+		k.skip(left, k.lanes()-1)
+		k.laneOffset = k.zeroInteger()
+		k.countDown(left, k.lanes(), func() {
+			body(k)
+			k.skip(k.laneOffset, k.vectorBytes)
+		})
+	}}
 }
 
 // oneLaneKernels are the same for a matrix that is alone. Their arithmetic, and so their bits, are those of any lane.
@@ -106,6 +120,25 @@ func laneMultiply(k *builder) {
 		k.step(x, xStride)
 		k.step(y, yStride)
 	})
+}
+
+func laneNormalize(k *builder) {
+	stride, squares := k.stride("xStride"), k.constant(0)
+	eachEntry := func(body func(place address)) {
+		x := k.integer("x")
+		k.countDown(k.integer("n"), 1, func() {
+			body(at(x))
+			k.step(x, stride)
+		})
+	}
+	eachEntry(func(place address) {
+		entry := k.get(place)
+		k.addProduct(squares, entry, entry)
+	})
+	length := k.sqrt(squares)
+	k.put(at(k.integer("length")), length)
+	inverse := k.div(k.constant(1), length)
+	eachEntry(func(place address) { k.put(place, k.mul(inverse, k.get(place))) })
 }
 
 // laneSubstitute finds an unknown, and takes its column of L from the entries below it.

@@ -73,6 +73,12 @@ func (t *neon) result(slot string, v vector) { t.emit("%s %v, %s", t.scalarMove,
 
 func (t *neon) finish() { t.emit("RET") }
 
+func (t *neon) zeroInteger() integer {
+	zero := t.newInteger()
+	t.emit("MOVD ZR, %v", zero)
+	return zero
+}
+
 func (t *neon) pointer(a address) integer {
 	p := t.newInteger()
 	t.advance(p, a)

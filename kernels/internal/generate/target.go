@@ -56,6 +56,7 @@ type target interface {
 	result(slot string, v vector)
 	finish()
 
+	zeroInteger() integer
 	// pointer returns the address as a new integer.
 	pointer(a address) integer
 	// advance sets p to the address.

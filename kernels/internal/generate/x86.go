@@ -67,6 +67,12 @@ func (t *x86) finish() {
 	t.emit("RET")
 }
 
+func (t *x86) zeroInteger() integer {
+	zero := t.newInteger()
+	t.emit("MOVQ $0, %v", zero)
+	return zero
+}
+
 func (t *x86) pointer(a address) integer {
 	p := t.newInteger()
 	t.advance(p, a)
@@ -87,8 +93,7 @@ func (t *x86) advance(p integer, a address) {
 func (t *x86) shiftLeft(x integer, bits int) { t.emit("SHLQ $%d, %v", bits, x) }
 
 func (t *x86) clearIfBelow(x, count integer, limit int) {
-	zero := t.newInteger()
-	t.emit("MOVQ $0, %v", zero)
+	zero := t.zeroInteger()
 	t.emit("CMPQ %v, $%d", count, limit)
 	t.emit("CMOVQLT %v, %v", zero, x)
 }

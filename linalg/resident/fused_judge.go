@@ -1,0 +1,111 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// A ridgeJudge applies the Cholesky route's rules to the estimates of a fused solve. For tiny members
+// that takes as long as the solve, so all that they share is worked out once.
+type ridgeJudge struct {
+	arithmetic     gramArithmetic
+	lambda, cutoff float64
+	data           backend.Precision // to which the members were rounded, before any frame
+	stored         backend.Precision // that of X
+	rows, cols     int
+	// harmless is the κ up to which a solution needs no refinement.
+	harmless float64
+	// knowsMisfits says that the members that may be feared come with their misfits.
+	knowsMisfits bool
+}
+
+func (r fusedRidge) judge(data backend.Precision) ridgeJudge {
+	j := ridgeJudge{
+		arithmetic: r.arithmetic, lambda: r.lambda, cutoff: r.cutoff, data: data, stored: r.a.Precision(),
+		rows: r.a.Rows(), cols: r.a.Cols(), harmless: r.arithmetic.mostHarmless(), knowsMisfits: r.misfitsAbove() > 0,
+	}
+	if !r.narrow() {
+		j.harmless = max(j.harmless, r.harmlessWide())
+	}
+	return j
+}
+
+func conditionOf(e *backend.RidgeEstimate) float64 { return max(1, e.Largest/e.Smallest) }
+
+// accepts reports whether a member's solution is as good as the Cholesky route's would be.
+// offsets is the norm that centring took from it.
+func (j *ridgeJudge) accepts(e *backend.RidgeEstimate, offsets float64) bool {
+	if !fusedInRange(e, j.arithmetic.precision, j.stored) {
+		return false
+	}
+	if offsets == 0 && j.plainlySound(e) {
+		return true
+	}
+	plain := estimate{
+		condition: conditionOf(e), smallest: e.Smallest, penalty: j.lambda,
+		rounding: roundingNoise(j.data, e.Largest, math.Sqrt(e.Squares+square(offsets))),
+	}
+	return j.trusts(e, plain, offsets) || j.passesProbation(e, plain)
+}
+
+// plainlySound is a short cut for most of the members that trusts accepts.
+func (j *ridgeJudge) plainlySound(e *backend.RidgeEstimate) bool {
+	const farAboveRounding = 0x1p-32 // as a share of |A|_F², even in float32
+	conditioned := e.Largest <= min(j.harmless, nullSpaceCondition)*e.Smallest
+	return j.cutoff <= 0 && conditioned && square(e.Smallest) >= farAboveRounding*e.Squares
+}
+
+func (j *ridgeJudge) trusts(e *backend.RidgeEstimate, plain estimate, offsets float64) bool {
+	if j.cutoff > 0 && !plain.clearsCutoff(j.cutoff) {
+		return false
+	}
+	if plain.condition <= j.harmless {
+		return j.arithmetic.trusts(plain, Auto)
+	}
+	if e.UnitSmallest == 0 { // refinement was not considered
+		return false
+	}
+	if j.refinedEnough(plain, Auto) {
+		return true
+	}
+	// Columns of norm 1 have σ₁ ≤ √n. All of the offsets may lie in the shortest.
+	stretch := math.Sqrt(1 + square(offsets)/e.LeastSquare)
+	unit := estimate{
+		condition: math.Sqrt(float64(j.cols)) / e.UnitSmallest, smallest: e.UnitSmallest,
+		penalty: j.lambda / e.LeastSquare, rounding: stretch * unitRoundingNoise(j.data, j.cols),
+	}
+	return j.rows >= j.cols && j.cutoff <= 0 && j.refinedEnough(unit, Auto)
+}
+
+func (j *ridgeJudge) refinedEnough(e estimate, route Route) bool {
+	return j.arithmetic.trusts(e, route) && j.arithmetic.refinesWithin(e.condition, kernels.SmallRidgeRefinements)
+}
+
+// passesProbation reports whether a member was refused for fear of a null space alone, and its X is sound after all.
+// The primitive has solved and refined it, and it is judged as in endProbation, where |y| = |b − Ax|/λ.
+func (j *ridgeJudge) passesProbation(e *backend.RidgeEstimate, plain estimate) bool {
+	if !j.knowsMisfits || e.UnitSmallest == 0 {
+		return false
+	}
+	feared := plain.magnifiesNullSpace() && j.refinedEnough(plain, Cholesky)
+	return feared && e.Largest/j.lambda*e.Misfit <= j.arithmetic.mostSensitivity(j.data, plain.condition)
+}
+
+// dataInRange reports whether a member's A and B are finite, and need no scaling.
+func dataInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
+	limit := safeMagnitude(precision)
+	return within(limit*limit, e.Squares) && within(limit, e.LeastTarget) && within(limit, e.LargestTarget)
+}
+
+// fusedInRange reports whether a member was finite and positive definite, needed no
+// scaling, and has a solution that its data's precision holds.
+func fusedInRange(e *backend.RidgeEstimate, arithmetic, data backend.Precision) bool {
+	limit := safeMagnitude(arithmetic)
+	if !dataInRange(e, arithmetic) || !within(limit*limit, e.LeastSquare) || !within(limit, e.Largest) {
+		return false
+	}
+	const roomInFloat32 = 0x1p100
+	return e.Smallest > 0 && (data == backend.Float64 || e.LargestTarget < roomInFloat32*e.Smallest)
+}
