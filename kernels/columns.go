@@ -2,7 +2,7 @@ package kernels
 
 import "slices"
 
-// Reductions down the columns of a row-major matrix. A long row is reduced as one column.
+// Reductions down the columns of a row-major matrix, and along its short rows. A long row is reduced as one column.
 
 // foldedCols is about the least width at which the block kernels are busy.
 const foldedCols = 64
@@ -135,6 +135,24 @@ func SumOfSquares[T Float](x []T) (sum float64) {
 		sum += Dot(wide, wide)
 	}
 	return sum
+}
+
+// SquaresInRows sets out[i] to the sum of the squares in row i of the row-major a, working in float64.
+func SquaresInRows[T Float](out []float64, a Matrix[T]) {
+	micro, height := &active.f64, roundUp(ceilDiv(bandEntries, a.Cols), 4)
+	scratch := NewScratch[float64]((height + 1) * a.Cols)
+	defer scratch.Release()
+	ones, squares := scratch.Data[:a.Cols], scratch.Data[a.Cols:]
+	for j := range ones {
+		ones[j] = 1
+	}
+	clear(out[:a.Rows])
+	for i := 0; i < a.Rows; i += height {
+		rows := min(height, a.Rows-i)
+		copyBlock(micro, RowMajor(squares, rows, a.Cols, a.Cols), a.Block(i, 0, rows, a.Cols))
+		micro.block.multiply(1, rows*a.Cols, &squares[0], 0, &squares[0], 0, &squares[0], 0)
+		micro.dots(rows, a.Cols, &squares[0], a.Cols, &ones[0], 1, &out[i])
+	}
 }
 
 // bandEntries is how many float32 entries are widened at a time, so that they stay in L1.

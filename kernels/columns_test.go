@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"cmp"
 	"math"
 	"testing"
 )
@@ -24,6 +25,13 @@ func testColumnReductions[T Float](t *testing.T) {
 		largest, squares := make([]float64, cols), make([]float64, cols)
 		LargestInColumns(NewTeam(2), largest, a)
 		SquaresInColumns(NewTeam(2), squares, a)
+		alongRows := make([]float64, rows)
+		SquaresInRows(alongRows, a)
+		for i, got := range alongRows {
+			if want := SumOfSquares(a.Row(i)); cmp.Compare(got, want) != 0 {
+				t.Fatalf("row %d of %d×%d gives %v, not %v", i, rows, cols, got, want)
+			}
+		}
 		for j := range cols {
 			var first, sum float64
 			for i := range rows {

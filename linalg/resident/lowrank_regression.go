@@ -101,7 +101,11 @@ func (k *skeleton) stretchOfResidual(s *backend.Scope, w, probe backend.Matrix) 
 	along := s.Product(k.c.f.T(), image)
 	solveGram(s, k.c.triangle, along)
 	s.Gemm(-1, k.c.f, along, 1, image)
+	return sampledNorm(s, image)
+}
 
+// sampledNorm estimates a matrix's 2-norm from its image of residualProbes random vectors.
+func sampledNorm(s *backend.Scope, image backend.Matrix) float64 {
 	_, squares, _, failed := s.SVD(s.Product(image.T(), image), false)
 	if failed[0] {
 		return math.Inf(1)

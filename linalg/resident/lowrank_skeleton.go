@@ -363,9 +363,12 @@ func (k *skeleton) orderedUnits(s *backend.Scope) backend.Matrix {
 }
 
 // places returns the place of each column of T.
-func (k *skeleton) places() []int {
-	places := make([]int, len(k.order))
-	for place, j := range k.order {
+func (k *skeleton) places() []int { return placesOf(k.order) }
+
+// placesOf inverts a permutation.
+func placesOf(order []int) []int {
+	places := make([]int, len(order))
+	for place, j := range order {
 		places[j] = place
 	}
 	return places

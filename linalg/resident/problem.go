@@ -92,6 +92,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 			return
 		}
 		p.deflate(s, gram)
+		p.solveInRowSpace(s, gram)
 		p.offerPivotedQR(s, gram)
 		p.stopAtRank(s, gram, false)
 		p.offerPivotedQRAgain(s, gram)

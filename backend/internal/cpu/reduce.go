@@ -27,6 +27,8 @@ func reduceRows[T kernels.Float](team *kernels.Team, op driver.ReduceOp, out []f
 				reduceColumns(team, op, out[i:], kernels.RowMajor(a.Row(i), a.Cols, 1, 1))
 			}
 		})
+	case a.ColStride == 1 && op == driver.SumSquares && hasManyShortRows(a):
+		team.RowRanges(a.Rows, a.Cols, func(lo, hi int) { kernels.SquaresInRows(out[lo:], a.Block(lo, 0, hi-lo, a.Cols)) })
 	default:
 		team.RowRanges(a.Rows, a.Cols, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
@@ -34,6 +36,12 @@ func reduceRows[T kernels.Float](team *kernels.Team, op driver.ReduceOp, out []f
 			}
 		})
 	}
+}
+
+// hasManyShortRows reports whether a's rows fill a vector, but are each too short to repay a call.
+func hasManyShortRows[T kernels.Float](a kernels.Matrix[T]) bool {
+	const fewestRows, shortest, longest = 32, 8, 128
+	return a.Rows >= fewestRows && a.Cols >= shortest && a.Cols <= longest
 }
 
 // reduceColumns sets out[j] from column j of the row-major a.
