@@ -207,5 +207,9 @@ func (s *Scope) Reduce(op Reduction, a Matrix) []float64 {
 	if v := a.view; v.ColStride == 1 && v.RowStride == v.Cols && v.Cols < shortRow && s.backend.shared {
 		a.view.Rows, a.view.Cols, a.view.RowStride = 1, v.Rows*v.Cols, v.Rows*v.Cols
 	}
-	return t.Values(t.ReduceRows(combine, t.ReduceRows(op, a).T()))
+	byRows := t.ReduceRows(op, a)
+	if a.Rows() == 1 {
+		return t.Values(byRows)
+	}
+	return t.Values(t.ReduceRows(combine, byRows.T()))
 }

@@ -44,6 +44,7 @@ type storage struct {
 	block *driver.Block // nil once freed
 	// borrowed memory is the caller's: it is not pooled, nor written unless it is room for a result.
 	borrowed, room bool
+	older          *storage // in the same scope
 }
 
 // Batch returns the number of members.

@@ -26,7 +26,7 @@ type Scope struct {
 	backend *Backend
 	queue   driver.Queue // shared with nested scopes
 	state   *scopeState  // likewise
-	owned   []*storage
+	newest  *storage     // of those that it owns
 	root    bool
 }
 
@@ -48,10 +48,9 @@ func (s *Scope) Backend() *Backend { return s.backend }
 
 // Close frees the matrices that were made in the scope.
 func (s *Scope) Close() {
-	for _, memory := range s.owned {
-		s.release(memory)
+	for s.newest != nil {
+		s.release(&s.newest)
 	}
-	s.owned = nil
 	if s.root {
 		s.queue.Retire()
 	}
@@ -60,18 +59,23 @@ func (s *Scope) Close() {
 // Free frees matrices, and with them all their views, before the scope closes.
 func (s *Scope) Free(matrices ...Matrix) {
 	for _, m := range matrices {
-		if i := slices.Index(s.owned, m.storage); i >= 0 {
-			s.release(m.storage)
-			s.owned = slices.Delete(s.owned, i, i+1)
+		link := &s.newest
+		for *link != nil && *link != m.storage {
+			link = &(*link).older
+		}
+		if *link != nil {
+			s.release(link)
 		}
 	}
 }
 
-func (s *Scope) release(memory *storage) {
+// release frees the storage at a link of the scope's list, and takes it out.
+func (s *Scope) release(link **storage) {
+	memory := *link
 	if !memory.borrowed {
 		s.backend.driver.Pool().Put(memory.block)
 	}
-	memory.block = nil
+	*link, memory.block, memory.older = memory.older, nil, nil
 }
 
 // Err returns the first error, or the context's.
@@ -120,9 +124,8 @@ func (s *Scope) Like(m Matrix) Matrix { return s.New(m.Precision(), m.Batch(), m
 
 func (s *Scope) own(view driver.Matrix, block *driver.Block, borrowed bool) Matrix {
 	view.Block = block
-	memory := &storage{owner: s.backend, block: block, borrowed: borrowed}
-	s.owned = append(s.owned, memory)
-	return Matrix{view: view, storage: memory}
+	s.newest = &storage{owner: s.backend, block: block, borrowed: borrowed, older: s.newest}
+	return Matrix{view: view, storage: s.newest}
 }
 
 // require fails the scope unless ok, and reports whether work may go on.

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // Host is a batch of matrices in the caller's memory.
@@ -155,7 +156,12 @@ func (s *Scope) FromValues(precision Precision, batch, rows, cols int, values []
 // Values returns the entries of m in row-major order; after an error they are zeros.
 func (s *Scope) Values(m Matrix) []float64 {
 	values := make([]float64, max(m.Batch(), 0)*max(m.Rows(), 0)*max(m.Cols(), 0))
-	if s.usable("Values", 0, m) {
+	const fewValues = 1 << 10 // which take less time to copy than a download does to start
+	switch {
+	case !s.usable("Values", 0, m):
+	case s.backend.shared && m.Batch() == 1 && len(values) <= fewValues:
+		driver.LoadMember(nil, kernels.RowMajor(values, m.Rows(), m.Cols(), m.Cols()), m.view, 0)
+	default:
 		s.Download(HostOf(values, m.Batch(), m.Rows(), m.Cols()), m)
 	}
 	return values

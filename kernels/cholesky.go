@@ -27,13 +27,14 @@ func choleskyLeaf[T Float](a Matrix[T]) bool {
 	defer scratch.Release()
 	clear(u.Data)
 	micro.transposeTriangle(u, a, Lower)
+	corner := new(choleskyCorner[T])
 	for i := 0; i < n; i += tileRows {
 		rows, first := min(tileRows, n-i), i/line*line
 		for j := first; j < n && i > 0; j += micro.panelCols() {
 			tile, above := micro.tile[min(micro.tileLines, ceilDiv(n-j, line))-1], u.At(0, i)
 			tile(rows, i, above, 1, u.RowStride, u.At(0, j), u.RowStride, u.At(i, j), u.RowStride, -1, 1, above)
 		}
-		var corner choleskyCorner[T]
+		*corner = choleskyCorner[T]{}
 		if !corner.factor(u.Block(i, i, rows, rows)) {
 			copyStrided(i, a.Data, a.RowStride+1, u.Data, u.RowStride+1)
 			copyStrided(rows, a.Data[i*(a.RowStride+1):], a.RowStride+1, corner.diagonal[:], 1)

@@ -223,6 +223,10 @@ func (g *group[T]) solveUpper(u laneMatrix[T], x laneVector[T]) {
 
 // findLargest sets each lane of largest to the first entry of x of the greatest magnitude.
 func (g *group[T]) findLargest(largest []T, x laneVector[T]) {
+	if g.width == 1 {
+		largest[0] = x.largestAlone()
+		return
+	}
 	clear(largest[:g.count])
 	g.micro.block.keepLarger(x.length, g.count, &x.data[x.origin], x.stride, &largest[0])
 }

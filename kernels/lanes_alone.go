@@ -22,6 +22,18 @@ func (x laneVector[T]) contiguous(room []T) []T {
 	return room[:x.length]
 }
 
+// largestAlone returns the first entry of the greatest magnitude.
+func (x laneVector[T]) largestAlone() (largest T) {
+	var most uint64
+	for i := range x.length {
+		entry := x.data[x.origin+i*x.stride]
+		if size := magnitudeBits(entry); size > most {
+			largest, most = entry, size
+		}
+	}
+	return largest
+}
+
 // addProductAlone is addProduct for a column-major A.
 func (g *group[T]) addProductAlone(alpha T, a laneMatrix[T], x, y laneVector[T]) {
 	if y.stride == 1 {
@@ -82,20 +94,22 @@ func (g *group[T]) addProductsAlone(alpha T, a, b, c laneMatrix[T]) {
 
 // solveGramByRows is solveGramAlone for an X that lies by rows, and L alone.
 func (g *group[T]) solveGramByRows(l, x laneMatrix[T]) {
-	n := x.rows
-	// eliminate finds row j of X, and takes it from the rows from first on, by the given weights.
-	eliminate := func(j, first int, weights laneVector[T]) {
+	last := x.rows - 1
+	// find takes from row j of X those that are known, by the given weights, and divides it by its pivot.
+	find := func(j int, known laneMatrix[T], weights laneVector[T]) {
 		unknowns := x.entry(j, 0)[:x.cols]
-		g.micro.scale(l.data[l.index(j, j)], unknowns)
 		if weights.length > 0 {
 			factors := weights.contiguous(g.copies)
-			g.micro.ger(len(factors), x.cols, &x.data[x.index(first, 0)], x.rowStride, &factors[0], -1, &unknowns[0])
+			g.micro.axpys(len(factors), x.cols, &known.data[known.origin], known.rowStride, &factors[0], -1, &unknowns[0])
 		}
+		g.micro.scale(l.data[l.index(j, j)], unknowns)
 	}
-	for j := range n {
-		eliminate(j, j+1, l.column(j+1, j))
+	for j := range x.rows {
+		find(j, x, l.row(j).slice(0, j))
 	}
-	for j := n - 1; j >= 0; j-- {
-		eliminate(j, 0, l.row(j).slice(0, j))
+	upwards, u := x, l.t().reversed()
+	upwards.origin, upwards.rowStride = x.index(last, 0), -x.rowStride
+	for j := range x.rows {
+		find(last-j, upwards, u.row(j).slice(0, j))
 	}
 }

@@ -1,7 +1,6 @@
 package linalg
 
 import (
-	"context"
 	"math"
 	"sync"
 
@@ -20,40 +19,44 @@ type crowd struct {
 // allPlaces is what a chunk takes to be alone.
 const allPlaces = math.MaxInt32
 
-// crowds holds the crowd of each backend that has a call in progress.
+// crowds holds the crowd of each backend that has a call in progress, and one that is spare.
 var crowds = struct {
 	sync.Mutex
-	of map[*backend.Backend]*crowd
+	of    map[*backend.Backend]*crowd
+	spare *crowd
 }{of: map[*backend.Backend]*crowd{}}
 
-// joinCrowd counts a call on the backend until leave is called.
-func joinCrowd(device *backend.Backend) (c *crowd, leave func()) {
+// joinCrowd counts a call on the backend, until leaveCrowd.
+func joinCrowd(device *backend.Backend) *crowd {
 	crowds.Lock()
 	defer crowds.Unlock()
-	c = crowds.of[device]
+	c := crowds.of[device]
 	if c == nil {
-		c = &crowd{places: semaphore.NewWeighted(allPlaces)}
+		c, crowds.spare = crowds.spare, nil
+		if c == nil {
+			c = &crowd{places: semaphore.NewWeighted(allPlaces)}
+		}
 		crowds.of[device] = c
 	}
 	c.calls++
-	return c, func() {
-		crowds.Lock()
-		defer crowds.Unlock()
-		c.calls--
-		if c.calls == 0 {
-			delete(crowds.of, device)
-		}
+	return c
+}
+
+func leaveCrowd(device *backend.Backend) {
+	crowds.Lock()
+	defer crowds.Unlock()
+	c := crowds.of[device]
+	c.calls--
+	if c.calls == 0 {
+		delete(crowds.of, device)
+		crowds.spare = c
 	}
 }
 
-// enter waits for a chunk's turn, or until ctx is done.
-func (c *crowd) enter(ctx context.Context, alone bool) (exit func(), err error) {
-	places := int64(1)
+// placesFor returns what a chunk takes of the crowd's places.
+func placesFor(alone bool) int64 {
 	if alone {
-		places = allPlaces
+		return allPlaces
 	}
-	if err := c.places.Acquire(ctx, places); err != nil {
-		return nil, err
-	}
-	return func() { c.places.Release(places) }, nil
+	return 1
 }

@@ -42,8 +42,8 @@ func (s Solver) check(ctx context.Context) error {
 // stream runs a job in chunks that fit the budget. Its reports are nil unless the
 // results are sound, in whole or in part.
 func (s Solver) stream(ctx context.Context, j job) ([]Report, error) {
-	others, leave := joinCrowd(s.Backend)
-	defer leave()
+	others := joinCrowd(s.Backend)
+	defer leaveCrowd(s.Backend)
 
 	var reports []Report
 	length, alone := s.chunkLength(j), false
@@ -84,11 +84,10 @@ func failureOf(reports []Report) error {
 }
 
 func (s Solver) solveChunk(ctx context.Context, j job, lo, hi int, others *crowd, alone bool) ([]Report, error) {
-	exit, err := others.enter(ctx, alone)
-	if err != nil {
+	if err := others.places.Acquire(ctx, placesFor(alone)); err != nil {
 		return nil, err
 	}
-	defer exit()
+	defer others.places.Release(placesFor(alone))
 	length := s.pieceLength(j, hi-lo)
 	if length == hi-lo {
 		return s.solvePiece(ctx, j, lo, hi)

@@ -45,6 +45,8 @@ type fusedRidge struct {
 	lambda, cutoff  float64
 	arithmetic      gramArithmetic
 	strict, pivoted bool // as for a task
+	// forOperator says that a member which is too ill conditioned for operatorServes needs its report, but no X.
+	forOperator bool
 }
 
 func newFusedRidge(s *backend.Scope, a, b backend.Matrix, lambda, cutoff float64) fusedRidge {
@@ -93,6 +95,9 @@ func (r fusedRidge) plan() backend.RidgePlan {
 	if r.b.Cols() >= max(manyTargets, 2*min(r.a.Rows(), r.a.Cols())) {
 		plan.GiveUpAbove = beyondOneStep
 	}
+	if r.forOperator {
+		plan.GiveUpAbove, plan.UnitFree = probationLimit, false
+	}
 	plan.Faint, plan.MisfitAbove = faintInGram, r.misfitsAbove()
 	return plan
 }
@@ -130,7 +135,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	for i := range estimates {
 		e := &estimates[i]
 		switch {
-		case solutions.accepts(e, 0):
+		case r.forOperator && ruinsOperator(e), solutions.accepts(e, 0):
 			reports[i] = Report{Route: Cholesky, Rank: short, Condition: conditionOf(e)}
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)

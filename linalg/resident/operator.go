@@ -62,7 +62,7 @@ func formOperator(s *backend.Scope, a backend.Matrix, data backend.Precision, la
 	eye, lambdas := identity(s, backend.Float64, 1, a.Rows()), []float64{lambda}
 	if fusesRidge(s, a, eye, lambdas, Options{}) {
 		fused := newFusedRidge(s, a, eye, lambda, 0)
-		fused.strict = strict
+		fused.strict, fused.forOperator = strict, true
 		return fused.solve(s)
 	}
 	t := newRegression(s, a, eye, lambdas, Options{})
@@ -88,6 +88,12 @@ func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.M
 	for i, m := range members {
 		m.solved = math.Abs(largest[i%len(largest)]) <= largestEntry
 	}
+}
+
+// ruinsOperator reports whether a member is too ill conditioned, and plainly has no null space to drop.
+func ruinsOperator(e *backend.RidgeEstimate) bool {
+	const mayBeDeficient = 1e5
+	return e.Smallest > 0 && e.Largest > probationLimit*e.Smallest && e.Largest <= mayBeDeficient*e.Smallest
 }
 
 // operatorServes judges K by its report and the Frobenius norms. The rounding of K·B

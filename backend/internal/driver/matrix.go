@@ -61,6 +61,10 @@ func Member[T kernels.Float](m Matrix, k int) kernels.Matrix[T] {
 // threads in groups; a few large ones run in turn, each on the whole team.
 func EachMember(team *kernels.Team, batch, workPerMember int, task func(k int)) {
 	const workPerTask, largeMember = 1 << 16, 1 << 27
+	if batch == 1 {
+		task(0)
+		return
+	}
 	group := workPerTask/max(workPerMember, 1) + 1
 	if workPerMember >= largeMember && batch%team.Size() != 0 && batch < 4*team.Size() {
 		group = batch
@@ -74,13 +78,19 @@ func EachMember(team *kernels.Team, batch, workPerMember int, task func(k int)) 
 
 // CopyOnHost is Driver.Copy for matrices in host memory.
 func CopyOnHost(team *kernels.Team, dst, src Matrix) {
-	EachMember(team, dst.Batch, dst.Rows*dst.Cols, func(k int) {
-		if dst.Single {
-			LoadMember(team, Member[float32](dst, k), src, k)
-		} else {
-			LoadMember(team, Member[float64](dst, k), src, k)
-		}
-	})
+	if dst.Batch == 1 { // a closure would take as long as a small copy
+		copyMember(team, dst, src, 0)
+		return
+	}
+	EachMember(team, dst.Batch, dst.Rows*dst.Cols, func(k int) { copyMember(team, dst, src, k) })
+}
+
+func copyMember(team *kernels.Team, dst, src Matrix, k int) {
+	if dst.Single {
+		LoadMember(team, Member[float32](dst, k), src, k)
+	} else {
+		LoadMember(team, Member[float64](dst, k), src, k)
+	}
 }
 
 // LoadMember copies member k of a host matrix of either precision into dst.
