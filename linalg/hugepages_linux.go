@@ -6,14 +6,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// askForHugePages hints that a large result be mapped 2 MiB at a time, as NumPy does for its arrays.
-// The page faults of fresh memory otherwise take longer than a quick solve.
+// askForHugePages hints that the heap around a large result be mapped 2 MiB at a time. The page faults of
+// fresh memory otherwise take longer than a quick solve. NumPy does the same for its largest arrays.
 func askForHugePages(start unsafe.Pointer, bytes int) {
-	const hugePage = 2 << 20
-	if bytes < 2*hugePage {
+	const hugePage, leastBytes = 2 << 20, 128 << 10
+	if bytes < leastBytes {
 		return
 	}
-	skipped := int(-uintptr(start) % hugePage)
-	whole := (bytes - skipped) / hugePage * hugePage
-	_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Add(start, skipped)), whole), unix.MADV_HUGEPAGE)
+	lo := uintptr(start) / hugePage * hugePage
+	hi := (uintptr(start) + uintptr(bytes) + hugePage - 1) / hugePage * hugePage
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, lo, hi-lo, unix.MADV_HUGEPAGE)
 }
