@@ -48,6 +48,7 @@ func copyRows[D, S Float](dst Matrix[D], src Matrix[S]) {
 
 // copyBlock is Copy with no regard for the cache.
 func copyBlock[D, S Float](micro *microKernels[D], dst Matrix[D], src Matrix[S]) {
+	const shortColumn = 128
 	same, samePrecision := any(&src).(*Matrix[D])
 	switch {
 	case dst.ColStride == 1 && src.ColStride == 1:
@@ -69,6 +70,9 @@ func copyBlock[D, S Float](micro *microKernels[D], dst Matrix[D], src Matrix[S])
 		micro.transposeInto(dst, same.T())
 	case dst.ColStride == 1 && src.RowStride == 1 && min(dst.Rows, dst.Cols) >= 4:
 		converted, scratch := scratchColumns[D](src.Rows, src.Cols)
+		if src.ColStride == src.Rows && src.Rows < shortColumn { // they are converted as one
+			converted.ColStride = src.Rows
+		}
 		copyBlock(micro, converted.T(), src.T())
 		micro.transposeInto(dst, converted.T())
 		scratch.Release()

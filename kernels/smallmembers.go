@@ -1,19 +1,17 @@
 package kernels
 
-import "slices"
-
 // A memberDesign multiplies its members one by one.
 type memberDesign[T, S Float] struct {
 	*group[T]
 	given    ridgeMembers[S]
 	tall     bool
 	solution laneMatrix[T] // Y, which is X itself if A is tall
-	a, b     []Matrix[T]
-	x        []Matrix[T] // of a wide A
-	rest     Matrix[T]   // room for one B − A·X
-	y        Matrix[T]   // room for one member's Y
-	inPlace  bool        // X is worked on in the caller's memory
-	started  bool        // X holds a first solution
+	a, b     Batch[T]
+	x        Batch[T]  // of a wide A
+	rest     Matrix[T] // room for one B − A·X
+	y        Matrix[T] // room for one member's Y
+	inPlace  bool      // X is worked on in the caller's memory
+	started  bool      // X holds a first solution
 }
 
 func newMemberDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T], estimates []RidgeEstimate,
@@ -32,22 +30,16 @@ func (d *memberDesign[T, S]) placeLongX() {
 	x := d.given.x
 	d.inPlace = sizeOf[T]() == sizeOf[S]() && (x.ColStride == 1 || x.RowStride == 1)
 	if d.inPlace {
-		d.x = viewsInPrecision(d.group, x)
-		return
-	}
-	d.x = make([]Matrix[T], d.count)
-	for k := range d.x {
-		d.x[k] = d.plain(x.Rows, x.Cols)
-		if x.liesByColumns() {
-			d.x[k].RowStride, d.x[k].ColStride = 1, x.Rows
-		}
+		d.x = inPrecision(d.group, x)
+	} else {
+		d.x = plainLike(d.group, x)
 	}
 }
 
 // solutionOf returns member k's X, which lasts until the next call of any method.
 func (d *memberDesign[T, S]) solutionOf(k int) Matrix[T] {
 	if !d.tall {
-		return d.x[k]
+		return d.x.member(k)
 	}
 	copyEntries(d.y, d.solution.lane(k))
 	return d.y
@@ -59,25 +51,23 @@ func (d *memberDesign[T, S]) store() {
 	case d.tall:
 		deinterleave(d.given.x, d.solution)
 	case !d.inPlace:
-		for k, x := range d.x {
-			Copy(nil, d.given.x.member(k), x)
-		}
+		copyMembers(d.given.x, d.x)
 	}
 }
 
 // loadData sets a and b, which may be copies that a tall A needs only for refinement.
 func (d *memberDesign[T, S]) loadData() {
-	if d.a != nil {
+	if d.a.present() {
 		return
 	}
-	d.a = viewsInPrecision(d.group, d.given.a)
+	d.a = inPrecision(d.group, d.given.a)
 	if d.given.b.present() {
-		d.b = viewsInPrecision(d.group, d.given.b)
+		d.b = inPrecision(d.group, d.given.b)
 		return
 	}
 	identity := d.plain(d.y.Rows, d.y.Rows)
 	SetIdentity(nil, identity)
-	d.b = slices.Repeat([]Matrix[T]{identity}, d.count)
+	d.b = Batch[T]{Matrix: identity, Count: d.count}
 }
 
 // formEquations fills both triangles of the Gram matrix, and the first right-hand side.
@@ -94,7 +84,7 @@ func (d *memberDesign[T, S]) formEquations(gram, right laneMatrix[T], estimates 
 	grams := Batch[T]{RowMajor(memory.Data, gram.rows, gram.rows, stride), d.count, memory.RowStride}
 	for k := range d.count {
 		d.formGram(k, grams.member(k))
-		d.project(k, right, d.b[k])
+		d.project(k, right, d.b.member(k))
 	}
 	interleaveGrams(d.group, gram, grams)
 	measureTargets(d.given.b, estimates)
@@ -102,7 +92,7 @@ func (d *memberDesign[T, S]) formEquations(gram, right laneMatrix[T], estimates 
 
 // formGram turns zeros into the lower triangle of member k's Gram matrix.
 func (d *memberDesign[T, S]) formGram(k int, gram Matrix[T]) {
-	short := d.a[k]
+	short := d.a.member(k)
 	if d.tall {
 		short = short.T()
 	}
@@ -150,30 +140,36 @@ func (g *group[T]) plain(rows, cols int) Matrix[T] {
 	return m
 }
 
-// viewsInPrecision returns the members of b, or copies in the group's precision.
-func viewsInPrecision[T, S Float](g *group[T], b Batch[S]) []Matrix[T] {
-	views := make([]Matrix[T], g.count)
+// plainLike returns room for members that have the shape of b's, and lie the same way.
+func plainLike[T, S Float](g *group[T], b Batch[S]) Batch[T] {
+	if b.RowStride == 1 && b.ColStride > 1 {
+		return plainLike(g, b.Transposed()).Transposed()
+	}
+	room := g.plain(b.Count, b.Rows*b.Cols)
+	return Batch[T]{RowMajor(room.Data, b.Rows, b.Cols, b.Cols), b.Count, room.RowStride}
+}
+
+// inPrecision returns the members of b, or copies in the group's precision.
+func inPrecision[T, S Float](g *group[T], b Batch[S]) Batch[T] {
 	if same, ok := any(&b).(*Batch[T]); ok {
-		for k := range views {
-			views[k] = same.member(k)
-		}
-		return views
+		return *same
 	}
-	for k := range views {
-		views[k] = g.plain(b.Rows, b.Cols)
-		if b.ColStride != 1 {
-			views[k].RowStride, views[k].ColStride = 1, b.Rows
-		}
-		Copy(nil, views[k], b.member(k))
+	copies := plainLike(g, b)
+	copyMembers(copies, b)
+	return copies
+}
+
+func copyMembers[D, S Float](dst Batch[D], src Batch[S]) {
+	for k := range dst.Count {
+		Copy(nil, dst.member(k), src.member(k))
 	}
-	return views
 }
 
 // project sets lane k of r to AᵀC if A is tall, and otherwise to C.
 func (d *memberDesign[T, S]) project(k int, r laneMatrix[T], c Matrix[T]) {
 	if d.tall {
 		product := RowMajor(d.y.Data, d.y.Cols, d.y.Rows, d.y.Rows).T()
-		Gemm(nil, 1, d.a[k].T(), c, 0, product)
+		Gemm(nil, 1, d.a.member(k).T(), c, 0, product)
 		c = product
 	}
 	copyEntries(r.lane(k), c)
@@ -184,9 +180,9 @@ func (d *memberDesign[T, S]) Advance(y laneMatrix[T]) {
 	if d.started {
 		kept = 1
 	}
-	for k, x := range d.x {
+	for k := range d.x.Count {
 		copyEntries(d.y, y.lane(k))
-		Gemm(nil, 1, d.a[k].T(), d.y, kept, x)
+		Gemm(nil, 1, d.a.member(k).T(), d.y, kept, d.x.member(k))
 	}
 	d.started = true
 }
@@ -203,6 +199,6 @@ func (d *memberDesign[T, S]) Residual(r laneMatrix[T], wanted []T) {
 // fillRest sets rest to member k's B − A·X.
 func (d *memberDesign[T, S]) fillRest(k int) {
 	d.loadData()
-	Copy(nil, d.rest, d.b[k])
-	Gemm(nil, -1, d.a[k], d.solutionOf(k), 1, d.rest)
+	Copy(nil, d.rest, d.b.member(k))
+	Gemm(nil, -1, d.a.member(k), d.solutionOf(k), 1, d.rest)
 }

@@ -51,7 +51,7 @@ func (d *memberDesign[T, S]) MeasureMisfits(estimates []RidgeEstimate, wanted []
 		}
 		d.fillRest(k)
 		SquaresInColumns(nil, above, d.rest)
-		a, x := d.a[k], d.solutionOf(k)
+		a, x := d.a.member(k), d.solutionOf(k)
 		if a.ColStride == 1 {
 			SquaresInColumns(nil, lengths, a)
 		}

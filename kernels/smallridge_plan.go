@@ -8,10 +8,13 @@ func FitsSmallRidge(rows, cols, targets int) bool {
 	return n <= 64 && rows*cols <= 1<<16 && fewTargets && targets*n*n <= 1<<15
 }
 
-// GainsFromFloat32 reports whether float32 arithmetic makes [SmallRidge] much quicker. It does not for a tall
-// member whose rows fit one cache line in float64, where that saves refinement as well.
+// GainsFromFloat32 reports whether float32 arithmetic makes [SmallRidge] much quicker. With a few unknowns it gains
+// a fifth, and doubles the time of each member that must be refined or solved again. But the X of a long, wide A is large.
 func GainsFromFloat32(rows, cols, targets int) bool {
-	return rows < cols || max(cols, targets) > tileCols[float64]() || interleaves(rows, cols, targets, true)
+	if rows < cols && !interleaves(cols, rows, targets, false) {
+		return true
+	}
+	return max(min(rows, cols), targets) > tileCols[float64]()
 }
 
 // SmallRidgeRefinements is the most steps of refinement that [SmallRidge] takes.
