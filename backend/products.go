@@ -50,6 +50,27 @@ func (s *Scope) Gemm(alpha float64, a, b Matrix, beta float64, c Matrix) {
 	s.Fail(s.queue.Gemm(alpha, operand(a, n), operand(b, n), beta, operand(c, n)))
 }
 
+// A rounder is a queue that does GemmRounded with no copy of A or C in float64.
+type rounder interface {
+	GemmRounded(a, b, c driver.Matrix) error
+}
+
+// GemmRounded sets the float32 C to A·B, summed in float64, for a float32 A and a float64 B.
+func (s *Scope) GemmRounded(a, b, c Matrix) {
+	fits := a.Cols() == b.Rows() && c.is(a.Rows(), b.Cols()) && c.Precision() == Float32
+	fits = fits && b.Precision() == Float64 && b.Batch() == c.Batch()
+	if !s.usable("GemmRounded", 0, b) || !s.conform("GemmRounded", fits, 1, c, a) {
+		return
+	}
+	if queue, fuses := s.queue.(rounder); fuses {
+		s.Fail(queue.GemmRounded(operand(a, c.Batch()), operand(b, c.Batch()), operand(c, c.Batch())))
+		return
+	}
+	t := s.Nested()
+	defer t.Close()
+	t.Copy(c, t.Product(t.Clone(Float64, a), b))
+}
+
 // Product returns the new matrix A·B.
 func (s *Scope) Product(a, b Matrix) Matrix {
 	c := s.New(a.Precision(), max(a.Batch(), b.Batch()), a.Rows(), b.Cols())

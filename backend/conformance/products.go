@@ -52,6 +52,20 @@ func checkGemm(c *checker) {
 			c.near(what+" with beta = 0 on NaN", c.read(dst), combine(1, product, 0, old), tolerance)
 		}
 	})
+	if c.precision == backend.Float32 {
+		checkGemmRounded(c)
+	}
+}
+
+// checkGemmRounded allows one rounding of the sums, however long they are.
+func checkGemmRounded(c *checker) {
+	c.each([]shape{{1, 1, 1, 1}, {3, 9, 11, 2}, {1, 500, 40, 70}}, func(s shape, l layout) {
+		a, b := c.normal(s.batch, s.rows, s.inner), c.normal(s.batch, s.inner, s.cols)
+		dst := c.output(blank(s), l.next())
+		c.GemmRounded(c.input(a, l), c.Clone(backend.Float64, c.input(b, l)), dst)
+		largest := 8 * math.Sqrt(float64(s.inner))
+		c.near("the rounded product", c.read(dst), a.times(b), largest*c.precision.Epsilon()/2)
+	})
 }
 
 func checkRoundTrip(c *checker) {

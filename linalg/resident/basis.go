@@ -29,7 +29,7 @@ func (t *task) offersBasis(s *backend.Scope) bool {
 	case long == short && t.leastPenalty() == 0: // which is seldom well conditioned
 		return t.b.Cols() >= 4*short
 	case t.a.Cols() >= 3*t.a.Rows():
-		return t.b.Cols() >= short
+		return 2*t.b.Cols() >= short
 	}
 	return t.b.Cols() >= 2*short
 }
@@ -57,11 +57,20 @@ func (p problem) throughBasis(parent *backend.Scope) {
 	sound := func(m *member) bool {
 		return m.Condition <= mostCondition && inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
 	}
-	p.attempt(s, func(m *member) bool { return sound(m) && m.Condition <= probationLimit }, problem.byRoundedBasis)
-	if p.wide && oblong(p.tall) {
+	mild := func(m *member) bool { return sound(m) && m.Condition <= probationLimit }
+	const basisOverhead = 32 // as a number of targets
+	switch {
+	case !p.wide:
+		p.attempt(s, mild, problem.byRoundedBasis)
+		p.attempt(s, sound, problem.byWideProducts)
+		return
+	case !oblong(p.tall):
+		p.attempt(s, mild, problem.byRoundedBasis)
+	case p.b.Cols() >= 2*p.tall.Cols()+basisOverhead: // a long Q costs as much as so many columns of X
+		p.attempt(s, mild, problem.byRoundedBasis)
 		p.attempt(s, sound, problem.offerRoundedBasis)
 	}
-	p.attempt(s, sound, problem.byWideProducts)
+	p.attempt(s, sound, problem.byRoundedProduct)
 }
 
 // offerRoundedBasis takes wide members of any κ, unless the penalty holds up some direction or one column
@@ -74,16 +83,36 @@ func (p problem) offerRoundedBasis(s *backend.Scope) {
 	p.attempt(s, isTrusted, problem.byRoundedBasis)
 }
 
-// byWideProducts solves the normal equations in float64, for the members that are worse conditioned.
+// byWideProducts solves the normal equations in float64, for the tall members that are worse conditioned.
 func (p problem) byWideProducts(s *backend.Scope) {
 	narrowX := p.x
 	p.stage = wideStage
-	p.tall, p.b = p.orient(convert(s, backend.Float64, p.orient(p.tall))), convert(s, backend.Float64, p.b)
+	p.tall, p.b = convert(s, backend.Float64, p.tall), convert(s, backend.Float64, p.b)
 	p.x = s.New(backend.Float64, p.x.Batch(), p.x.Rows(), p.x.Cols())
 	p.byCholesky(s)
 	s.Copy(narrowX, p.x)
 	for i, largest := range s.Reduce(backend.Largest, narrowX) {
 		p.members[i].solved = finite(largest)
+	}
+}
+
+// byRoundedProduct does so for a wide A, whose X = T·Y is rounded as it is formed.
+func (p problem) byRoundedProduct(s *backend.Scope) {
+	y := s.New(backend.Float64, len(p.members), p.b.Rows(), p.b.Cols())
+	s.Copy(y, p.b)
+	s.SolveLower(p.r.T(), y)
+	p.acceptUnlessHuge(s, Cholesky, y) // |X| ≤ |R⁻ᵀB|
+	s.SolveUpper(p.r, y)
+	s.GemmRounded(p.tall, y, p.x)
+}
+
+// acceptUnlessHuge accepts the members whose Y is finite, and so small that a factor in range cannot make it overflow.
+func (p problem) acceptUnlessHuge(s *backend.Scope, route Route, y backend.Matrix) {
+	const largestEntry = 0x1p80
+	for i, largest := range s.Reduce(backend.Largest, y) {
+		if math.Abs(largest) <= largestEntry {
+			p.members[i].accept(route, p.tall.Cols())
+		}
 	}
 }
 
@@ -106,12 +135,7 @@ func (p problem) byRoundedBasis(s *backend.Scope) {
 		y = spread(s, p.b, len(p.members))
 		s.SolveLower(s.Clone(backend.Float32, p.r.T()), y)
 	}
-	const largestEntry = 0x1p80 // of a Y that a factor in range cannot make overflow
-	for i, largest := range s.Reduce(backend.Largest, y) {
-		if math.Abs(largest) <= largestEntry {
-			p.members[i].accept(QR, p.tall.Cols())
-		}
-	}
+	p.acceptUnlessHuge(s, QR, y)
 	if p.wide {
 		s.Gemm(1, q, y, 0, p.x)
 	} else {

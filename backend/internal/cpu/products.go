@@ -15,6 +15,11 @@ func (d *Device) Gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.
 		func(k int) { kernels.Gemm(d.team, float32(alpha), f32(a, k), f32(b, k), float32(beta), f32(c, k)) })
 }
 
+// GemmRounded sets the float32 C to A·B, for a float32 A and a float64 B.
+func (d *Device) GemmRounded(a, b, c driver.Matrix) error {
+	return d.each(c, a.Cols, nil, func(k int) { kernels.GemmRounded(d.team, f32(a, k), f64(b, k), f32(c, k)) })
+}
+
 // RoundTrip sets Z = alpha·A·X + B and Y = AᵀZ. Absent operands have no block.
 func (d *Device) RoundTrip(alpha float64, a, x, b, z, y driver.Matrix) error {
 	ofDoubles := func(k int) { kernels.TakeRoundTrip(d.team, f64(a, k), tripOf[float64](alpha, x, b, z, y, k)) }

@@ -1,0 +1,18 @@
+package kernels
+
+// GemmRounded sets C to A·B, summed in float64 and then rounded. A long A is widened,
+// and C rounded, a band at a time while it is in cache.
+func GemmRounded(team *Team, a Matrix[float32], b Matrix[float64], c Matrix[float32]) {
+	const bandEntries, fewestRows = 1 << 14, 16 * tileRows
+	height := roundUp(ceilDiv(bandEntries, a.Cols+c.Cols), fewestRows)
+	team.forWork(c.Rows*c.Cols*(a.Cols+8)).Ranges(c.Rows, height, func(lo, hi int) {
+		band, room := scratchAlong[float64](a, hi-lo, a.Cols)
+		defer room.Release()
+		scratch := NewScratch[float64]((hi - lo) * c.Cols)
+		defer scratch.Release()
+		sums := RowMajor(scratch.Data, hi-lo, c.Cols, c.Cols)
+		Copy(nil, band, a.Block(lo, 0, hi-lo, a.Cols))
+		Gemm(nil, 1, band, b, 0, sums)
+		Copy(nil, c.Block(lo, 0, hi-lo, c.Cols), sums)
+	})
+}
