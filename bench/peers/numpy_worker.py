@@ -100,6 +100,8 @@ def methods_for(problem: Problem) -> Methods:
 if __name__ == "__main__":
     np.seterr(all="ignore")  # a method that breaks down is judged by its answer
     libraries = {
-        f"{pool['internal_api']} {pool['version']}" for pool in threadpool_info() if pool["user_api"] == "blas"
+        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture', 'kernels not named')})"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
     }
     Worker(methods_for).serve(f"NumPy {np.__version__} and SciPy {scipy.__version__} on {', '.join(libraries)}")
