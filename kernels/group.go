@@ -29,6 +29,14 @@ func (b Batch[T]) members(lo, hi int) Batch[T] {
 	return b
 }
 
+// columns returns the columns [lo, hi) of each member, unless the batch is absent.
+func (b Batch[T]) columns(lo, hi int) Batch[T] {
+	if b.present() {
+		b.Matrix = b.Block(0, lo, b.Rows, hi-lo)
+	}
+	return b
+}
+
 func (b Batch[T]) liesByColumns() bool {
 	return b.Rows > 1 && (b.Cols == 1 || b.RowStride == 1 && b.ColStride > 1)
 }
@@ -138,6 +146,13 @@ func (g *group[T]) vector(n int) laneVector[T] {
 	v := laneVector[T]{g.free[:size:size], 0, n, g.width}
 	g.free = g.free[size:]
 	clear(v.data)
+	return v
+}
+
+// constant returns n entries of one value, which all lie in one place.
+func (g *group[T]) constant(n int, value T) laneVector[T] {
+	v := laneVector[T]{data: g.perLane(), length: n}
+	g.fill(v.data, value)
 	return v
 }
 

@@ -38,6 +38,8 @@ func (p *product[T]) plan() {
 	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	p.method = byTiles
 	switch {
+	case p.part == Whole && rows == 1 && p.isTinyRow():
+		p.method = byShortRows
 	case p.suitsBands():
 		p.method = byBands
 	case p.part == Whole && min(rows, cols) == 1:
@@ -70,6 +72,13 @@ func (p *product[T]) plan() {
 }
 
 func (p *product[T]) transpose() { p.part, p.a, p.b, p.c = p.part.T(), p.b.T(), p.a.T(), p.c.T() }
+
+// isTinyRow reports whether C's one row takes less time than the set-up of a matrix-vector product.
+func (p *product[T]) isTinyRow() bool {
+	const longestSum = 64
+	lanes := p.micro.lanes.width
+	return lanes > 1 && p.c.Cols <= lanes && p.a.Cols <= longestSum && p.b.ColStride == 1
+}
 
 // suitsAxpys reports whether C is thin, and the larger operand lies along its longer side.
 func (p *product[T]) suitsAxpys() bool {

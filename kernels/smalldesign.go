@@ -65,7 +65,7 @@ func newLaneDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneM
 	d := laneDesign[T, S]{group: g, given: p, tall: p.tall(), x: zerosLike(g, p.x)}
 	if p.sumsWhereTheyLie() {
 		sumEachMember(g, p, gram, right)
-		boundTargets(g, p.b, gram, right, estimates)
+		boundTargets(g, p, gram, right, estimates)
 		return d
 	}
 	d.loadData()

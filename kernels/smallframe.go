@@ -19,42 +19,153 @@ type FrameSummary struct {
 // SmallFrame sets each member of framed to [A B] in that form, and of means to the row of its weighted means.
 // Weights are a column, or absent. If means is absent there is no intercept, and the samples are only weighted.
 func SmallFrame[S Float](team *Team, a, b Batch[S], weights, framed, means Batch[float64], summaries []FrameSummary) {
-	m, n, k := a.Rows, a.Cols, b.Cols
-	team.Ranges(a.Count, ceilDiv(entriesPerTask/4, m*(n+k)), func(lo, hi int) {
-		scratch := NewScratch[float64](3*m + n + k)
-		defer scratch.Release()
-		f := framer{ones: scratch.Data[:m], roots: scratch.Data[m:][:m], shares: scratch.Data[2*m:][:m]}
-		f.shift = scratch.Data[3*m:]
-		for i := range f.ones {
-			f.ones[i] = 1
-		}
-		f.weigh(RowMajor(f.ones, m, 1, 1))
-		for member := lo; member < hi; member++ {
-			if weights.present() && (member == lo || weights.Stride != 0) {
-				f.weigh(weights.member(member))
-			}
-			samples, summary := framed.member(member), FrameSummary{Live: f.live}
-			Copy(nil, samples.Block(0, 0, m, n), a.member(member))
-			Copy(nil, samples.Block(0, n, m, k), b.member(member))
-			if means.present() {
-				mean := means.member(member).Row(0)
-				f.centre(samples, mean)
-				summary.Offsets = f.norm * math.Sqrt(Dot(mean[:n], mean))
-			}
-			if weights.present() {
-				f.scaleByRoots(samples)
-			}
-			summaries[member] = summary
+	job := frameJob[S]{a: a, b: b, weights: weights, framed: framed, means: means, summaries: summaries}
+	if framesAcrossLanes(framed.Rows, framed.Cols) {
+		job.acrossLanes(team)
+		return
+	}
+	const fewestPerTask = 8 // which share a framer
+	team.Ranges(a.Count, max(ceilDiv(entriesPerTask, framed.Rows*framed.Cols), fewestPerTask), func(lo, hi int) {
+		if part := job.members(lo, hi); framed.ColStride == 1 {
+			part.byRows()
+		} else {
+			part.byColumns()
 		}
 	})
 }
 
-// A framer holds one set of weights, and room to apply them.
+// framesAcrossLanes reports whether samples of that shape have too few entries to repay a call each.
+func framesAcrossLanes(rows, cols int) bool {
+	const mostEntries, shortRow, mostInShortRows = 320, 6, 1024
+	return rows*cols <= mostEntries || cols <= shortRow && rows*cols <= mostInShortRows
+}
+
+// FramesByColumns reports whether tall samples of that shape are framed and solved quickest if they lie by columns.
+func FramesByColumns(rows, cols int) bool {
+	const shortRow = 5
+	return cols <= shortRow || framesAcrossLanes(rows, cols)
+}
+
+// A frameJob holds the arguments of [SmallFrame].
+type frameJob[S Float] struct {
+	a, b                   Batch[S]
+	weights, framed, means Batch[float64]
+	summaries              []FrameSummary
+}
+
+func (j frameJob[S]) members(lo, hi int) frameJob[S] {
+	j.a, j.b, j.weights = j.a.members(lo, hi), j.b.members(lo, hi), j.weights.members(lo, hi)
+	j.framed, j.means, j.summaries = j.framed.members(lo, hi), j.means.members(lo, hi), j.summaries[lo:hi]
+	return j
+}
+
+// byRows subtracts each member's mean first, which removes a large offset without error, and then the shift.
+func (j frameJob[S]) byRows() {
+	m, n, width := j.a.Rows, j.a.Cols, j.framed.Cols
+	scratch := NewScratch[float64](3 * m)
+	defer scratch.Release()
+	f := newFramer(scratch.Data, m)
+	// The last rows of the room take a mean and a shift, and whatever a tile writes beyond them.
+	room, roomScratch := ScratchMatrix[float64](m+2, width+tileCols[float64]())
+	defer roomScratch.Release()
+	clear(room.Data)
+	centred, meanRow, shiftRow := room.Block(0, 0, m, width), room.Block(m, 0, 1, width), room.Block(m+1, 0, 1, width)
+	mean, shift := meanRow.Row(0), shiftRow.Row(0)
+
+	left, right := newMemberReader[float64](j.a), newMemberReader[float64](j.b)
+	defer left.room.Release()
+	defer right.room.Release()
+	tiler, shares := crossTiler[float64]{micro: &active.f64}, RowMajor(f.shares, m, 1, 1)
+	nextA, nextB := lookAhead(j.a.Matrix, 2), lookAhead(j.b.Matrix, 2)
+	for k := range j.a.Count {
+		j.weighMember(&f, k)
+		tiler.nextA, tiler.nextB = nextA.after(k*j.a.Stride*sizeOf[S]()), nextB.after(k*j.b.Stride*sizeOf[S]())
+		for part, given := range [...]*Matrix[float64]{left.read(k), right.read(k)} {
+			first := part * n
+			if j.means.present() {
+				clear(mean[first:])
+				tiler.addProduct(Whole, &shares, given, meanRow.Block(0, first, 1, given.Cols))
+			}
+			shiftAndWeigh(centred.Block(0, first, m, given.Cols), given, mean[first:], f.ones)
+		}
+		if j.means.present() {
+			clear(shift)
+			tiler.addProduct(Whole, &shares, &centred, shiftRow)
+			j.settleMeans(&f, k, &centred, mean, shift)
+		}
+		shiftAndWeigh(j.framed.member(k), &centred, shift, f.roots)
+	}
+}
+
+// byColumns does the same in place, with vectors that run down the columns.
+func (j frameJob[S]) byColumns() {
+	m, n, width := j.a.Rows, j.a.Cols, j.framed.Cols
+	scratch := NewScratch[float64](3*m + 2*width)
+	defer scratch.Release()
+	f, mean, shift := newFramer(scratch.Data, m), scratch.Data[3*m:][:width], scratch.Data[3*m+width:]
+	for k := range j.a.Count {
+		j.weighMember(&f, k)
+		samples := j.framed.member(k)
+		Copy(nil, samples.Block(0, 0, m, n), j.a.member(k))
+		Copy(nil, samples.from(0, n), j.b.member(k))
+		if j.means.present() {
+			clear(mean)
+			Gemv(nil, 1, samples.T(), f.shares, mean)
+			active.f64.addOuter(-1, mean, f.ones, samples.T())
+			clear(shift)
+			Gemv(nil, 1, samples.T(), f.shares, shift)
+			j.settleMeans(&f, k, &samples, mean, shift)
+			active.f64.addOuter(-1, shift, f.ones, samples.T())
+		}
+		if j.weights.present() {
+			MultiplyEntries(samples.T(), samples.T(), RowMajor(f.roots, width, m, 0))
+		}
+	}
+}
+
+// settleMeans stores member k's means, and turns their errors δ into the shift.
+func (j *frameJob[S]) settleMeans(f *framer, k int, centred *Matrix[float64], mean, shift []float64) {
+	last, means := centred.Rows-1, j.means.Data[k*j.means.Stride:]
+	q := f.roots[last] / f.norm
+	damping := 1 / (1 + q)
+	for column, drift := range shift {
+		means[column] = mean[column] + drift
+		entry := *centred.At(last, column)
+		shift[column] = damping * (drift + q*entry)
+	}
+	j.summaries[k].Offsets = f.norm * math.Sqrt(Dot(means[:j.a.Cols], means))
+}
+
+// shiftAndWeigh sets row i of dst to weights[i]·(row i of src − shift).
+func shiftAndWeigh(dst Matrix[float64], src *Matrix[float64], shift, weights []float64) {
+	active.f64.block.shiftAndWeigh(src.Rows, src.Cols, &src.Data[0], src.RowStride, &dst.Data[0], dst.RowStride,
+		&shift[0], &weights[0])
+}
+
+// weighMember gives f the weights of member k, which follows the one before, and counts those that are live.
+func (j *frameJob[S]) weighMember(f *framer, k int) {
+	if j.weights.present() && (k == 0 || j.weights.Stride != 0) {
+		f.weigh(j.weights.member(k))
+	}
+	j.summaries[k] = FrameSummary{Live: f.live}
+}
+
+// A framer holds one set of weights.
 type framer struct {
 	ones, roots, shares []float64 // 1, √w and w/Σw
 	norm                float64   // √Σw
 	live                int
-	shift               []float64
+}
+
+// newFramer takes room for three times as many entries as rows, and starts with weights of 1.
+func newFramer(room []float64, rows int) framer {
+	f := framer{ones: room[:rows], roots: room[rows:][:rows], shares: room[2*rows:][:rows]}
+	f.norm, f.live = math.Sqrt(float64(rows)), rows
+	share := 1 / float64(rows)
+	for i := range rows {
+		f.ones[i], f.roots[i], f.shares[i] = 1, 1, share
+	}
+	return f
 }
 
 func (f *framer) weigh(weights Matrix[float64]) {
@@ -75,41 +186,4 @@ func (f *framer) weigh(weights Matrix[float64]) {
 	}
 	f.norm = math.Sqrt(sum)
 	scaleVector(f.shares, 1/sum)
-}
-
-// centre subtracts the mean first, which removes a large offset without error, and then the shift.
-func (f *framer) centre(samples Matrix[float64], mean []float64) {
-	clear(mean)
-	Gemv(nil, 1, samples.T(), f.shares, mean)
-	f.subtract(samples, mean)
-
-	clear(f.shift)
-	Gemv(nil, 1, samples.T(), f.shares, f.shift)
-	last := samples.Rows - 1
-	q := f.roots[last] / f.norm
-	share := 1 / (1 + q)
-	for j, drift := range f.shift {
-		entry := *samples.At(last, j)
-		mean[j] += drift
-		f.shift[j] = share * (drift + q*entry)
-	}
-	f.subtract(samples, f.shift)
-}
-
-// subtract takes one row from every sample.
-func (f *framer) subtract(samples Matrix[float64], row []float64) {
-	micro := microFor[float64]()
-	if samples.ColStride == 1 {
-		micro.addOuter(-1, f.ones, row, samples)
-	} else {
-		micro.addOuter(-1, row, f.ones, samples.T())
-	}
-}
-
-func (f *framer) scaleByRoots(samples Matrix[float64]) {
-	roots := Matrix[float64]{f.roots, samples.Rows, samples.Cols, 1, 0}
-	if samples.ColStride != 1 {
-		samples, roots = samples.T(), roots.T()
-	}
-	MultiplyEntries(samples, samples, roots)
 }

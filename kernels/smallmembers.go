@@ -74,7 +74,7 @@ func (d *memberDesign[T, S]) loadData() {
 func (d *memberDesign[T, S]) formEquations(gram, right laneMatrix[T], estimates []RidgeEstimate) {
 	if d.given.sumsWhereTheyLie() {
 		sumEachMember(d.group, d.given, gram, right)
-		boundTargets(d.group, d.given.b, gram, right, estimates)
+		boundTargets(d.group, d.given, gram, right, estimates)
 		return
 	}
 	d.loadData()

@@ -59,7 +59,7 @@ type memberReader[T, S Float] struct {
 
 func newMemberReader[T, S Float](b Batch[S]) memberReader[T, S] {
 	r := memberReader[T, S]{members: b, span: (b.Rows-1)*b.RowStride + roundUp(b.Cols, tileCols[T]())}
-	if same, ok := any(&b.Data).(*[]T); ok {
+	if same, ok := any(&b.Data).(*[]T); ok && b.liesByRows() {
 		r.entries = *same
 	}
 	r.room = NewScratch[T](b.Rows*b.Cols + tileCols[T]())
@@ -73,7 +73,7 @@ func (r *memberReader[T, S]) read(k int) *Matrix[T] {
 	case start+r.span <= len(r.entries):
 		r.inPlace.Data = r.entries[start:]
 		return &r.inPlace
-	case r.entries == nil && r.members.RowStride == r.members.Cols:
+	case sizeOf[T]() != sizeOf[S]() && r.members.liesByRows() && r.members.RowStride == r.members.Cols:
 		convert(r.copy.Data, r.members.Data[start:][:r.copy.Rows*r.copy.Cols])
 	default:
 		Copy(nil, r.copy, r.members.member(k))
@@ -98,8 +98,12 @@ func interleaveGrams[T Float](g *group[T], gram laneMatrix[T], lower Batch[T]) {
 
 // boundTargets is measureTargets with no search of most members. The length of all of B bounds its entries from
 // above. Each column b has one of at least |Aᵀb|∞/(|a|·√rows), with a the longest column of A.
-func boundTargets[T, S Float](g *group[T], b Batch[S], gram, right laneMatrix[T], estimates []RidgeEstimate) {
-	if b.RowStride != b.Cols {
+func boundTargets[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneMatrix[T], estimates []RidgeEstimate) {
+	b := p.b
+	// Only A lies between the rows of a B that is beside it, and it can but raise the bound.
+	besideA := p.a.RowStride == b.RowStride && b.RowStride == p.a.Cols+b.Cols && p.a.Stride == b.Stride &&
+		&p.a.Data[p.a.Cols] == &b.Data[0]
+	if b.RowStride != b.Cols && !besideA {
 		measureTargets(b, estimates)
 		return
 	}
@@ -113,7 +117,7 @@ func boundTargets[T, S Float](g *group[T], b Batch[S], gram, right laneMatrix[T]
 		}
 	}
 	for k := range estimates {
-		entries := b.Data[k*b.Stride:][:b.Rows*b.Cols]
+		entries := b.Data[k*b.Stride:][:(b.Rows-1)*b.RowStride+b.Cols]
 		above, below := float64(Dot(entries, entries)), float64(least[k])/(float64(longest[k])*float64(b.Rows))
 		if !estimates[k].boundTargets(below, above) {
 			measureTargets(b.members(k, k+1), estimates[k:k+1])

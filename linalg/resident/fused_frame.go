@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // A small regression with weights or an intercept is framed by one primitive, and solved by another.
@@ -127,9 +128,8 @@ func (f *fusedFrame) framingOf(i int, e *backend.RankEstimate) framing {
 
 // enter returns [A B] in the frame, and with an intercept the row of their means.
 func (f *fusedFrame) enter(s *backend.Scope) (framed, means backend.Matrix, summaries []backend.FrameSummary) {
-	const shortRow = 16 // up to which columns fill vectors better
 	count, m, n, k := f.a.Batch(), f.a.Rows(), f.a.Cols(), f.b.Cols()
-	if n <= shortRow && m > n {
+	if m > n && kernels.FramesByColumns(m, n+k) {
 		framed = s.New(backend.Float64, count, n+k, m).T()
 	} else {
 		framed = s.New(backend.Float64, count, m, n+k)

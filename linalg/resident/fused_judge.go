@@ -40,7 +40,7 @@ func (j *ridgeJudge) accepts(e *backend.RidgeEstimate, offsets float64) bool {
 	if !fusedInRange(e, j.arithmetic.precision, j.stored) {
 		return false
 	}
-	if offsets == 0 && j.plainlySound(e) {
+	if j.plainlySound(e, offsets) {
 		return true
 	}
 	plain := estimate{
@@ -51,10 +51,10 @@ func (j *ridgeJudge) accepts(e *backend.RidgeEstimate, offsets float64) bool {
 }
 
 // plainlySound is a short cut for most of the members that trusts accepts.
-func (j *ridgeJudge) plainlySound(e *backend.RidgeEstimate) bool {
+func (j *ridgeJudge) plainlySound(e *backend.RidgeEstimate, offsets float64) bool {
 	const farAboveRounding = 0x1p-32 // as a share of |A|_F², even in float32
 	conditioned := e.Largest <= min(j.harmless, nullSpaceCondition)*e.Smallest
-	return j.cutoff <= 0 && conditioned && square(e.Smallest) >= farAboveRounding*e.Squares
+	return j.cutoff <= 0 && conditioned && square(e.Smallest) >= farAboveRounding*(e.Squares+square(offsets))
 }
 
 func (j *ridgeJudge) trusts(e *backend.RidgeEstimate, plain estimate, offsets float64) bool {
