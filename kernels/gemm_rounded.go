@@ -4,8 +4,9 @@ package kernels
 // and C rounded, a band at a time while it is in cache.
 func GemmRounded(team *Team, a Matrix[float32], b Matrix[float64], c Matrix[float32]) {
 	const bandEntries, fewestRows = 1 << 14, 16 * tileRows
+	const roundingCost = 8 // of an entry, in multiply-adds
 	height := roundUp(ceilDiv(bandEntries, a.Cols+c.Cols), fewestRows)
-	team.forWork(c.Rows*c.Cols*(a.Cols+8)).Ranges(c.Rows, height, func(lo, hi int) {
+	team.forWork(c.Rows*c.Cols*(a.Cols+roundingCost)).Ranges(c.Rows, height, func(lo, hi int) {
 		band, room := scratchAlong[float64](a, hi-lo, a.Cols)
 		defer room.Release()
 		scratch := NewScratch[float64]((hi - lo) * c.Cols)

@@ -90,7 +90,7 @@ type memberCost struct {
 // eachGroup calls solve on the members [lo, hi) of every group in a batch.
 func eachGroup[T Float](team *Team, members int, cost memberCost, solve func(g *group[T], lo, hi int)) {
 	const workPerTask = 1 << 17
-	const reserveShare = 8
+	const reserveShare = 8 // the reserve is seldom in cache, and counts for little
 	threads := min(team.available(), ceilDiv(members*cost.work, workPerTask))
 	empty := newGroup[T](members, cost.entries+cost.reserve/reserveShare, threads)
 	team.Ranges(members, roundUp(ceilDiv(workPerTask, cost.work), empty.width), func(first, last int) {

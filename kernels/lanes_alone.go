@@ -57,30 +57,37 @@ func (g *group[T]) subtractOuterAlone(x, y laneVector[T], a laneMatrix[T]) {
 // solveGramAlone is solveLower and then solveUpper on all columns of the column-major X. The column-major
 // factors hold L and Lᵀ.
 func (g *group[T]) solveGramAlone(factors, x laneMatrix[T]) {
-	const block = 8
-	n, l, stride := x.rows, factors.data[factors.origin:], factors.colStride
-	// Each block of unknowns is found singly, and then taken from all that remain.
-	for lo := 0; lo < n; lo += block {
-		hi := min(lo+block, n)
-		for j := range x.cols {
-			column := x.data[x.origin+j*x.colStride:]
-			g.lanes.substitute(1, hi-lo, &l[lo*stride+lo], 1, stride, &column[lo], 1)
-			if hi < n {
-				g.micro.axpys(hi-lo, n-hi, &l[lo*stride+hi], stride, &column[lo], -1, &column[hi])
-			}
+	for j := range x.cols {
+		column := x.entry(0, j)[:x.rows]
+		g.substituteDown(factors.data[factors.origin:], factors.colStride, column)
+		g.substituteUp(factors.data[factors.origin:], factors.colStride, column)
+	}
+}
+
+// aloneBlock is how many unknowns are found singly, before a vector kernel takes them from all that remain.
+const aloneBlock = 8
+
+// substituteDown overwrites x with L⁻¹x. Entry (i, j) of L is l[i + j·stride].
+func (g *group[T]) substituteDown(l []T, stride int, x []T) {
+	for lo := 0; lo < len(x); lo += aloneBlock {
+		hi := min(lo+aloneBlock, len(x))
+		g.lanes.substitute(1, hi-lo, &l[lo+lo*stride], 1, stride, &x[lo], 1)
+		if hi < len(x) {
+			g.micro.axpys(hi-lo, len(x)-hi, &l[hi+lo*stride], stride, &x[lo], -1, &x[hi])
 		}
 	}
-	for hi := n; hi > 0; hi -= block {
-		lo, last := max(hi-block, 0), hi-1
-		for j := range x.cols {
-			column, backwards := x.data[x.origin+j*x.colStride:], g.copies[:hi-lo]
-			g.lanes.substitute(1, hi-lo, &l[last*stride+last], -1, -stride, &column[last], -1)
-			for i := range backwards {
-				backwards[i] = column[last-i]
-			}
-			if lo > 0 {
-				g.micro.axpys(hi-lo, lo, &l[last*stride], -stride, &backwards[0], -1, &column[0])
-			}
+}
+
+// substituteUp overwrites x with U⁻¹x. It takes U's columns from the last to the first, as the lanes do.
+func (g *group[T]) substituteUp(u []T, stride int, x []T) {
+	for last := len(x) - 1; last >= 0; last -= aloneBlock {
+		found := g.copies[:min(aloneBlock, last+1)]
+		g.lanes.substitute(1, len(found), &u[last+last*stride], -1, -stride, &x[last], -1)
+		for i := range found {
+			found[i] = x[last-i]
+		}
+		if above := last + 1 - len(found); above > 0 {
+			g.micro.axpys(len(found), above, &u[last*stride], -stride, &found[0], -1, &x[0])
 		}
 	}
 }

@@ -129,12 +129,6 @@ func lookAhead[T Float](m Matrix[T], tiles int) lookahead {
 	return lookahead{memory[distance:], ceilDiv(rowBytes, tiles)}
 }
 
-// after returns the same for a band that starts so many bytes later.
-func (l lookahead) after(bytes int) lookahead {
-	l.memory = l.memory[min(bytes, len(l.memory)-1):]
-	return l
-}
-
 // take returns where a tile of the given depth starts.
 func (l *lookahead) take(depth int) *byte {
 	start := &l.memory[0]

@@ -154,13 +154,14 @@ func (g *group[T]) addProducts(alpha T, a, b, c laneMatrix[T]) {
 
 // add adds A to C.
 func (g *group[T]) add(a, c laneMatrix[T]) {
-	if c.cols == 1 || c.colStride != g.width && c.rows > 1 {
+	if liesByColumns := c.cols == 1 || c.colStride != g.width && c.rows > 1; liesByColumns {
 		a, c = a.t(), c.t()
 	}
 	if a.colStride == g.width && c.colStride == g.width {
 		g.micro.block.combine(c.rows, c.cols*g.width, &a.data[a.origin], a.rowStride, &c.data[c.origin], c.rowStride, 1, 1)
 		return
 	}
+	// The two lie crosswise, so each row is added as a product with 1.
 	one := laneVector[T]{data: g.spare, length: 1}
 	g.fill(one.data, 1)
 	for i := range c.rows {

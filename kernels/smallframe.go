@@ -72,22 +72,24 @@ func (j frameJob[S]) byRows() {
 	centred, meanRow, shiftRow := room.Block(0, 0, m, width), room.Block(m, 0, 1, width), room.Block(m+1, 0, 1, width)
 	mean, shift := meanRow.Row(0), shiftRow.Row(0)
 
-	left, right := newMemberReader[float64](j.a), newMemberReader[float64](j.b)
-	defer left.room.Release()
-	defer right.room.Release()
+	const tiles = 2
+	left, right := newMemberReader[float64](j.a, tiles), newMemberReader[float64](j.b, tiles)
+	defer left.release()
+	defer right.release()
 	tiler, shares := crossTiler[float64]{micro: &active.f64}, RowMajor(f.shares, m, 1, 1)
-	nextA, nextB := lookAhead(j.a.Matrix, 2), lookAhead(j.b.Matrix, 2)
+	// centre copies A or B into the columns from first on, less any mean.
+	centre := func(given *Matrix[float64], first int) {
+		if j.means.present() {
+			clear(mean[first:])
+			tiler.addProduct(Whole, &shares, given, meanRow.Block(0, first, 1, given.Cols))
+		}
+		shiftAndWeigh(centred.Block(0, first, m, given.Cols), given, mean[first:], f.ones)
+	}
 	for k := range j.a.Count {
 		j.weighMember(&f, k)
-		tiler.nextA, tiler.nextB = nextA.after(k*j.a.Stride*sizeOf[S]()), nextB.after(k*j.b.Stride*sizeOf[S]())
-		for part, given := range [...]*Matrix[float64]{left.read(k), right.read(k)} {
-			first := part * n
-			if j.means.present() {
-				clear(mean[first:])
-				tiler.addProduct(Whole, &shares, given, meanRow.Block(0, first, 1, given.Cols))
-			}
-			shiftAndWeigh(centred.Block(0, first, m, given.Cols), given, mean[first:], f.ones)
-		}
+		tiler.nextA, tiler.nextB = left.after(k), right.after(k)
+		centre(left.read(k), 0)
+		centre(right.read(k), n)
 		if j.means.present() {
 			clear(shift)
 			tiler.addProduct(Whole, &shares, &centred, shiftRow)

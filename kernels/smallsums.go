@@ -18,7 +18,7 @@ func sumEachMember[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneM
 	shape := sumsShape[T]{n: right.rows, k: right.cols, withGram: true}
 	size := shape.size()
 	memory := g.plain(g.count, size).Data
-	if height := shape.bandHeight(p.a.Rows); height == p.a.Rows {
+	if oneBand := shape.bandHeight(p.a.Rows) == p.a.Rows; oneBand {
 		fillShortSums(shape, memory, p.a, p.b)
 	} else {
 		for k := range g.count {
@@ -36,49 +36,15 @@ func fillShortSums[T, S Float](shape sumsShape[T], memory []T, a, b Batch[S]) {
 	clear(memory)
 	sums, tiles := shape.in(memory), shape.tileCount()
 	grams, crosses := sums.gram.Data, sums.cross.Data
-	nextA, nextB := lookAhead(a.Matrix, tiles), lookAhead(b.Matrix, tiles)
-	left, right := newMemberReader[T](a), newMemberReader[T](b)
-	defer left.room.Release()
-	defer right.room.Release()
+	left, right := newMemberReader[T](a, tiles), newMemberReader[T](b, tiles)
+	defer left.release()
+	defer right.release()
 	tiler := crossTiler[T]{micro: microFor[T]()}
 	for k := range a.Count {
 		sums.gram.Data, sums.cross.Data = grams[k*len(sums.memory):], crosses[k*len(sums.memory):]
-		tiler.nextA, tiler.nextB = nextA.after(k*a.Stride*sizeOf[S]()), nextB.after(k*b.Stride*sizeOf[S]())
+		tiler.nextA, tiler.nextB = left.after(k), right.after(k)
 		tiler.add(&sums, left.read(k), right.read(k))
 	}
-}
-
-// A memberReader gives each member of a batch as a tile can read it: where it lies, or else as a copy.
-type memberReader[T, S Float] struct {
-	members       Batch[S]
-	entries       []T // those of the members, if they have the precision T
-	span          int // of what tiles read of one
-	inPlace, copy Matrix[T]
-	room          Scratch[T]
-}
-
-func newMemberReader[T, S Float](b Batch[S]) memberReader[T, S] {
-	r := memberReader[T, S]{members: b, span: (b.Rows-1)*b.RowStride + roundUp(b.Cols, tileCols[T]())}
-	if same, ok := any(&b.Data).(*[]T); ok && b.liesByRows() {
-		r.entries = *same
-	}
-	r.room = NewScratch[T](b.Rows*b.Cols + tileCols[T]())
-	r.inPlace, r.copy = RowMajor[T](nil, b.Rows, b.Cols, b.RowStride), RowMajor(r.room.Data, b.Rows, b.Cols, b.Cols)
-	return r
-}
-
-func (r *memberReader[T, S]) read(k int) *Matrix[T] {
-	start := k * r.members.Stride
-	switch {
-	case start+r.span <= len(r.entries):
-		r.inPlace.Data = r.entries[start:]
-		return &r.inPlace
-	case sizeOf[T]() != sizeOf[S]() && r.members.liesByRows() && r.members.RowStride == r.members.Cols:
-		convert(r.copy.Data, r.members.Data[start:][:r.copy.Rows*r.copy.Cols])
-	default:
-		Copy(nil, r.copy, r.members.member(k))
-	}
-	return &r.copy
 }
 
 // interleaveGrams fills both triangles of the column-major gram from the members' lower ones.

@@ -17,7 +17,8 @@ func (p problem) solveInRowSpace(parent *backend.Scope, gram backend.Matrix) {
 	plain := p.task.data == backend.Float32 && p.Cutoff == 0 && present(p.b) && present(gram)
 	const fewestEntries = 1 << 15 // below which the fused pivoted QR is quicker
 	small := p.tall.Rows()*p.tall.Cols() < fewestEntries
-	if !plain || !p.mayStopAtRank(parent) || small && p.suitsPivotedQR(parent) && !p.task.pivoted {
+	leftToPivots := small && !p.task.pivoted && p.suitsPivotedQR(parent)
+	if !plain || !p.mayStopAtRank(parent) || leftToPivots {
 		return
 	}
 	for i, m := range p.members {
