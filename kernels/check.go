@@ -26,8 +26,9 @@ func (k *microKernels[T]) check() error {
 		input[i] = T(i*i%23-11)/32 + 1.0/64
 	}
 	got, want := slices.Clone(input), slices.Clone(input)
-	probes := slices.Concat(tileProbes[T](k.tileLines), crossProbes[T](k.tileLines), packProbes[T](k.panelCols()),
-		dotProbes[T](k.dotCols), rowProbes[T](), blockProbes[T](), laneProbes[T](k.lanes.width), secularProbes[T]())
+	probes := slices.Concat(tileProbes[T](k.tileLines), crossProbes[T](k.tileLines), runProbes[T](k.tileLines),
+		packProbes[T](k.panelCols()), dotProbes[T](k.dotCols), rowProbes[T](), blockProbes[T](),
+		laneProbes[T](k.lanes.width), secularProbes[T]())
 	for _, p := range probes {
 		copy(got, input)
 		copy(want, input)
@@ -78,6 +79,24 @@ func crossProbes[T Float](mostLines int) (probes []probe[T]) {
 			for line := 0; line < lines; line += step {
 				a, c := x[100+line*tileCols[T]():], x[500+line*tileCols[T]():]
 				k.crossStack[step-1](2, depth, &x[0], 13, &a[0], stride, &c[0], stride)
+			}
+		}})
+	}
+	return probes
+}
+
+func runProbes[T Float](mostLines int) (probes []probe[T]) {
+	const tiles, depth, stride = 2, 3, 131
+	for lines := 1; lines <= mostLines; lines++ {
+		probes = append(probes, probe[T]{"run", func(k *microKernels[T], x []T) {
+			width := lines * tileCols[T]()
+			count, widest := tiles*lines/min(lines, k.tileLines), min(lines, k.tileLines)-1
+			panel := tiles * width / count
+			k.run[widest](count, tileRows, depth, &x[0], depth, 1, &x[100], stride, panel, &x[500], stride, 0)
+			if sizeOf[T]() == 8 {
+				var singles [2 * stride]float32
+				k.roundingRun[widest](count, 2, depth, &x[0], 1, 2, &x[100], stride, panel, &singles[0], stride, 0)
+				copyStrided(len(singles), x[100:], 1, singles[:], 1)
 			}
 		}})
 	}

@@ -47,8 +47,12 @@ func GemmTriangle[T Float](team *Team, part Triangle, alpha T, a, b Matrix[T], b
 		return
 	}
 	p := product[T]{micro: microFor[T](), part: part, alpha: alpha, beta: beta, a: a, b: b, c: c}
-	team = team.forWork(max(c.Rows, tileRows) * max(c.Cols, 2*tileCols[T]()) * a.Cols)
 	p.plan()
+	if p.method == byRuns {
+		runProduct[T, T]{p.micro, &p.micro.run, a, b, c}.share(team)
+		return
+	}
+	team = team.forWork(max(c.Rows, tileRows) * max(c.Cols, 2*tileCols[T]()) * a.Cols)
 	if pieces := p.innerPieces(); pieces > 0 {
 		p.sumOfPieces(team, pieces)
 		return

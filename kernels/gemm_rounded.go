@@ -9,11 +9,19 @@ func GemmRounded(team *Team, a Matrix[float32], b Matrix[float64], c Matrix[floa
 	team.forWork(c.Rows*c.Cols*(a.Cols+roundingCost)).Ranges(c.Rows, height, func(lo, hi int) {
 		band, room := scratchAlong[float64](a, hi-lo, a.Cols)
 		defer room.Release()
-		scratch := NewScratch[float64]((hi - lo) * c.Cols)
-		defer scratch.Release()
-		sums := RowMajor(scratch.Data, hi-lo, c.Cols, c.Cols)
 		Copy(nil, band, a.Block(lo, 0, hi-lo, a.Cols))
-		Gemm(nil, 1, band, b, 0, sums)
-		Copy(nil, c.Block(lo, 0, hi-lo, c.Cols), sums)
+		roundProduct(band, b, c.Block(lo, 0, hi-lo, c.Cols))
 	})
+}
+
+func roundProduct(a, b Matrix[float64], c Matrix[float32]) {
+	if micro := microFor[float64](); c.ColStride == 1 && micro.fitsRuns(a.Cols, c.Cols) {
+		runProduct[float64, float32]{micro, &micro.roundingRun, a, b, c}.share(nil)
+		return
+	}
+	scratch := NewScratch[float64](c.Rows * c.Cols)
+	defer scratch.Release()
+	sums := RowMajor(scratch.Data, c.Rows, c.Cols, c.Cols)
+	Gemm(nil, 1, a, b, 0, sums)
+	Copy(nil, c, sums)
 }

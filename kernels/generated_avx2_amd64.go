@@ -22,6 +22,8 @@ func (set *instructionSet) useAVX2() {
 	set.f64.crossTile[3][0] = crossTile30AVX2F64
 	set.f64.crossTile[4][0] = crossTile40AVX2F64
 	set.f64.crossTile[5][0] = crossTile50AVX2F64
+	set.f64.run[0] = run0AVX2F64
+	set.f64.roundingRun[0] = roundingRun0AVX2F64
 	set.f64.packNarrow = packNarrowAVX2F64
 	set.f64.packWide = packWideAVX2F64
 	set.f64.dot = dotAVX2F64
@@ -88,6 +90,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.crossTile[3][0] = crossTile30AVX2F32
 	set.f32.crossTile[4][0] = crossTile40AVX2F32
 	set.f32.crossTile[5][0] = crossTile50AVX2F32
+	set.f32.run[0] = run0AVX2F32
 	set.f32.packNarrow = packNarrowAVX2F32
 	set.f32.packWide = packWideAVX2F32
 	set.f32.dot = dotAVX2F32
@@ -179,6 +182,12 @@ func crossTile40AVX2F64(depth int, x *float64, xStride int, a *float64, aStride 
 
 //go:noescape
 func crossTile50AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func run0AVX2F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
+
+//go:noescape
+func roundingRun0AVX2F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float32, cStride, bytesAhead int)
 
 //go:noescape
 func packNarrowAVX2F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
@@ -368,6 +377,9 @@ func crossTile40AVX2F32(depth int, x *float32, xStride int, a *float32, aStride 
 
 //go:noescape
 func crossTile50AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func run0AVX2F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)
 
 //go:noescape
 func packNarrowAVX2F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)

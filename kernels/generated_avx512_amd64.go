@@ -49,6 +49,14 @@ func (set *instructionSet) useAVX512() {
 	set.f64.crossTile[5][1] = crossTile51AVX512F64
 	set.f64.crossTile[5][2] = crossTile52AVX512F64
 	set.f64.crossTile[5][3] = crossTile53AVX512F64
+	set.f64.run[0] = run0AVX512F64
+	set.f64.roundingRun[0] = roundingRun0AVX512F64
+	set.f64.run[1] = run1AVX512F64
+	set.f64.roundingRun[1] = roundingRun1AVX512F64
+	set.f64.run[2] = run2AVX512F64
+	set.f64.roundingRun[2] = roundingRun2AVX512F64
+	set.f64.run[3] = run3AVX512F64
+	set.f64.roundingRun[3] = roundingRun3AVX512F64
 	set.f64.packNarrow = packNarrowAVX512F64
 	set.f64.packWide = packWideAVX512F64
 	set.f64.dot = dotAVX512F64
@@ -131,6 +139,10 @@ func (set *instructionSet) useAVX512() {
 	set.f32.crossTile[5][1] = crossTile51AVX512F32
 	set.f32.crossTile[5][2] = crossTile52AVX512F32
 	set.f32.crossTile[5][3] = crossTile53AVX512F32
+	set.f32.run[0] = run0AVX512F32
+	set.f32.run[1] = run1AVX512F32
+	set.f32.run[2] = run2AVX512F32
+	set.f32.run[3] = run3AVX512F32
 	set.f32.packNarrow = packNarrowAVX512F32
 	set.f32.packWide = packWideAVX512F32
 	set.f32.dot = dotAVX512F32
@@ -292,6 +304,30 @@ func crossTile52AVX512F64(depth int, x *float64, xStride int, a *float64, aStrid
 
 //go:noescape
 func crossTile53AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func run0AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
+
+//go:noescape
+func roundingRun0AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float32, cStride, bytesAhead int)
+
+//go:noescape
+func run1AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
+
+//go:noescape
+func roundingRun1AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float32, cStride, bytesAhead int)
+
+//go:noescape
+func run2AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
+
+//go:noescape
+func roundingRun2AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float32, cStride, bytesAhead int)
+
+//go:noescape
+func run3AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
+
+//go:noescape
+func roundingRun3AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float32, cStride, bytesAhead int)
 
 //go:noescape
 func packNarrowAVX512F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
@@ -529,6 +565,18 @@ func crossTile52AVX512F32(depth int, x *float32, xStride int, a *float32, aStrid
 
 //go:noescape
 func crossTile53AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func run0AVX512F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)
+
+//go:noescape
+func run1AVX512F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)
+
+//go:noescape
+func run2AVX512F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)
+
+//go:noescape
+func run3AVX512F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)
 
 //go:noescape
 func packNarrowAVX512F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)

@@ -25,6 +25,8 @@ func (set *instructionSet) useNEON() {
 	set.f64.crossTile[3][0] = crossTile30NEONF64
 	set.f64.crossTile[4][0] = crossTile40NEONF64
 	set.f64.crossTile[5][0] = crossTile50NEONF64
+	set.f64.run[0] = run0NEONF64
+	set.f64.roundingRun[0] = roundingRun0NEONF64
 	set.f64.packNarrow = packNarrowNEONF64
 	set.f64.packWide = packWideNEONF64
 	set.f64.dot = dotNEONF64
@@ -94,6 +96,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.crossTile[3][0] = crossTile30NEONF32
 	set.f32.crossTile[4][0] = crossTile40NEONF32
 	set.f32.crossTile[5][0] = crossTile50NEONF32
+	set.f32.run[0] = run0NEONF32
 	set.f32.packNarrow = packNarrowNEONF32
 	set.f32.packWide = packWideNEONF32
 	set.f32.dot = dotNEONF32
@@ -194,6 +197,12 @@ func crossTile40NEONF64(depth int, x *float64, xStride int, a *float64, aStride 
 
 //go:noescape
 func crossTile50NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func run0NEONF64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
+
+//go:noescape
+func roundingRun0NEONF64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float32, cStride, bytesAhead int)
 
 //go:noescape
 func packNarrowNEONF64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
@@ -392,6 +401,9 @@ func crossTile40NEONF32(depth int, x *float32, xStride int, a *float32, aStride 
 
 //go:noescape
 func crossTile50NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func run0NEONF32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)
 
 //go:noescape
 func packNarrowNEONF32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)

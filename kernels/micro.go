@@ -48,6 +48,11 @@ type crossKernel[T Float] func(depth int, x *T, xStride int, a *T, aStride int, 
 // A stackKernel sets tiles·tileRows rows of C to Xᵀ·A, from the top, so a row may run on into those below it.
 type stackKernel[T Float] func(tiles, depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int)
 
+// A runKernel sets tiles of C that lie side by side to A·B, where A is as for a tileKernel and the panels of
+// B start panelStride apart. It may prefetch the memory that lies bytesAhead of each store.
+type runKernel[T, C Float] func(tiles, rows, depth int, a *T, aRowStride, aColStride int, b *T, bStride, panelStride int,
+	c *C, cStride, bytesAhead int)
+
 // A packKernel cuts the rows of a row-major block into contiguous panels of one width, which start panelStride apart.
 type packKernel[T Float] func(panels, rows int, src *T, srcStride int, dst *T, panelStride int)
 
@@ -61,6 +66,9 @@ type microKernels[T Float] struct {
 	crossTile [tileRows][mostTileLines]crossKernel[T]
 	// crossStack[i] is i+1 cache lines wide, for i < tileLines.
 	crossStack [mostTileLines]stackKernel[T]
+	// run[i] is as wide as tile[i]. So is roundingRun[i], which is for float64 alone.
+	run         [mostTileLines]runKernel[T, T]
+	roundingRun [mostTileLines]runKernel[T, float32]
 	// dotTile[i] is i+1 columns wide, for i < dotCols.
 	dotTile [mostDotCols]dotKernel[T]
 	dotCols int

@@ -20,6 +20,8 @@ const (
 	byBands
 	// byStack runs down a long, narrow C in one call, given an A that lies by columns.
 	byStack
+	// byRuns runs along a wide C, with one call for a row of tiles.
+	byRuns
 	byVector
 )
 
@@ -44,6 +46,8 @@ func (p *product[T]) plan() {
 		p.method = byBands
 	case p.part == Whole && min(rows, cols) == 1:
 		p.method = byVector
+	case p.suitsRuns():
+		p.method = byRuns
 	case p.suitsAxpys():
 		p.method = byAxpys
 		if rows > cols {

@@ -10,6 +10,8 @@ func portableKernels[T Float]() microKernels[T] {
 		tile:          [mostTileLines]tileKernel[T]{tilePortable[T]},
 		crossTile:     crossTilesPortable[T](),
 		crossStack:    [mostTileLines]stackKernel[T]{crossStackPortable[T]},
+		run:           [mostTileLines]runKernel[T, T]{runPortable[T, T]},
+		roundingRun:   [mostTileLines]runKernel[T, float32]{runPortable[T, float32]},
 		dotCols:       1,
 		dotTile:       [mostDotCols]dotKernel[T]{dotTilePortable[T]},
 		axpyTile:      axpyTilesPortable[T](),
@@ -79,6 +81,22 @@ func crossTilesPortable[T Float]() (tiles [tileRows][mostTileLines]crossKernel[T
 
 func crossStackPortable[T Float](tiles, depth int, x *T, xStride int, a *T, aStride int, c *T, cStride int) {
 	tilePortable(tiles*tileRows, depth, x, 1, xStride, a, aStride, c, cStride, 1, 0, nil)
+}
+
+func runPortable[T, C Float](
+	tiles, rows, depth int, a *T, aRowStride, aColStride int, b *T, bStride, panelStride int, c *C, cStride, _ int,
+) {
+	width := tileCols[T]()
+	var sums [tileRows * mostVectorLanes]T
+	for t := range tiles {
+		tilePortable(rows, depth, a, aRowStride, aColStride, offset(b, t*panelStride), bStride, &sums[0], width, 1, 0, nil)
+		for i := range rows {
+			out := rowAt(c, i*cStride+t*width, width)
+			for j := range out {
+				out[j] = C(sums[i*width+j])
+			}
+		}
+	}
 }
 
 func dotTilePortable[T Float](rows, depth int, a *T, stride int, b *T, _ int, alpha T, c *T, cRowStride, _ int) {

@@ -91,6 +91,44 @@ func testStackedTiles[T Float](t *testing.T) {
 	}
 }
 
+func TestRunsOfTiles(t *testing.T) {
+	withEachSet(t, testRunsOfTiles[float64], testRunsOfTiles[float32], testRoundingRuns)
+}
+
+// runShapes returns rows, columns and depths, of which the first are shared by rows, shared by columns, and cut into blocks.
+func runShapes() [][3]int {
+	random := seeded()
+	shapes := [][3]int{{700, 131, 3}, {7, 9001, 9}, {25, 2203, 64}}
+	for range 40 {
+		shapes = append(shapes, [3]int{2 + random.IntN(30), 9 + random.IntN(200), 1 + random.IntN(longestRunSum)})
+	}
+	return shapes
+}
+
+func testRunsOfTiles[T Float](t *testing.T) {
+	random := seeded()
+	for _, shape := range runShapes() {
+		m, n, k := shape[0], shape[1], shape[2]
+		a, b := gaussian[T](random, m, k), gaussian[T](random, k, n)
+		expectNear(t, "A·B", withEachTeam(t, func(team *Team) Matrix[T] {
+			c := guarded[T](m, n, false, func(_, _ int) float64 { return math.NaN() })
+			Gemm(team, 1, a, b, 0, c)
+			return c
+		}), naiveProduct(a, b).get, 4*eps[T]()*float64(k+4))
+	}
+}
+
+func testRoundingRuns(t *testing.T) {
+	random := seeded()
+	for _, shape := range runShapes() {
+		m, n, k := shape[0], shape[1], shape[2]
+		a, b, c := gaussian[float32](random, m, k), gaussian[float64](random, k, n), gaussian[float32](random, m, n)
+		exact := naiveProduct(guarded[float64](m, k, false, a.get), b)
+		GemmRounded(NewTeam(2), a, b, c)
+		expectNear(t, "A·B, rounded once", c, func(i, j int) float64 { return float64(float32(exact.get(i, j))) }, 1e-12)
+	}
+}
+
 func TestRoundTrip(t *testing.T) {
 	withEachSet(t, testRoundTrip[float64, float64], testRoundTrip[float32, float32], testRoundTrip[float64, float32])
 }

@@ -116,6 +116,22 @@ func (k *builder) zeros(count int) []vector {
 	return vectors
 }
 
+// getRow loads width vectors that lie side by side.
+func (k *builder) getRow(p integer, width int) []vector {
+	row := make([]vector, width)
+	for j := range row {
+		row[j] = k.get(at(p).plus(j * k.vectorBytes))
+	}
+	return row
+}
+
+// addMultiple adds factor·row to sums.
+func (k *builder) addMultiple(sums []vector, factor vector, row []vector) {
+	for j := range row {
+		k.addProduct(sums[j], factor, row[j])
+	}
+}
+
 // strides returns the address p + count·stride, where count is 1, 2, 4 or 8.
 func strides(p integer, count int, stride integer) address {
 	return address{base: p, index: stride, scale: count}

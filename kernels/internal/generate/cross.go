@@ -96,14 +96,8 @@ func crossStack(k *builder, lines int) {
 
 // addOuterProduct adds x·aᵀ to sums, whose rows have width vectors.
 func addOuterProduct(k *builder, sums []vector, x, a integer, width int) {
-	rowOfA := make([]vector, width)
-	for j := range rowOfA {
-		rowOfA[j] = k.get(at(a).plus(j * k.vectorBytes))
-	}
+	rowOfA := k.getRow(a, width)
 	for i := range len(sums) / width {
-		entry := k.splat(at(x).plus(i * k.elementBytes))
-		for j := range rowOfA {
-			k.addProduct(sums[i*width+j], entry, rowOfA[j])
-		}
+		k.addMultiple(sums[i*width:], k.splat(at(x).plus(i*k.elementBytes)), rowOfA)
 	}
 }

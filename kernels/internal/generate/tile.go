@@ -175,15 +175,9 @@ func tile(k *builder, lines int) {
 	b, bStride := k.integer("b"), k.stride("bStride")
 
 	addOuterProduct := func() {
-		rowOfB := make([]vector, width)
-		for j := range rowOfB {
-			rowOfB[j] = k.get(at(b).plus(j * k.vectorBytes))
-		}
+		rowOfB := k.getRow(b, width)
 		for i, entryOfA := range rowsOfA {
-			entry := k.splat(entryOfA)
-			for j := range rowOfB {
-				k.addProduct(sums[i][j], entry, rowOfB[j])
-			}
+			k.addMultiple(sums[i], k.splat(entryOfA), rowOfB)
 			// A wide panel outruns the hardware's prefetch from L2.
 			if lines > 1 && i < lines {
 				k.prefetchNear(strides(b, 4, bStride).plus(i * lineBytes))
