@@ -1,5 +1,7 @@
 package kernels
 
+import "math"
+
 // Block sizes. A panel of A (tileRows×depth) stays in L1 while a block of B
 // (depth×blockCols) streams from L2 and the tiles of C run along a row.
 const (
@@ -115,21 +117,15 @@ func (p *product[T]) share(team *Team) {
 		p.stackTiles(team)
 	case p.method == byDots:
 		p.dotProducts(team)
-	case threads == 1 || min(c.Rows, c.Cols) > p.micro.blockCols()*threads:
+	case threads == 1 || min(c.Rows, c.Cols) > 3*p.micro.blockCols()*threads:
 		p.run(team)
+	case p.part != Whole && c.Rows == c.Cols:
+		p.shareTriangle(team)
 	// A narrow product is cut along its long side into pieces that never wait for each other.
 	case c.Rows >= c.Cols:
-		length := pieceLength(c.Rows, threads, tileRows)
-		if p.part != Whole {
-			length = roundUp(ceilDiv(c.Rows, 3*threads), tileRows)
-		}
-		whole, pieces := *p, ceilDiv(c.Rows, length)
-		team.For(pieces, func(piece int) {
-			if whole.part == Lower { // the longest rows go first
-				piece = pieces - 1 - piece
-			}
-			lo := piece * length
-			part := whole.block(lo, 0, min(length, c.Rows-lo), c.Cols)
+		whole := *p
+		team.Ranges(c.Rows, pieceLength(c.Rows, threads, tileRows), func(lo, hi int) {
+			part := whole.block(lo, 0, hi-lo, c.Cols)
 			part.run(team.alone())
 		})
 	default:
@@ -139,6 +135,26 @@ func (p *product[T]) share(team *Team) {
 			part.run(team.alone())
 		})
 	}
+}
+
+// shareTriangle cuts a triangle into bands of equal area. Each packs B for itself, so they are few.
+func (p product[T]) shareTriangle(team *Team) {
+	const workPerPiece, mostPerThread = 1 << 27, 3
+	n, threads := p.c.Rows, team.Size()
+	pieces := threads * min(max(n*n/2*p.a.Cols/(workPerPiece*threads), 1), mostPerThread)
+	edge := func(piece int) int { // of a lower triangle
+		return min(roundUp(int(float64(n)*math.Sqrt(float64(piece)/float64(pieces))), tileRows), n)
+	}
+	team.For(pieces, func(piece int) {
+		lo, hi := edge(piece), edge(piece+1)
+		if p.part == Upper {
+			lo, hi = n-hi, n-lo
+		}
+		if lo < hi {
+			part := p.block(lo, 0, hi-lo, n)
+			part.run(team.alone())
+		}
+	})
 }
 
 // pieceLength cuts n into a few pieces a thread, each a multiple of unit and,
