@@ -177,7 +177,7 @@ func rowProbes[T Float]() []probe[T] {
 		{"ger", func(k *microKernels[T], x []T) { k.ger(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"rotate", func(k *microKernels[T], x []T) { k.rotate(3, &x[0], &x[100]) }},
 		{"rotateColumns", func(k *microKernels[T], x []T) { k.rotateColumns(n, 3, &x[100], stride, &x[0]) }},
-		{"transpose4", func(k *microKernels[T], x []T) { k.transpose4(8, &x[0], stride, &x[500], 5) }},
+		{"transpose", func(k *microKernels[T], x []T) { k.transposeBlock(23, 13, &x[0], 17, &x[500], 29) }},
 	}
 }
 

@@ -80,22 +80,3 @@ func (c *choleskyCorner[T]) factor(block Matrix[T]) bool {
 	}
 	return true
 }
-
-// transposeTriangle copies a part of the square src to its mirror image in dst. Both are row-major.
-func (k *microKernels[T]) transposeTriangle(dst, src Matrix[T], part Triangle) {
-	n := src.Rows
-	for i := 0; i < n; i += 4 {
-		rows := min(4, n-i)
-		first, last := 0, i // the columns beside these rows' block of the diagonal
-		if part == Upper {
-			first, last = i+rows, n
-		}
-		k.transposeInto(dst.Block(first, i, last-first, rows), src.Block(i, first, rows, last-first))
-		for r := range rows {
-			lo, hi := part.span(r, rows)
-			for j, entry := range src.Row(i + r)[i+lo : i+hi] {
-				dst.Data[(i+lo+j)*dst.RowStride+i+r] = entry
-			}
-		}
-	}
-}

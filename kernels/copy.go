@@ -127,20 +127,6 @@ func copyStrided[D, S Float](n int, dst []D, dstStride int, src []S, srcStride i
 	}
 }
 
-// transposeInto sets dst = srcᵀ. Both are row-major.
-func (k *microKernels[T]) transposeInto(dst, src Matrix[T]) {
-	rows, cols := src.Rows&^3, src.Cols&^3
-	for i := 0; i < rows && cols > 0; i += 4 {
-		k.transpose4(cols, &src.Data[i*src.RowStride], src.RowStride, &dst.Data[i], dst.RowStride)
-	}
-	if cols < src.Cols {
-		copyEntries(dst.Block(cols, 0, src.Cols-cols, rows), src.T().Block(cols, 0, src.Cols-cols, rows))
-	}
-	if rows < src.Rows {
-		copyEntries(dst.Block(0, rows, src.Cols, src.Rows-rows), src.T().Block(0, rows, src.Cols, src.Rows-rows))
-	}
-}
-
 // Fill sets the given part of m to value.
 func Fill[T Float](team *Team, m Matrix[T], part Triangle, value T) {
 	if m.Rows == 0 || m.Cols == 0 {

@@ -26,6 +26,8 @@ func (set *instructionSet) useAVX2() {
 	set.f64.roundingRun[0] = roundingRun0AVX2F64
 	set.f64.packNarrow = packNarrowAVX2F64
 	set.f64.packWide = packWideAVX2F64
+	set.f64.transpose[0] = transpose0AVX2F64
+	set.f64.transpose[1] = transpose1AVX2F64
 	set.f64.dot = dotAVX2F64
 	set.f64.axpy = axpyAVX2F64
 	set.f64.scale = scaleAVX2F64
@@ -93,6 +95,8 @@ func (set *instructionSet) useAVX2() {
 	set.f32.run[0] = run0AVX2F32
 	set.f32.packNarrow = packNarrowAVX2F32
 	set.f32.packWide = packWideAVX2F32
+	set.f32.transpose[0] = transpose0AVX2F32
+	set.f32.transpose[1] = transpose1AVX2F32
 	set.f32.dot = dotAVX2F32
 	set.f32.axpy = axpyAVX2F32
 	set.f32.scale = scaleAVX2F32
@@ -194,6 +198,12 @@ func packNarrowAVX2F64(panels, rows int, src *float64, srcStride int, dst *float
 
 //go:noescape
 func packWideAVX2F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
+
+//go:noescape
+func transpose0AVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
+
+//go:noescape
+func transpose1AVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
 
 //go:noescape
 func dotAVX2F64(x, y []float64) (sum float64)
@@ -386,6 +396,12 @@ func packNarrowAVX2F32(panels, rows int, src *float32, srcStride int, dst *float
 
 //go:noescape
 func packWideAVX2F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
+
+//go:noescape
+func transpose0AVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
+
+//go:noescape
+func transpose1AVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
 
 //go:noescape
 func dotAVX2F32(x, y []float32) (sum float32)

@@ -59,6 +59,9 @@ func (set *instructionSet) useAVX512() {
 	set.f64.roundingRun[3] = roundingRun3AVX512F64
 	set.f64.packNarrow = packNarrowAVX512F64
 	set.f64.packWide = packWideAVX512F64
+	set.f64.transpose[0] = transpose0AVX512F64
+	set.f64.transpose[1] = transpose1AVX512F64
+	set.f64.transpose[2] = transpose2AVX512F64
 	set.f64.dot = dotAVX512F64
 	set.f64.axpy = axpyAVX512F64
 	set.f64.scale = scaleAVX512F64
@@ -145,6 +148,8 @@ func (set *instructionSet) useAVX512() {
 	set.f32.run[3] = run3AVX512F32
 	set.f32.packNarrow = packNarrowAVX512F32
 	set.f32.packWide = packWideAVX512F32
+	set.f32.transpose[0] = transpose0AVX512F32
+	set.f32.transpose[1] = transpose1AVX512F32
 	set.f32.dot = dotAVX512F32
 	set.f32.axpy = axpyAVX512F32
 	set.f32.scale = scaleAVX512F32
@@ -334,6 +339,15 @@ func packNarrowAVX512F64(panels, rows int, src *float64, srcStride int, dst *flo
 
 //go:noescape
 func packWideAVX512F64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
+
+//go:noescape
+func transpose0AVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
+
+//go:noescape
+func transpose1AVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
+
+//go:noescape
+func transpose2AVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
 
 //go:noescape
 func dotAVX512F64(x, y []float64) (sum float64)
@@ -583,6 +597,12 @@ func packNarrowAVX512F32(panels, rows int, src *float32, srcStride int, dst *flo
 
 //go:noescape
 func packWideAVX512F32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
+
+//go:noescape
+func transpose0AVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
+
+//go:noescape
+func transpose1AVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
 
 //go:noescape
 func dotAVX512F32(x, y []float32) (sum float32)

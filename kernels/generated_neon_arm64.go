@@ -29,6 +29,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.roundingRun[0] = roundingRun0NEONF64
 	set.f64.packNarrow = packNarrowNEONF64
 	set.f64.packWide = packWideNEONF64
+	set.f64.transpose[0] = transpose0NEONF64
 	set.f64.dot = dotNEONF64
 	set.f64.axpy = axpyNEONF64
 	set.f64.scale = scaleNEONF64
@@ -99,6 +100,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.run[0] = run0NEONF32
 	set.f32.packNarrow = packNarrowNEONF32
 	set.f32.packWide = packWideNEONF32
+	set.f32.transpose[0] = transpose0NEONF32
 	set.f32.dot = dotNEONF32
 	set.f32.axpy = axpyNEONF32
 	set.f32.scale = scaleNEONF32
@@ -209,6 +211,9 @@ func packNarrowNEONF64(panels, rows int, src *float64, srcStride int, dst *float
 
 //go:noescape
 func packWideNEONF64(panels, rows int, src *float64, srcStride int, dst *float64, panelStride int)
+
+//go:noescape
+func transpose0NEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
 
 //go:noescape
 func dotNEONF64(x, y []float64) (sum float64)
@@ -410,6 +415,9 @@ func packNarrowNEONF32(panels, rows int, src *float32, srcStride int, dst *float
 
 //go:noescape
 func packWideNEONF32(panels, rows int, src *float32, srcStride int, dst *float32, panelStride int)
+
+//go:noescape
+func transpose0NEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
 
 //go:noescape
 func dotNEONF32(x, y []float32) (sum float32)

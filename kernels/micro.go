@@ -82,10 +82,9 @@ type microKernels[T Float] struct {
 	// substitute solves L·X = B in place for one tile. L is stored by columns of
 	// tileRows entries, with reciprocals on its diagonal.
 	substitute func(l, b *T, bStride, lines int)
-	// transpose4 sets dst[p*dstStride+i] = src[i*srcStride+p] for i < 4 and p < n,
-	// where n is a positive multiple of 4.
-	transpose4 func(n int, src *T, srcStride int, dst *T, dstStride int)
-	dot        func(x, y []T) T
+	// transpose[i], unless nil, has vectors of 2ⁱ pieces.
+	transpose [transposeWidths]transposeKernel[T]
+	dot       func(x, y []T) T
 	// axpy adds alpha·x to y.
 	axpy func(alpha T, x, y []T)
 	// scale multiplies x by alpha.

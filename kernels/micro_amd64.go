@@ -9,7 +9,6 @@ func available() []instructionSet {
 	}
 	narrow := portable
 	narrow.name = "AVX2"
-	narrow.f64.transpose4, narrow.f32.transpose4 = transpose64, transpose32
 	narrow.normals = normalsAVX2
 	narrow.useAVX2()
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512VL || !cpu.X86.HasBMI2 {
@@ -20,9 +19,3 @@ func available() []instructionSet {
 	wide.useAVX512()
 	return []instructionSet{wide, narrow}
 }
-
-//go:noescape
-func transpose64(n int, src *float64, srcStride int, dst *float64, dstStride int)
-
-//go:noescape
-func transpose32(n int, src *float32, srcStride int, dst *float32, dstStride int)

@@ -19,7 +19,7 @@ func portableKernels[T Float]() microKernels[T] {
 		packWide:      packPortable[T](tileCols[T]()),
 		shortRows:     shortRowsPortable[T],
 		substitute:    substitutePortable[T],
-		transpose4:    transpose4Portable[T],
+		transpose:     [transposeWidths]transposeKernel[T]{transposePortable[T]},
 		dot:           dotPortable[T],
 		axpy:          axpyPortable[T],
 		scale:         scalePortable[T],
@@ -154,12 +154,12 @@ func substitutePortable[T Float](l, b *T, bStride, lines int) {
 	}
 }
 
-func transpose4Portable[T Float](n int, src *T, srcStride int, dst *T, dstStride int) {
-	from, to := unsafe.Slice(src, 3*srcStride+n), unsafe.Slice(dst, (n-1)*dstStride+4)
-	r0, r1, r2, r3 := from[:n], from[srcStride:][:n], from[2*srcStride:][:n], from[3*srcStride:][:n]
-	for p := range r0 {
-		out := (*[4]T)(to[p*dstStride:])
-		out[0], out[1], out[2], out[3] = r0[p], r1[p], r2[p], r3[p]
+func transposePortable[T Float](rows, cols int, src *T, srcStride int, dst *T, dstStride int) {
+	for i := 0; i < rows; i += 2 {
+		upper, lower := rowAt(src, i*srcStride, cols), rowAt(src, (i+1)*srcStride, cols)
+		for j := range upper {
+			*(*[2]T)(rowAt(dst, j*dstStride+i, 2)) = [2]T{upper[j], lower[j]}
+		}
 	}
 }
 

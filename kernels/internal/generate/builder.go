@@ -35,6 +35,12 @@ func build(name string, description kernel, form shape) string {
 	return fmt.Sprintf("\nTEXT ·%s(SB), NOSPLIT, $0-%d\n%s", name, k.frameSize, k.program)
 }
 
+// narrowTo makes the kernel use shorter vectors than the instruction set has.
+func (k *builder) narrowTo(vectorBytes int) {
+	k.vectorBytes, k.vectorRegisters = vectorBytes, min(k.vectorRegisters, 16)
+	k.target = k.newTarget(k.program, k.shape)
+}
+
 // declare lays out a Go parameter list in the frame.
 func (k *builder) declare(list string) {
 	const word = 8

@@ -1,6 +1,5 @@
 // Generate writes the assembly micro-kernels of package kernels, for every vector
-// width and precision, from the one description of each in tile.go, cross.go,
-// run.go, pack.go, vector.go, block.go, lanes.go and secular.go. Run it with go generate in kernels.
+// width and precision, from one description of each. Run it with go generate in kernels.
 package main
 
 import (
@@ -69,7 +68,7 @@ func generate() (map[string][]byte, error) {
 // kernels returns those that are wanted in a shape. Secular equations are always solved in float64.
 func (form shape) kernels() []kernel {
 	all := slices.Concat(tileKernels(form.instructionSet), crossKernels(form.instructionSet),
-		runKernels(form), packKernels(form.instructionSet), vectorKernels, blockKernels, laneKernels)
+		runKernels(form), packKernels(form.instructionSet), transposeKernels(form), vectorKernels, blockKernels, laneKernels)
 	if form.vectorBytes < lineBytes { // AVX-512 keeps those of AVX2
 		all = append(all, oneLaneKernels()...)
 	}

@@ -157,6 +157,8 @@ func (t *neon) storeSingles(a address, v vector) {
 	t.store(a, singles, firstLane)
 }
 
+func (t *neon) loadPieces(places []address) vector { return t.load(places[0], whole) }
+
 // plain returns the address in one register.
 func (t *neon) plain(a address) integer {
 	if a == at(a.base) {
@@ -223,6 +225,13 @@ func (t *neon) clearBits(x, bits vector) vector {
 	v := t.newVector()
 	t.encode("BIC", 0x4E601C00, v, x, bits)
 	return v
+}
+
+func (t *neon) zip(x, y vector) (low, high vector) {
+	low, high = t.newVector(), t.newVector()
+	t.encode("ZIP1", 0x4E803800, low, x, y)
+	t.encode("ZIP2", 0x4E807800, high, x, y)
+	return low, high
 }
 
 // total adds neighbouring lanes until one is left.

@@ -78,6 +78,8 @@ type target interface {
 	// loadSingles and storeSingles convert between float32 in memory and a vector of float64.
 	loadSingles(a address) vector
 	storeSingles(a address, v vector)
+	// loadPieces fills a vector with pieceBytes from each address.
+	loadPieces(places []address) vector
 	splat(a address) vector
 	constant(value float64) vector
 	prefetchNear(a address) // into L1
@@ -95,6 +97,8 @@ type target interface {
 	ifBitsLess(x, y, yes, no vector) vector
 	// clearBits returns x without the bits that are set in bits.
 	clearBits(x, bits vector) vector
+	// zip takes lanes from x and y in turn: from the lower half of each piece, and from the upper.
+	zip(x, y vector) (low, high vector)
 	// total returns the sum of the lanes, in the first.
 	total(v vector) vector
 }

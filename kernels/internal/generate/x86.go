@@ -15,18 +15,17 @@ type x86 struct {
 	suffix            string // of instructions: D or S
 }
 
+// vectorLetters names the registers that hold so many bytes.
+var vectorLetters = map[int]string{8: "X", 16: "X", 32: "Y", 64: "Z"}
+
 func newX86(p *program, form shape) target {
 	t := &x86{program: p, shape: form, wide: form.vectorBytes == 64, suffix: "D", vectors: &bank{}}
 	t.integers = &bank{strings.Fields("AX BX CX DX SI DI R8 R9 R10 R11 R12 R13 R14 R15")}
 	if form.elementBytes == 4 {
 		t.suffix = "S"
 	}
-	letter := "Y"
-	if t.wide {
-		letter = "Z"
-	}
 	for i := range form.vectorRegisters {
-		t.vectors.names = append(t.vectors.names, fmt.Sprint(letter, i))
+		t.vectors.names = append(t.vectors.names, fmt.Sprint(vectorLetters[form.vectorBytes], i))
 	}
 	return t
 }
@@ -153,7 +152,7 @@ func (t *x86) store(a address, v vector, part extent) {
 }
 
 func (t *x86) copyBytes(dst, src address, bytes int) {
-	name, v := "VMOVUPS", lower(map[int]string{8: "X", 16: "X", 32: "Y", 64: "Z"}[bytes], t.newVector())
+	name, v := "VMOVUPS", lower(vectorLetters[bytes], t.newVector())
 	if bytes == 8 {
 		name = "VMOVSD"
 	}
@@ -182,6 +181,18 @@ func (t *x86) storeSingles(a address, v vector) {
 	}
 	t.emit("%s %v, %v", name, v, t.half(singles))
 	t.emit("VMOVUPS %v, %v", t.half(singles), t.memory(a))
+}
+
+func (t *x86) loadPieces(places []address) vector {
+	insert, v := "VINSERTF128", t.newVector()
+	if t.wide {
+		insert = "VINSERTF32X4"
+	}
+	t.emit("VMOVUPS %v, %v", t.memory(places[0]), lower("X", v))
+	for i := 1; i < len(places); i++ {
+		t.emit("%s $%d, %v, %[4]v, %[4]v", insert, i, t.memory(places[i]), v)
+	}
+	return v
 }
 
 func (t *x86) splat(a address) vector {
@@ -263,6 +274,13 @@ func (t *x86) clearBits(x, bits vector) vector {
 	v := t.newVector()
 	t.emit("VANDNP%s %v, %v, %v", t.suffix, x, bits, v)
 	return v
+}
+
+func (t *x86) zip(x, y vector) (low, high vector) {
+	low, high = t.newVector(), t.newVector()
+	t.emit("VUNPCKLP%s %v, %v, %v", t.suffix, y, x, low)
+	t.emit("VUNPCKHP%s %v, %v, %v", t.suffix, y, x, high)
+	return low, high
 }
 
 // total folds the upper half onto the lower until one lane is left.
