@@ -56,7 +56,8 @@ func tileProbes[T Float](mostLines int) (probes []probe[T]) {
 		}})
 	}
 	return append(probes, probe[T]{"substitute", func(k *microKernels[T], x []T) {
-		k.substitute(&x[0], &x[100], stride, 2)
+		k.substitute(tileRows, &x[0], &x[100], stride, 2)
+		k.substitute(2, &x[0], &x[600], stride, 1)
 	}}, probe[T]{"shortRows", func(k *microKernels[T], x []T) {
 		k.shortRows(5, 19, depth, &x[0], depth, 1, &x[100], stride, &x[500], stride, 2, -1)
 		k.shortRows(5, 3, depth, &x[0], 1, 7, &x[100], stride, &x[1000], 3, 2, 0)

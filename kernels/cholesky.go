@@ -23,7 +23,7 @@ func Cholesky[T Float](team *Team, a Matrix[T]) bool {
 // Those are long enough to fill vectors, and need no packing.
 func choleskyLeaf[T Float](a Matrix[T]) bool {
 	micro, n, line := microFor[T](), a.Rows, tileCols[T]()
-	u, scratch := ScratchMatrix[T](roundUp(n, tileRows), n)
+	u, scratch := ScratchMatrix[T](n, n)
 	defer scratch.Release()
 	clear(u.Data)
 	micro.transposeTriangle(u, a, Lower)
@@ -40,7 +40,7 @@ func choleskyLeaf[T Float](a Matrix[T]) bool {
 			copyStrided(rows, a.Data[i*(a.RowStride+1):], a.RowStride+1, corner.diagonal[:], 1)
 			return false
 		}
-		micro.substitute(&corner.columns[0][0], u.At(i, first), u.RowStride, ceilDiv(n-first, line))
+		micro.substitute(rows, &corner.columns[0][0], u.At(i, first), u.RowStride, ceilDiv(n-first, line))
 		for r := range rows {
 			row := u.Row(i + r)
 			clear(row[first : i+r])
@@ -48,7 +48,7 @@ func choleskyLeaf[T Float](a Matrix[T]) bool {
 			row[i+r] = corner.diagonal[r]
 		}
 	}
-	micro.transposeTriangle(a, u.Block(0, 0, n, n), Upper)
+	micro.transposeTriangle(a, u, Upper)
 	return true
 }
 

@@ -140,7 +140,7 @@ func (set *instructionSet) useAVX2() {
 }
 
 //go:noescape
-func substituteAVX2F64(l, b *float64, bStride, lines int)
+func substituteAVX2F64(rows int, l, b *float64, bStride, lines int)
 
 //go:noescape
 func shortRowsAVX2F64(rows, cols, depth int, a *float64, stride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64)
@@ -341,7 +341,7 @@ func secularproductsAVX2F64(poles, origins, offsets []float64, pole float64, pro
 func secularquotientsAVX2F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
-func substituteAVX2F32(l, b *float32, bStride, lines int)
+func substituteAVX2F32(rows int, l, b *float32, bStride, lines int)
 
 //go:noescape
 func shortRowsAVX2F32(rows, cols, depth int, a *float32, stride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32)

@@ -182,7 +182,7 @@ func (set *instructionSet) useAVX512() {
 }
 
 //go:noescape
-func substituteAVX512F64(l, b *float64, bStride, lines int)
+func substituteAVX512F64(rows int, l, b *float64, bStride, lines int)
 
 //go:noescape
 func shortRowsAVX512F64(rows, cols, depth int, a *float64, stride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64)
@@ -452,7 +452,7 @@ func secularproductsAVX512F64(poles, origins, offsets []float64, pole float64, p
 func secularquotientsAVX512F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
-func substituteAVX512F32(l, b *float32, bStride, lines int)
+func substituteAVX512F32(rows int, l, b *float32, bStride, lines int)
 
 //go:noescape
 func shortRowsAVX512F32(rows, cols, depth int, a *float32, stride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32)

@@ -144,7 +144,7 @@ func (set *instructionSet) useNEON() {
 }
 
 //go:noescape
-func substituteNEONF64(l, b *float64, bStride, lines int)
+func substituteNEONF64(rows int, l, b *float64, bStride, lines int)
 
 //go:noescape
 func shortRowsNEONF64(rows, cols, depth int, a *float64, stride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64)
@@ -351,7 +351,7 @@ func secularproductsNEONF64(poles, origins, offsets []float64, pole float64, pro
 func secularquotientsNEONF64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
-func substituteNEONF32(l, b *float32, bStride, lines int)
+func substituteNEONF32(rows int, l, b *float32, bStride, lines int)
 
 //go:noescape
 func shortRowsNEONF32(rows, cols, depth int, a *float32, stride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32)

@@ -2,342 +2,395 @@
 
 #include "textflag.h"
 
-TEXT ·substituteNEONF64(SB), NOSPLIT, $0-32
-	MOVD l+0(FP), R0
-	MOVD b+8(FP), R1
-	MOVD bStride+16(FP), R2
-	LSL $3, R2
-	MOVD lines+24(FP), R3
-	CMP $1, R3
+TEXT ·substituteNEONF64(SB), NOSPLIT, $0-40
+	MOVD rows+0(FP), R0
+	MOVD l+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD bStride+24(FP), R3
+	LSL $3, R3
+	MOVD lines+32(FP), R4
+	CMP $1, R4
 	BLT done2
 again1:
-	ADD $0, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.D2]
+	ADD $0, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.D2]
 	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $8, R0, R5
-	VLD1R (R5), [V2.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved3
+	FMOVQ 0(R5), F1
+	ADD $8, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
-	ADD $56, R0, R5
-	VLD1R (R5), [V2.D2]
+	ADD $56, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x6e62dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $16, R0, R5
-	VLD1R (R5), [V3.D2]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved3
+	FMOVQ 0(R5), F2
+	ADD $16, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee0cc62 // FMLS [V2 V3 V0]
-	ADD $64, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $64, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee1cc62 // FMLS [V2 V3 V1]
-	ADD $112, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $112, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x6e63dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $24, R0, R5
-	VLD1R (R5), [V4.D2]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved3
+	FMOVQ 0(R5), F3
+	ADD $24, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee0cc83 // FMLS [V3 V4 V0]
-	ADD $72, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $72, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee1cc83 // FMLS [V3 V4 V1]
-	ADD $120, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $120, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee2cc83 // FMLS [V3 V4 V2]
-	ADD $168, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $168, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x6e64dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $32, R0, R5
-	VLD1R (R5), [V5.D2]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved3
+	FMOVQ 0(R5), F4
+	ADD $32, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee0cca4 // FMLS [V4 V5 V0]
-	ADD $80, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $80, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee1cca4 // FMLS [V4 V5 V1]
-	ADD $128, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $128, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee2cca4 // FMLS [V4 V5 V2]
-	ADD $176, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $176, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee3cca4 // FMLS [V4 V5 V3]
-	ADD $224, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $224, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x6e65dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $40, R0, R5
-	VLD1R (R5), [V6.D2]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved3
+	FMOVQ 0(R5), F5
+	ADD $40, R1, R6
+	VLD1R (R6), [V6.D2]
 	WORD $0x4ee0ccc5 // FMLS [V5 V6 V0]
-	ADD $88, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $88, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee1cc05 // FMLS [V5 V0 V1]
-	ADD $136, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $136, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee2cc05 // FMLS [V5 V0 V2]
-	ADD $184, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $184, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee3cc05 // FMLS [V5 V0 V3]
-	ADD $232, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $232, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee4cc05 // FMLS [V5 V0 V4]
-	ADD $280, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $280, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x6e60dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $16, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved3
+solved3:
+	ADD $16, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.D2]
 	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $8, R0, R5
-	VLD1R (R5), [V2.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved4
+	FMOVQ 0(R5), F1
+	ADD $8, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
-	ADD $56, R0, R5
-	VLD1R (R5), [V2.D2]
+	ADD $56, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x6e62dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $16, R0, R5
-	VLD1R (R5), [V3.D2]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved4
+	FMOVQ 0(R5), F2
+	ADD $16, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee0cc62 // FMLS [V2 V3 V0]
-	ADD $64, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $64, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee1cc62 // FMLS [V2 V3 V1]
-	ADD $112, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $112, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x6e63dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $24, R0, R5
-	VLD1R (R5), [V4.D2]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved4
+	FMOVQ 0(R5), F3
+	ADD $24, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee0cc83 // FMLS [V3 V4 V0]
-	ADD $72, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $72, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee1cc83 // FMLS [V3 V4 V1]
-	ADD $120, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $120, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee2cc83 // FMLS [V3 V4 V2]
-	ADD $168, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $168, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x6e64dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $32, R0, R5
-	VLD1R (R5), [V5.D2]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved4
+	FMOVQ 0(R5), F4
+	ADD $32, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee0cca4 // FMLS [V4 V5 V0]
-	ADD $80, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $80, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee1cca4 // FMLS [V4 V5 V1]
-	ADD $128, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $128, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee2cca4 // FMLS [V4 V5 V2]
-	ADD $176, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $176, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee3cca4 // FMLS [V4 V5 V3]
-	ADD $224, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $224, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x6e65dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $40, R0, R5
-	VLD1R (R5), [V6.D2]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved4
+	FMOVQ 0(R5), F5
+	ADD $40, R1, R6
+	VLD1R (R6), [V6.D2]
 	WORD $0x4ee0ccc5 // FMLS [V5 V6 V0]
-	ADD $88, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $88, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee1cc05 // FMLS [V5 V0 V1]
-	ADD $136, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $136, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee2cc05 // FMLS [V5 V0 V2]
-	ADD $184, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $184, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee3cc05 // FMLS [V5 V0 V3]
-	ADD $232, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $232, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee4cc05 // FMLS [V5 V0 V4]
-	ADD $280, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $280, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x6e60dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $32, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved4
+solved4:
+	ADD $32, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.D2]
 	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $8, R0, R5
-	VLD1R (R5), [V2.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved5
+	FMOVQ 0(R5), F1
+	ADD $8, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
-	ADD $56, R0, R5
-	VLD1R (R5), [V2.D2]
+	ADD $56, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x6e62dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $16, R0, R5
-	VLD1R (R5), [V3.D2]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved5
+	FMOVQ 0(R5), F2
+	ADD $16, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee0cc62 // FMLS [V2 V3 V0]
-	ADD $64, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $64, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee1cc62 // FMLS [V2 V3 V1]
-	ADD $112, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $112, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x6e63dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $24, R0, R5
-	VLD1R (R5), [V4.D2]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved5
+	FMOVQ 0(R5), F3
+	ADD $24, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee0cc83 // FMLS [V3 V4 V0]
-	ADD $72, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $72, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee1cc83 // FMLS [V3 V4 V1]
-	ADD $120, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $120, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee2cc83 // FMLS [V3 V4 V2]
-	ADD $168, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $168, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x6e64dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $32, R0, R5
-	VLD1R (R5), [V5.D2]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved5
+	FMOVQ 0(R5), F4
+	ADD $32, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee0cca4 // FMLS [V4 V5 V0]
-	ADD $80, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $80, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee1cca4 // FMLS [V4 V5 V1]
-	ADD $128, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $128, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee2cca4 // FMLS [V4 V5 V2]
-	ADD $176, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $176, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee3cca4 // FMLS [V4 V5 V3]
-	ADD $224, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $224, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x6e65dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $40, R0, R5
-	VLD1R (R5), [V6.D2]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved5
+	FMOVQ 0(R5), F5
+	ADD $40, R1, R6
+	VLD1R (R6), [V6.D2]
 	WORD $0x4ee0ccc5 // FMLS [V5 V6 V0]
-	ADD $88, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $88, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee1cc05 // FMLS [V5 V0 V1]
-	ADD $136, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $136, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee2cc05 // FMLS [V5 V0 V2]
-	ADD $184, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $184, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee3cc05 // FMLS [V5 V0 V3]
-	ADD $232, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $232, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee4cc05 // FMLS [V5 V0 V4]
-	ADD $280, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $280, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x6e60dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $48, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved5
+solved5:
+	ADD $48, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.D2]
 	WORD $0x6e61dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $8, R0, R5
-	VLD1R (R5), [V2.D2]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved6
+	FMOVQ 0(R5), F1
+	ADD $8, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x4ee0cc41 // FMLS [V1 V2 V0]
-	ADD $56, R0, R5
-	VLD1R (R5), [V2.D2]
+	ADD $56, R1, R6
+	VLD1R (R6), [V2.D2]
 	WORD $0x6e62dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $16, R0, R5
-	VLD1R (R5), [V3.D2]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved6
+	FMOVQ 0(R5), F2
+	ADD $16, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee0cc62 // FMLS [V2 V3 V0]
-	ADD $64, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $64, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x4ee1cc62 // FMLS [V2 V3 V1]
-	ADD $112, R0, R5
-	VLD1R (R5), [V3.D2]
+	ADD $112, R1, R6
+	VLD1R (R6), [V3.D2]
 	WORD $0x6e63dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $24, R0, R5
-	VLD1R (R5), [V4.D2]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved6
+	FMOVQ 0(R5), F3
+	ADD $24, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee0cc83 // FMLS [V3 V4 V0]
-	ADD $72, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $72, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee1cc83 // FMLS [V3 V4 V1]
-	ADD $120, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $120, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x4ee2cc83 // FMLS [V3 V4 V2]
-	ADD $168, R0, R5
-	VLD1R (R5), [V4.D2]
+	ADD $168, R1, R6
+	VLD1R (R6), [V4.D2]
 	WORD $0x6e64dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $32, R0, R5
-	VLD1R (R5), [V5.D2]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved6
+	FMOVQ 0(R5), F4
+	ADD $32, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee0cca4 // FMLS [V4 V5 V0]
-	ADD $80, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $80, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee1cca4 // FMLS [V4 V5 V1]
-	ADD $128, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $128, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee2cca4 // FMLS [V4 V5 V2]
-	ADD $176, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $176, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x4ee3cca4 // FMLS [V4 V5 V3]
-	ADD $224, R0, R5
-	VLD1R (R5), [V5.D2]
+	ADD $224, R1, R6
+	VLD1R (R6), [V5.D2]
 	WORD $0x6e65dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $40, R0, R5
-	VLD1R (R5), [V6.D2]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved6
+	FMOVQ 0(R5), F5
+	ADD $40, R1, R6
+	VLD1R (R6), [V6.D2]
 	WORD $0x4ee0ccc5 // FMLS [V5 V6 V0]
-	ADD $88, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $88, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee1cc05 // FMLS [V5 V0 V1]
-	ADD $136, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $136, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee2cc05 // FMLS [V5 V0 V2]
-	ADD $184, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $184, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee3cc05 // FMLS [V5 V0 V3]
-	ADD $232, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $232, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x4ee4cc05 // FMLS [V5 V0 V4]
-	ADD $280, R0, R5
-	VLD1R (R5), [V0.D2]
+	ADD $280, R1, R6
+	VLD1R (R6), [V0.D2]
 	WORD $0x6e60dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $64, R1, R1
-	ADD $-1, R3, R3
-	CMP $1, R3
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved6
+solved6:
+	ADD $64, R2, R2
+	ADD $-1, R4, R4
+	CMP $1, R4
 	BGE again1
 done2:
 	RET
@@ -9232,342 +9285,395 @@ done5:
 done3:
 	RET
 
-TEXT ·substituteNEONF32(SB), NOSPLIT, $0-32
-	MOVD l+0(FP), R0
-	MOVD b+8(FP), R1
-	MOVD bStride+16(FP), R2
-	LSL $2, R2
-	MOVD lines+24(FP), R3
-	CMP $1, R3
+TEXT ·substituteNEONF32(SB), NOSPLIT, $0-40
+	MOVD rows+0(FP), R0
+	MOVD l+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD bStride+24(FP), R3
+	LSL $2, R3
+	MOVD lines+32(FP), R4
+	CMP $1, R4
 	BLT done2
 again1:
-	ADD $0, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.S4]
+	ADD $0, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.S4]
 	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $4, R0, R5
-	VLD1R (R5), [V2.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved3
+	FMOVQ 0(R5), F1
+	ADD $4, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
-	ADD $28, R0, R5
-	VLD1R (R5), [V2.S4]
+	ADD $28, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x6e22dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $8, R0, R5
-	VLD1R (R5), [V3.S4]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved3
+	FMOVQ 0(R5), F2
+	ADD $8, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea0cc62 // FMLS [V2 V3 V0]
-	ADD $32, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $32, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea1cc62 // FMLS [V2 V3 V1]
-	ADD $56, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $56, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x6e23dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $12, R0, R5
-	VLD1R (R5), [V4.S4]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved3
+	FMOVQ 0(R5), F3
+	ADD $12, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea0cc83 // FMLS [V3 V4 V0]
-	ADD $36, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $36, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea1cc83 // FMLS [V3 V4 V1]
-	ADD $60, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $60, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea2cc83 // FMLS [V3 V4 V2]
-	ADD $84, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $84, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x6e24dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $16, R0, R5
-	VLD1R (R5), [V5.S4]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved3
+	FMOVQ 0(R5), F4
+	ADD $16, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea0cca4 // FMLS [V4 V5 V0]
-	ADD $40, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $40, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea1cca4 // FMLS [V4 V5 V1]
-	ADD $64, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $64, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea2cca4 // FMLS [V4 V5 V2]
-	ADD $88, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $88, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea3cca4 // FMLS [V4 V5 V3]
-	ADD $112, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $112, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x6e25dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $20, R0, R5
-	VLD1R (R5), [V6.S4]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved3
+	FMOVQ 0(R5), F5
+	ADD $20, R1, R6
+	VLD1R (R6), [V6.S4]
 	WORD $0x4ea0ccc5 // FMLS [V5 V6 V0]
-	ADD $44, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $44, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea1cc05 // FMLS [V5 V0 V1]
-	ADD $68, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $68, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea2cc05 // FMLS [V5 V0 V2]
-	ADD $92, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $92, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea3cc05 // FMLS [V5 V0 V3]
-	ADD $116, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $116, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea4cc05 // FMLS [V5 V0 V4]
-	ADD $140, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $140, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x6e20dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $16, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved3
+solved3:
+	ADD $16, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.S4]
 	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $4, R0, R5
-	VLD1R (R5), [V2.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved4
+	FMOVQ 0(R5), F1
+	ADD $4, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
-	ADD $28, R0, R5
-	VLD1R (R5), [V2.S4]
+	ADD $28, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x6e22dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $8, R0, R5
-	VLD1R (R5), [V3.S4]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved4
+	FMOVQ 0(R5), F2
+	ADD $8, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea0cc62 // FMLS [V2 V3 V0]
-	ADD $32, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $32, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea1cc62 // FMLS [V2 V3 V1]
-	ADD $56, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $56, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x6e23dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $12, R0, R5
-	VLD1R (R5), [V4.S4]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved4
+	FMOVQ 0(R5), F3
+	ADD $12, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea0cc83 // FMLS [V3 V4 V0]
-	ADD $36, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $36, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea1cc83 // FMLS [V3 V4 V1]
-	ADD $60, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $60, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea2cc83 // FMLS [V3 V4 V2]
-	ADD $84, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $84, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x6e24dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $16, R0, R5
-	VLD1R (R5), [V5.S4]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved4
+	FMOVQ 0(R5), F4
+	ADD $16, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea0cca4 // FMLS [V4 V5 V0]
-	ADD $40, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $40, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea1cca4 // FMLS [V4 V5 V1]
-	ADD $64, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $64, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea2cca4 // FMLS [V4 V5 V2]
-	ADD $88, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $88, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea3cca4 // FMLS [V4 V5 V3]
-	ADD $112, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $112, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x6e25dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $20, R0, R5
-	VLD1R (R5), [V6.S4]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved4
+	FMOVQ 0(R5), F5
+	ADD $20, R1, R6
+	VLD1R (R6), [V6.S4]
 	WORD $0x4ea0ccc5 // FMLS [V5 V6 V0]
-	ADD $44, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $44, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea1cc05 // FMLS [V5 V0 V1]
-	ADD $68, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $68, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea2cc05 // FMLS [V5 V0 V2]
-	ADD $92, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $92, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea3cc05 // FMLS [V5 V0 V3]
-	ADD $116, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $116, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea4cc05 // FMLS [V5 V0 V4]
-	ADD $140, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $140, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x6e20dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $32, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved4
+solved4:
+	ADD $32, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.S4]
 	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $4, R0, R5
-	VLD1R (R5), [V2.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved5
+	FMOVQ 0(R5), F1
+	ADD $4, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
-	ADD $28, R0, R5
-	VLD1R (R5), [V2.S4]
+	ADD $28, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x6e22dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $8, R0, R5
-	VLD1R (R5), [V3.S4]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved5
+	FMOVQ 0(R5), F2
+	ADD $8, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea0cc62 // FMLS [V2 V3 V0]
-	ADD $32, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $32, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea1cc62 // FMLS [V2 V3 V1]
-	ADD $56, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $56, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x6e23dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $12, R0, R5
-	VLD1R (R5), [V4.S4]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved5
+	FMOVQ 0(R5), F3
+	ADD $12, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea0cc83 // FMLS [V3 V4 V0]
-	ADD $36, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $36, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea1cc83 // FMLS [V3 V4 V1]
-	ADD $60, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $60, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea2cc83 // FMLS [V3 V4 V2]
-	ADD $84, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $84, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x6e24dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $16, R0, R5
-	VLD1R (R5), [V5.S4]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved5
+	FMOVQ 0(R5), F4
+	ADD $16, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea0cca4 // FMLS [V4 V5 V0]
-	ADD $40, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $40, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea1cca4 // FMLS [V4 V5 V1]
-	ADD $64, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $64, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea2cca4 // FMLS [V4 V5 V2]
-	ADD $88, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $88, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea3cca4 // FMLS [V4 V5 V3]
-	ADD $112, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $112, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x6e25dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $20, R0, R5
-	VLD1R (R5), [V6.S4]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved5
+	FMOVQ 0(R5), F5
+	ADD $20, R1, R6
+	VLD1R (R6), [V6.S4]
 	WORD $0x4ea0ccc5 // FMLS [V5 V6 V0]
-	ADD $44, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $44, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea1cc05 // FMLS [V5 V0 V1]
-	ADD $68, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $68, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea2cc05 // FMLS [V5 V0 V2]
-	ADD $92, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $92, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea3cc05 // FMLS [V5 V0 V3]
-	ADD $116, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $116, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea4cc05 // FMLS [V5 V0 V4]
-	ADD $140, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $140, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x6e20dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $48, R1, R4
-	FMOVQ 0(R4), F0
-	VLD1R (R0), [V1.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved5
+solved5:
+	ADD $48, R2, R5
+	FMOVQ 0(R5), F0
+	VLD1R (R1), [V1.S4]
 	WORD $0x6e21dc00 // FMUL [V0 V0 V1]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F1
-	ADD $4, R0, R5
-	VLD1R (R5), [V2.S4]
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $2, R0
+	BLT solved6
+	FMOVQ 0(R5), F1
+	ADD $4, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x4ea0cc41 // FMLS [V1 V2 V0]
-	ADD $28, R0, R5
-	VLD1R (R5), [V2.S4]
+	ADD $28, R1, R6
+	VLD1R (R6), [V2.S4]
 	WORD $0x6e22dc21 // FMUL [V1 V1 V2]
-	FMOVQ F1, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F2
-	ADD $8, R0, R5
-	VLD1R (R5), [V3.S4]
+	FMOVQ F1, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $3, R0
+	BLT solved6
+	FMOVQ 0(R5), F2
+	ADD $8, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea0cc62 // FMLS [V2 V3 V0]
-	ADD $32, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $32, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x4ea1cc62 // FMLS [V2 V3 V1]
-	ADD $56, R0, R5
-	VLD1R (R5), [V3.S4]
+	ADD $56, R1, R6
+	VLD1R (R6), [V3.S4]
 	WORD $0x6e23dc42 // FMUL [V2 V2 V3]
-	FMOVQ F2, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F3
-	ADD $12, R0, R5
-	VLD1R (R5), [V4.S4]
+	FMOVQ F2, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $4, R0
+	BLT solved6
+	FMOVQ 0(R5), F3
+	ADD $12, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea0cc83 // FMLS [V3 V4 V0]
-	ADD $36, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $36, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea1cc83 // FMLS [V3 V4 V1]
-	ADD $60, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $60, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x4ea2cc83 // FMLS [V3 V4 V2]
-	ADD $84, R0, R5
-	VLD1R (R5), [V4.S4]
+	ADD $84, R1, R6
+	VLD1R (R6), [V4.S4]
 	WORD $0x6e24dc63 // FMUL [V3 V3 V4]
-	FMOVQ F3, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F4
-	ADD $16, R0, R5
-	VLD1R (R5), [V5.S4]
+	FMOVQ F3, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $5, R0
+	BLT solved6
+	FMOVQ 0(R5), F4
+	ADD $16, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea0cca4 // FMLS [V4 V5 V0]
-	ADD $40, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $40, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea1cca4 // FMLS [V4 V5 V1]
-	ADD $64, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $64, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea2cca4 // FMLS [V4 V5 V2]
-	ADD $88, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $88, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x4ea3cca4 // FMLS [V4 V5 V3]
-	ADD $112, R0, R5
-	VLD1R (R5), [V5.S4]
+	ADD $112, R1, R6
+	VLD1R (R6), [V5.S4]
 	WORD $0x6e25dc84 // FMUL [V4 V4 V5]
-	FMOVQ F4, 0(R4)
-	ADD R2<<0, R4, R4
-	FMOVQ 0(R4), F5
-	ADD $20, R0, R5
-	VLD1R (R5), [V6.S4]
+	FMOVQ F4, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $6, R0
+	BLT solved6
+	FMOVQ 0(R5), F5
+	ADD $20, R1, R6
+	VLD1R (R6), [V6.S4]
 	WORD $0x4ea0ccc5 // FMLS [V5 V6 V0]
-	ADD $44, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $44, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea1cc05 // FMLS [V5 V0 V1]
-	ADD $68, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $68, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea2cc05 // FMLS [V5 V0 V2]
-	ADD $92, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $92, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea3cc05 // FMLS [V5 V0 V3]
-	ADD $116, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $116, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x4ea4cc05 // FMLS [V5 V0 V4]
-	ADD $140, R0, R5
-	VLD1R (R5), [V0.S4]
+	ADD $140, R1, R6
+	VLD1R (R6), [V0.S4]
 	WORD $0x6e20dca0 // FMUL [V0 V5 V0]
-	FMOVQ F0, 0(R4)
-	ADD R2<<0, R4, R4
-	ADD $64, R1, R1
-	ADD $-1, R3, R3
-	CMP $1, R3
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R5, R5
+	CMP $7, R0
+	BLT solved6
+solved6:
+	ADD $64, R2, R2
+	ADD $-1, R4, R4
+	CMP $1, R4
 	BGE again1
 done2:
 	RET

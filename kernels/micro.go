@@ -79,9 +79,9 @@ type microKernels[T Float] struct {
 	// shortRows is a tile for a C of any size, which it neither reads nor writes beyond its columns.
 	shortRows func(rows, cols, depth int, a *T, aRowStride, aColStride int, b *T, bStride int,
 		c *T, cStride int, alpha, beta T)
-	// substitute solves L·X = B in place for one tile. L is stored by columns of
+	// substitute solves L·X = B in place for up to tileRows rows. L is stored by columns of
 	// tileRows entries, with reciprocals on its diagonal.
-	substitute func(l, b *T, bStride, lines int)
+	substitute func(rows int, l, b *T, bStride, lines int)
 	// transpose[i], unless nil, has vectors of 2ⁱ pieces.
 	transpose [transposeWidths]transposeKernel[T]
 	dot       func(x, y []T) T

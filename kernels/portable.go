@@ -140,15 +140,15 @@ func shortRowsPortable[T Float](
 // rowAt returns x[start : start+n], where start may be negative.
 func rowAt[T Float](x *T, start, n int) []T { return unsafe.Slice(offset(x, start), n) }
 
-func substitutePortable[T Float](l, b *T, bStride, lines int) {
+func substitutePortable[T Float](rows int, l, b *T, bStride, lines int) {
 	width := lines * tileCols[T]()
 	ls := unsafe.Slice(l, tileRows*tileRows)
-	for p := range tileRows {
+	for p := range rows {
 		x, column := rowAt(b, p*bStride, width), ls[p*tileRows:]
 		for j := range x {
 			x[j] *= column[p]
 		}
-		for i := p + 1; i < tileRows; i++ {
+		for i := p + 1; i < rows; i++ {
 			axpyPortable(-column[i], x, rowAt(b, i*bStride, width))
 		}
 	}

@@ -174,7 +174,7 @@ func TestTriangular(t *testing.T) { withEachSet(t, testTriangular[float64], test
 
 func testTriangular[T Float](t *testing.T) {
 	random := seeded()
-	shapes := [][2]int{{205, 70}, {80, 400}}
+	shapes := [][2]int{{205, 70}, {80, 400}, {2, 3001}, {7, 1029}, {13, 1021}, {64, 333}}
 	for range 60 {
 		shapes = append(shapes, [2]int{1 + random.IntN(30), 1 + random.IntN(150)})
 	}

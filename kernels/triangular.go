@@ -76,55 +76,80 @@ func asLower[T Float](part Triangle, a Matrix[T]) lowerView[T] {
 	return lowerView[T]{a.Data, 0, a.RowStride, a.ColStride}
 }
 
-// solveLeaf substitutes on packed strips of B.
+// solveLeaf substitutes on strips of B, which stay in L1. They are packed, unless they are short and lie by rows.
 func solveLeaf[T Float](part Triangle, unit bool, a, b Matrix[T]) {
-	micro := microFor[T]()
-	n, padded := a.Rows, roundUp(a.Rows, tileRows)
-	width := micro.packedBWidth(b.Cols)
-	scratch := NewScratch[T](padded * (width + tileRows))
+	const stripBytes = 16 << 10
+	micro, n, line := microFor[T](), a.Rows, tileCols[T]()
+	panel := micro.packedBWidth(b.Cols)
+	width := min(max(stripBytes/(n*sizeOf[T]())/panel, 1)*panel, roundUp(b.Cols, line))
+	stride := width
+	if width > panel {
+		stride = PaddedStride[T](width)
+	}
+	scratch := NewScratch[T](n * (stride + tileRows))
 	defer scratch.Release()
-	strip, corners := scratch.Data[:padded*width], scratch.Data[padded*width:]
-	if b.Cols > 2*width && max(a.RowStride, a.ColStride) > 2*n { // rows that far apart may share cache sets
+	if b.Cols > 2*panel && max(a.RowStride, a.ColStride) > 2*n { // rows that far apart may share cache sets
 		nearby, room := scratchLike(a, n)
 		defer room.Release()
 		Copy(nil, nearby, a)
 		a = nearby
 	}
-	l := asLower(part, a)
-	l.packCorners(corners, n, unit)
+	leaf := leafTriangle[T]{micro: micro, part: part, l: asLower(part, a), corners: scratch.Data[n*stride:]}
+	leaf.l.packCorners(leaf.corners, n, unit)
 
-	// The unknowns run down the strip, or up it, and end in rows of padding.
-	x, rows, padding := lowerView[T]{strip, 0, width, 1}, strip, strip[n*width:]
-	if part == Upper {
-		x.origin, x.down = (padded-1)*width, -width
-		rows, padding = strip[(padded-n)*width:], strip[:(padded-n)*width]
+	done := 0
+	if solvesInPlace(b) {
+		done = b.Cols / line * line
 	}
-	for j := 0; j < b.Cols; j += width {
+	for j := 0; j < done; j += width {
+		leaf.substitute(b.Block(0, j, n, min(width, done-j)))
+	}
+	for j := done; j < b.Cols; j += width {
 		columns := b.Block(0, j, n, min(width, b.Cols-j))
-		packed := RowMajor(rows, n, columns.Cols, width)
+		packed := RowMajor(scratch.Data, n, columns.Cols, stride)
 		micro.packPanel(packed, columns)
-		clear(padding)
-		micro.substituteStrip(l, corners, x, n, ceilDiv(columns.Cols, tileCols[T]()))
+		leaf.substitute(packed)
 		micro.unpackPanel(columns, packed)
 	}
 }
 
-// substituteStrip solves for a tile of unknowns at a time, after taking away the share of those before.
-func (k *microKernels[T]) substituteStrip(l lowerView[T], corners []T, x lowerView[T], n, lines int) {
+// solvesInPlace reports whether B's whole lines are read too seldom to repay packing, and share few sets of the cache.
+func solvesInPlace[T Float](b Matrix[T]) bool {
+	const mostRows, fewestLines = 64, 8
+	long := b.Cols >= fewestLines*tileCols[T]()
+	return b.ColStride == 1 && long && b.Rows <= mostRows && b.RowStride*sizeOf[T]()%aliasedStride != 0
+}
+
+// A leafTriangle is a triangle, with the blocks of its diagonal packed.
+type leafTriangle[T Float] struct {
+	micro   *microKernels[T]
+	part    Triangle
+	l       lowerView[T]
+	corners []T
+}
+
+// substitute solves for a tile's rows of unknowns at a time, after taking away the share of those before.
+// The strip lies by rows, in whole cache lines.
+func (t *leafTriangle[T]) substitute(strip Matrix[T]) {
+	micro, l, n, line := t.micro, &t.l, strip.Rows, tileCols[T]()
+	first, down := 0, strip.RowStride
+	if t.part == Upper {
+		first, down = (n-1)*down, -down
+	}
+	lines := ceilDiv(strip.Cols, line)
 	for i := 0; i < n; i += tileRows {
-		left, unknowns := &l.data[l.origin+i*l.down], &x.data[x.origin+i*x.down]
-		if i > 0 {
-			rows, known := min(tileRows, n-i), &x.data[x.origin]
-			k.tile[lines-1](rows, i, left, l.down, l.across, known, x.down, unknowns, x.down, -1, 1, left)
+		rows, left := min(tileRows, n-i), &l.data[l.origin+i*l.down]
+		for j := 0; j < lines && i > 0; j += micro.tileLines {
+			known, unknowns := &strip.Data[first+j*line], &strip.Data[first+i*down+j*line]
+			tile := micro.tile[min(micro.tileLines, lines-j)-1]
+			tile(rows, i, left, l.down, l.across, known, down, unknowns, down, -1, 1, left)
 		}
-		k.substitute(&corners[i*tileRows], unknowns, x.down, lines)
+		micro.substitute(rows, &t.corners[i*tileRows], &strip.Data[first+i*down], down, lines)
 	}
 }
 
-// packCorners stores the diagonal's blocks of tileRows by columns, with reciprocals on the
-// diagonal and zeros as padding.
+// packCorners stores the diagonal's blocks of tileRows by columns, with reciprocals on the diagonal.
 func (l lowerView[T]) packCorners(dst []T, n int, unit bool) {
-	clear(dst[len(dst)-tileRows*tileRows:])
 	for j := range n {
 		first := j % tileRows
 		column, at := dst[j*tileRows:][:tileRows], l.origin+j*(l.down+l.across)

@@ -8,7 +8,7 @@ const tileRows, mostAxpyRows = 6, 3
 // tileKernels returns the kernels of products and triangular solves.
 func tileKernels(set instructionSet) []kernel {
 	kernels := []kernel{
-		{"substitute", "l, b *T, bStride, lines int", "", substitute},
+		{"substitute", "rows int, l, b *T, bStride, lines int", "", substitute},
 		{
 			field: "shortRows",
 			parameters: "rows, cols, depth int, a *T, stride, aColStride int, b *T, bStride int, " +
@@ -249,14 +249,14 @@ func writeTile(k *builder, sums [tileRows][]vector) {
 	k.mark(done)
 }
 
-// substitute solves with a triangle of tileRows, a vector of each row of B at a time.
+// substitute solves with a triangle of up to tileRows, a vector of each row of B at a time.
 func substitute(k *builder) {
-	l, b, bStride := k.integer("l"), k.integer("b"), k.stride("bStride")
+	rows, l, b, bStride := k.integer("rows"), k.integer("l"), k.integer("b"), k.stride("bStride")
 	entry := func(i, j int) vector { return k.splat(at(l).plus((j*tileRows + i) * k.elementBytes)) }
 	k.countDown(k.integer("lines"), 1, func() {
 		for offset := 0; offset < lineBytes; offset += k.vectorBytes {
 			var x [tileRows]vector
-			row := k.pointer(at(b).plus(offset))
+			row, solved := k.pointer(at(b).plus(offset)), k.program.newLabel("solved")
 			for i := range x {
 				rest := k.get(at(row))
 				for j := range i {
@@ -265,7 +265,9 @@ func substitute(k *builder) {
 				x[i] = k.mul(rest, entry(i, i))
 				k.put(at(row), x[i])
 				k.step(row, bStride)
+				k.jumpIfBelow(rows, i+2, solved)
 			}
+			k.mark(solved)
 		}
 		k.skip(b, lineBytes)
 	})
