@@ -148,20 +148,29 @@ func (s *Scope) Eigenvalues(a Matrix) (w Matrix, failed []bool) {
 // 1×min(m,n) and descends. U and Vᵀ are left out unless wanted. The largest entry
 // of each column of U is positive. A member fails as in [Scope.Eigen].
 func (s *Scope) SVD(a Matrix, wantVectors bool) (u, sigma, vt Matrix, failed []bool) {
-	var err error
 	k := min(a.Rows(), a.Cols())
 	sigma = s.New(a.Precision(), a.Batch(), 1, k)
 	if wantVectors {
 		u, vt = s.New(a.Precision(), a.Batch(), a.Rows(), k), s.New(a.Precision(), a.Batch(), k, a.Cols())
 	}
-	if s.usable("SVD", 0, a) {
+	return u, sigma, vt, s.SVDInto(u, sigma, vt, a)
+}
+
+// SVDInto is [Scope.SVD] into contiguous factors that share no memory with A. U and Vᵀ may both be absent.
+func (s *Scope) SVDInto(u, sigma, vt, a Matrix) (failed []bool) {
+	var err error
+	k, wantVectors := min(a.Rows(), a.Cols()), u.Batch() > 0 || vt.Batch() > 0
+	takes := func(m Matrix, rows, cols int) bool {
+		return s.conform("SVD", m.is(rows, cols) && m.Batch() == a.Batch() && m.view.Contiguous(), 1, m, a)
+	}
+	if takes(sigma, 1, k) && (!wantVectors || takes(u, a.Rows(), k) && takes(vt, k, a.Cols())) {
 		failed, err = s.queue.SVD(a.view, u.view, sigma.view, vt.view)
 		s.Fail(err)
 		if wantVectors && !s.backend.fixesSigns {
 			s.FixSigns(u, vt.T())
 		}
 	}
-	return u, sigma, vt, s.flags(a.Batch(), failed, err)
+	return s.flags(a.Batch(), failed, err)
 }
 
 // FixSigns negates the columns of u whose largest entry is negative, and the same

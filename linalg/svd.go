@@ -48,7 +48,7 @@ func (s Solver) factor(ctx context.Context, a Batch, k int, wantVectors bool) (f
 	if err != nil {
 		return f, err
 	}
-	call := svdCall{a: a, k: k, wantVectors: wantVectors, options: s.options(), factors: f}
+	call := svdCall{a: a, wantVectors: wantVectors, options: s.options(), factors: f}
 	f.Reports, err = s.stream(ctx, job{members: members, work: workspace(a, 0), solver: call})
 	if f.Reports == nil {
 		return Factors{}, err
@@ -58,24 +58,26 @@ func (s Solver) factor(ctx context.Context, a Batch, k int, wantVectors bool) (f
 
 type svdCall struct {
 	a           Batch
-	k           int
 	wantVectors bool
 	options     resident.Options
 	factors     Factors
 }
 
-func (c svdCall) solveMembers(s *backend.Scope, lo, hi int) (reports []Report) {
+func (c svdCall) solveMembers(s *backend.Scope, lo, hi int) []Report {
 	a := c.a.members(lo, hi).onDevice(s, c.a.Precision())
-	var u, sigma, vt backend.Matrix
-	if _, m, n := c.a.Shape(); c.k == min(m, n) {
-		u, sigma, vt, reports = resident.ThinSVD(s, a, c.wantVectors, c.options)
-	} else {
-		u, sigma, vt, reports = resident.TruncatedSVD(s, a, c.k, c.options)
-	}
-	c.factors.S.store(s, lo, sigma)
+	values := c.factors.S.members(lo, hi).host()
+	sigma := s.RoomFor(values)
+	var left, right backend.Host
+	var u, vt backend.Matrix
 	if c.wantVectors {
-		c.factors.U.store(s, lo, u)
-		c.factors.Vt.store(s, lo, vt)
+		left, right = c.factors.U.members(lo, hi).host(), c.factors.Vt.members(lo, hi).host()
+		u, vt = s.RoomFor(left), s.RoomFor(right)
+	}
+	reports := resident.SVDInto(s, u, sigma, vt, a, c.options)
+	s.Download(values, sigma)
+	if c.wantVectors {
+		s.Download(left, u)
+		s.Download(right, vt)
 	}
 	return reports
 }

@@ -2,7 +2,6 @@ package resident
 
 import (
 	"math"
-	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -11,15 +10,13 @@ import (
 // decomposition and most of a pseudoinverse. Only the members that fail go down the routes.
 
 // fusedSVD is [ThinSVD] on such a device.
-func fusedSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
-	u, sigma, vt backend.Matrix, reports []Report,
-) {
+func (f triplets) fusedSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	const fewValues = 8 // up to which float32 arithmetic saves too little to be worth its errors
 	arithmetic := firstArithmetic(s, a)
 	if min(a.Rows(), a.Cols()) <= fewValues {
 		arithmetic = backend.Float64
 	}
-	return fusedSVDIn(s, arithmetic, a, wantVectors, o)
+	return f.fusedSVDIn(s, arithmetic, a, o)
 }
 
 // firstArithmetic returns the precision in which a fused primitive first tries a.
@@ -31,15 +28,12 @@ func firstArithmetic(s *backend.Scope, a backend.Matrix) backend.Precision {
 }
 
 // fusedSVDIn is fusedSVD that starts in the given arithmetic.
-func fusedSVDIn(s *backend.Scope, arithmetic backend.Precision, a backend.Matrix, wantVectors bool, o Options) (
-	u, sigma, vt backend.Matrix, reports []Report,
-) {
-	u, sigma, vt, failed := svdIn(s, arithmetic, a, wantVectors)
-	values := s.Values(sigma)
-	reports = make([]Report, len(failed))
+func (f triplets) fusedSVDIn(s *backend.Scope, arithmetic backend.Precision, a backend.Matrix, o Options) []Report {
+	failed := f.svdIn(s, arithmetic, a)
+	values, reports := s.Values(f.sigma), make([]Report, len(failed))
 	var widened, others selection
 	for i := range reports {
-		own := piece(values, i, sigma.Cols())
+		own := piece(values, i, f.sigma.Cols())
 		reports[i] = o.truncate(a, arithmetic, own)
 		switch {
 		case failed[i] || !finite(own[0]):
@@ -48,42 +42,25 @@ func fusedSVDIn(s *backend.Scope, arithmetic backend.Precision, a backend.Matrix
 			widened.runs = extend(widened.runs, i)
 		}
 	}
-	replace := func(chosen selection, partU, partSigma, partVt backend.Matrix) {
-		chosen.replace(s, u, partU)
-		chosen.replace(s, sigma, partSigma)
-		chosen.replace(s, vt, partVt)
-	}
-	t := s.Nested()
-	defer t.Close()
-	if !widened.empty() {
-		partU, partSigma, partVt, _ := svdIn(t, backend.Float64, widened.gather(t, a), wantVectors)
-		replace(widened, partU, partSigma, partVt)
-		var partReports []Report
-		for own := range slices.Chunk(t.Values(partSigma), sigma.Cols()) {
-			partReports = append(partReports, o.truncate(a, backend.Float64, own))
-		}
-		widened.replaceReports(reports, partReports)
-	}
-	if !others.empty() && s.Err() == nil {
-		partU, partSigma, partVt, partReports := svdByRoutes(t, others.gather(t, a), wantVectors, o)
-		replace(others, partU, partSigma, partVt)
-		others.replaceReports(reports, partReports)
-	}
-	return u, sigma, vt, unlessFailed(s, reports)
+	f.redo(s, widened, a, o, reports, triplets.fusedSVDInFloat64)
+	f.redo(s, others, a, o, reports, triplets.byRoutes)
+	return unlessFailed(s, reports)
 }
 
-// svdIn is the backend's SVD in the given arithmetic, with results in A's precision.
-func svdIn(out *backend.Scope, arithmetic backend.Precision, a backend.Matrix, wantVectors bool) (
-	u, sigma, vt backend.Matrix, failed []bool,
-) {
+func (f triplets) fusedSVDInFloat64(s *backend.Scope, a backend.Matrix, o Options) []Report {
+	return f.fusedSVDIn(s, backend.Float64, a, o)
+}
+
+// svdIn is the backend's SVD in the given arithmetic.
+func (f triplets) svdIn(parent *backend.Scope, arithmetic backend.Precision, a backend.Matrix) (failed []bool) {
 	if arithmetic == a.Precision() {
-		return out.SVD(a, wantVectors)
+		return parent.SVDInto(f.u, f.sigma, f.vt, a)
 	}
-	s := out.Nested()
+	s := parent.Nested()
 	defer s.Close()
-	u, sigma, vt, failed = s.SVD(convert(s, arithmetic, a), wantVectors)
-	precision := a.Precision()
-	return convert(out, precision, u), convert(out, precision, sigma), convert(out, precision, vt), failed
+	u, sigma, vt, failed := s.SVD(convert(s, arithmetic, a), f.hasVectors())
+	f.keepLeading(s, triplets{u, sigma, vt})
+	return failed
 }
 
 // smallPinv is [Pinv] by the quickest way that is left once the Gram matrix has been ruled out.

@@ -111,17 +111,15 @@ func TestFusedSolversAgreeWithTheRoutes(t *testing.T) {
 						x := s.Like(a.T())
 						return x, pinvByRoutes(s, x, a, Options{})
 					})
-				expectSameSolutions(t, s, a, b, 1, singularValuesBy(s, ThinSVD), singularValuesBy(s, svdByRoutes))
+				expectSameSolutions(t, s, a, b, 1, singularValuesBy(s, triplets.thinSVD), singularValuesBy(s, triplets.byRoutes))
 			})
 		}
 	}
 }
 
-func singularValuesBy(s *backend.Scope,
-	svd func(*backend.Scope, backend.Matrix, bool, Options) (u, sigma, vt backend.Matrix, reports []Report),
-) batchSolver {
+func singularValuesBy(s *backend.Scope, decompose decomposer) batchSolver {
 	return func(a, _ backend.Matrix) (backend.Matrix, []Report) {
-		_, sigma, _, reports := svd(s, a, true, Options{})
-		return sigma, reports
+		f := newTriplets(s, a, min(a.Rows(), a.Cols()), true)
+		return f.sigma, decompose(f, s, a, Options{})
 	}
 }

@@ -291,7 +291,7 @@ func TestTruncatedSVDNeedsNoFullDecomposition(t *testing.T) {
 	} {
 		want := tabulate(n, spectrum)
 		d := decomposition{system: loadSystem(s, s.Product(scaledColumns(s, u, want), v.T()), (*system).formGram)}
-		d.allocate(s, k, true)
+		d.use(newTriplets(s, d.orient(d.tall), k, true))
 		truncation{costs: newKrylovCosts(n+20, n, k), data: backend.Float64}.bySquaring(d, s)
 		if gap := distance(s, d.sigma, s.FromValues(backend.Float64, 1, 1, k, want[:k])); !d.members[0].solved || !(gap < 1e-14) {
 			t.Errorf("%s: solved is %v, with an error of %g", name, d.members[0].solved, gap)

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/ridgeless/ridgeless/backend"
@@ -13,24 +14,41 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 	u, sigma, vt backend.Matrix, reports []Report,
 ) {
 	s.Fail(o.Validate())
-	thin := startsWithWideGram(s, a, o)
-	switch {
-	case thin && !wantVectors:
-		sigma, reports = thinValues(s, a, o)
-		return u, sigma, vt, reports
-	case thin && a.Rows()*a.Cols() >= fewestThinEntries:
-		return thinTriplets(s, a, o)
-	}
-	return svdWithoutWideGram(s, a, wantVectors, o)
+	f := newTriplets(s, a, min(a.Rows(), a.Cols()), wantVectors)
+	return f.u, f.sigma, f.vt, f.thinSVD(s, a, o)
 }
 
-func svdWithoutWideGram(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
-	u, sigma, vt backend.Matrix, reports []Report,
-) {
-	if s.FusesSVD(a) && (!wantVectors || o.Route == SVD || !gramBeatsFused(s, a)) {
-		return fusedSVD(s, a, wantVectors, o)
+// SVDInto is [ThinSVD] into contiguous factors that share no memory with A, or [TruncatedSVD] if
+// they have room for fewer terms. For a thin SVD, U and Vᵀ may both be absent.
+func SVDInto(s *backend.Scope, u, sigma, vt, a backend.Matrix, o Options) []Report {
+	s.Fail(o.Validate())
+	f := triplets{u: u, sigma: sigma, vt: vt}
+	if !f.fit(a) {
+		s.Fail(fmt.Errorf("the matrices %v, %v and %v cannot hold an SVD of %v", u, sigma, vt, a))
+		return unlessFailed(s, make([]Report, max(a.Batch(), 0)))
 	}
-	return svdByRoutes(s, a, wantVectors, o)
+	if sigma.Cols() < min(a.Rows(), a.Cols()) {
+		return f.leadingSVD(s, a, o)
+	}
+	return f.thinSVD(s, a, o)
+}
+
+func (f triplets) thinSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {
+	thin := startsWithWideGram(s, a, o)
+	switch {
+	case thin && !f.hasVectors():
+		return f.thinValues(s, a, o)
+	case thin && a.Rows()*a.Cols() >= fewestThinEntries:
+		return f.thinTriplets(s, a, o)
+	}
+	return f.withoutWideGram(s, a, o)
+}
+
+func (f triplets) withoutWideGram(s *backend.Scope, a backend.Matrix, o Options) []Report {
+	if s.FusesSVD(a) && (!f.hasVectors() || o.Route == SVD || !gramBeatsFused(s, a)) {
+		return f.fusedSVD(s, a, o)
+	}
+	return f.byRoutes(s, a, o)
 }
 
 // gramBeatsFused reports whether products give the vectors of a small member sooner than single reflectors do.
@@ -44,46 +62,42 @@ func gramBeatsFused(s *backend.Scope, a backend.Matrix) bool {
 	return !narrow && oblong(a) && entries >= fewestEntries && entries*short >= leastWork
 }
 
-func svdByRoutes(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
-	u, sigma, vt backend.Matrix, reports []Report,
-) {
-	t := s.Nested()
-	defer t.Close()
+func (f triplets) byRoutes(parent *backend.Scope, a backend.Matrix, o Options) []Report {
+	s := parent.Nested()
+	defer s.Close()
 	n := min(a.Rows(), a.Cols())
 	const longColumn = 512 // from which even a few columns repay the Gram matrix's extra steps
 	m := max(a.Rows(), a.Cols())
 	// Beside the work on the vectors, a Gram matrix that turns out useless is a small loss.
 	large := n >= 16 || m >= longColumn || gramBeatsFused(s, a)
-	throughGram := o.Route != SVD && (oblong(a) || wantVectors && m >= 2*n) && large
+	throughGram := o.Route != SVD && (oblong(a) || f.hasVectors() && m >= 2*n) && large
 	var d decomposition
 	var dominated selection
 	if throughGram {
-		d.system = loadSystem(t, a, (*system).formGram)
+		d.system = loadSystem(s, a, (*system).formGram)
 	} else {
-		d.system = loadSystem(t, a, nil)
-		dominated = d.chooseDominated(t)
+		d.system = loadSystem(s, a, nil)
+		dominated = d.chooseDominated(s)
 	}
 	if !throughGram && dominated.empty() && choose(d.members, hasFailed).empty() {
-		var failed []bool
-		u, sigma, vt, failed = s.SVD(d.orient(d.tall), wantVectors)
-		d.record(SVD, failed)
-		return u, sigma, vt, d.conclude(s, o, u, sigma, vt)
+		d.record(SVD, s.SVDInto(f.u, f.sigma, f.vt, d.orient(d.tall)))
+		return d.conclude(s, o, f)
 	}
-	u, sigma, vt = d.allocate(s, n, wantVectors)
+	d.use(f)
 	if throughGram {
-		d.throughGram(t)
+		d.throughGram(s)
 		d.gram = backend.Matrix{}
-		dominated = d.chooseDominated(t)
+		dominated = d.chooseDominated(s)
 	}
-	d.offer(t, dominated, decomposition.inFloat64)
+	d.offer(s, dominated, decomposition.inFloat64)
 	if throughGram && d.wantsNarrowValuesOnly() {
-		d.attempt(t, everyMember, decomposition.byWideGram)
+		d.attempt(s, everyMember, decomposition.byWideGram)
 	}
-	d.attempt(t, everyMember, decomposition.directly)
-	if wantVectors {
-		s.FixSigns(u, vt.T())
+	d.attempt(s, everyMember, decomposition.directly)
+	if f.hasVectors() {
+		s.FixSigns(f.u, f.vt.T())
 	}
-	return u, sigma, vt, d.conclude(s, o, u, sigma, vt)
+	return d.conclude(s, o, f)
 }
 
 // throughGram decomposes the members whose Gram matrix holds enough digits.
@@ -115,20 +129,16 @@ type decomposition struct {
 	basis              backend.Matrix // of an iteration for the right vectors
 }
 
-// allocate makes room for k triplets, and returns it as factors of A.
-func (d *decomposition) allocate(s *backend.Scope, k int, wantVectors bool) (u, sigma, vt backend.Matrix) {
-	a := d.orient(d.tall)
-	d.sigma = s.New(a.Precision(), a.Batch(), 1, k)
-	if !wantVectors {
-		return u, d.sigma, vt
+// use takes the room for the factors of A as that for those of T.
+func (d *decomposition) use(f triplets) {
+	d.sigma = f.sigma
+	if !f.hasVectors() {
+		return
 	}
-	u = s.New(a.Precision(), a.Batch(), a.Rows(), k)
-	vt = s.New(a.Precision(), a.Batch(), k, a.Cols())
-	d.left, d.right = u, vt.T()
+	d.left, d.right = f.u, f.vt.T()
 	if d.wide {
 		d.left, d.right = d.right, d.left
 	}
-	return u, d.sigma, vt
 }
 
 // gather returns the decomposition of the chosen members.
@@ -177,7 +187,8 @@ func (d decomposition) record(route Route, failed []bool) {
 }
 
 // conclude reports each member's rank and undoes its scaling.
-func (d decomposition) conclude(s *backend.Scope, o Options, u, sigma, vt backend.Matrix) []Report {
+func (d decomposition) conclude(s *backend.Scope, o Options, f triplets) []Report {
+	sigma := f.sigma
 	if s.Err() != nil {
 		return reportsOf(s, d.members)
 	}
@@ -198,7 +209,7 @@ func (d decomposition) conclude(s *backend.Scope, o Options, u, sigma, vt backen
 		scaleColumns(s, sigma, exponents)
 		failOverflow(s, d.members, sigma)
 	}
-	blankFailures(s, d.members, u, sigma, vt)
+	blankFailures(s, d.members, f.u, sigma, f.vt)
 	return reportsOf(s, d.members)
 }
 
@@ -233,18 +244,15 @@ func (d decomposition) settleRanks(parent *backend.Scope, o Options) {
 
 // store keeps the leading triplets of an SVD of T.
 func (d decomposition) store(s *backend.Scope, left, sigma, right backend.Matrix) {
-	k := d.sigma.Cols()
-	s.Copy(d.sigma, sigma.ColRange(0, k))
-	if present(d.left) {
-		s.Copy(d.left, left.ColRange(0, k))
-		s.Copy(d.right, right.ColRange(0, k))
-	}
+	triplets{d.left, d.sigma, d.right.T()}.keepLeading(s, triplets{left, sigma, right.T()})
 }
 
 func (d decomposition) directly(s *backend.Scope) {
-	left, sigma, rightT, failed := s.SVD(d.tall, present(d.left))
-	d.store(s, left, sigma, rightT.T())
-	d.record(SVD, failed)
+	u, v := d.left, d.right
+	if d.wide {
+		u, v = v, u
+	}
+	d.record(SVD, s.SVDInto(u, d.sigma, v.T(), d.orient(d.tall)))
 }
 
 // eigenCondition is the κ up to which byEigen is as good as a stable method, to within a digit.

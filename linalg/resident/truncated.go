@@ -21,39 +21,40 @@ func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (
 		s.Fail(fmt.Errorf("cannot take %d singular values of a %d×%d matrix: use a rank from 1 to %d",
 			k, a.Rows(), a.Cols(), n))
 	}
+	f := newTriplets(s, a, k, true)
+	return f.u, f.sigma, f.vt, f.leadingSVD(s, a, o)
+}
+
+func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	const mostOblongEntries = 600 // up to which a Gram matrix saves less than its extra steps cost
 	if s.Err() == nil && svdBeatsEigen(s, a) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries) {
-		return leadingOfFusedSVD(s, a, k, o)
+		return f.leadingOfFusedSVD(s, a, o)
 	}
-	return truncatedSVD(s, a, k, a.Precision(), o)
+	return f.leadingByRoutes(s, a, a.Precision(), o)
 }
 
 // leadingOfFusedSVD is [TruncatedSVD] for members so small that a whole decomposition is the quickest.
-func leadingOfFusedSVD(out *backend.Scope, a backend.Matrix, k int, o Options) (
-	u, sigma, vt backend.Matrix, reports []Report,
-) {
-	s := out.Nested()
+func (f triplets) leadingOfFusedSVD(parent *backend.Scope, a backend.Matrix, o Options) []Report {
+	s := parent.Nested()
 	defer s.Close()
 	// In float32 the leading triplets would take the rounding of every sweep, a dozen ε in all.
-	u, sigma, vt, reports = fusedSVDIn(s, backend.Float64, a, true, o)
-	precision := a.Precision()
-	u, vt = out.Clone(precision, u.ColRange(0, k)), out.Clone(precision, vt.RowRange(0, k))
-	sigma = out.Clone(precision, sigma.ColRange(0, k))
-	values := s.Values(sigma)
-	for i, whole := range reports {
-		if whole.Err == nil {
-			reports[i] = reportOn(piece(values, i, k), min(whole.Rank, k), 0)
+	whole := newTriplets(s, a, min(a.Rows(), a.Cols()), true)
+	reports := whole.fusedSVDInFloat64(s, a, o)
+	f.keepLeading(s, whole)
+	k, values := f.sigma.Cols(), s.Values(f.sigma)
+	for i, report := range reports {
+		if report.Err == nil {
+			reports[i] = reportOn(piece(values, i, k), min(report.Rank, k), 0)
 		}
 	}
-	return u, sigma, vt, unlessFailed(s, reports)
+	return unlessFailed(s, reports)
 }
 
-// truncatedSVD is [TruncatedSVD] for entries that were rounded to the precision data.
-func truncatedSVD(out *backend.Scope, a backend.Matrix, k int, data backend.Precision, o Options) (
-	u, sigma, vt backend.Matrix, reports []Report,
-) {
-	s := out.Nested()
+// leadingByRoutes is [TruncatedSVD] for entries that were rounded to the precision data.
+func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data backend.Precision, o Options) []Report {
+	s := parent.Nested()
 	defer s.Close()
+	k := f.sigma.Cols()
 	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	t := truncation{costs: newKrylovCosts(m, n, k).on(s), data: data}
 	t.costs.readsTwice = a.Rows() < a.Cols()
@@ -66,27 +67,29 @@ func truncatedSVD(out *backend.Scope, a backend.Matrix, k int, data backend.Prec
 	default:
 		t.system = loadSystem(s, a, (*system).formGram)
 	}
-	u, sigma, vt = t.allocate(out, k, true)
+	t.use(f)
 	if squared {
 		t.attempt(s, everyMember, t.bySquaring)
 	}
 	s.Free(t.gram)
 	t.gram = backend.Matrix{}
 	t.attempt(s, everyMember, func(d decomposition, s *backend.Scope) {
-		var left, sigma, rightT backend.Matrix
+		var found triplets
 		var reports []Report
 		if squared && t.sweeps() && a.Precision() == backend.Float32 {
-			left, sigma, rightT, reports = truncatedSVD(s, s.Clone(backend.Float64, d.tall), k, data, o)
+			widened := s.Clone(backend.Float64, d.tall)
+			found = newTriplets(s, widened, k, true)
+			reports = found.leadingByRoutes(s, widened, data, o)
 		} else {
-			left, sigma, rightT, reports = ThinSVD(s, d.tall, true, o)
+			found.u, found.sigma, found.vt, reports = ThinSVD(s, d.tall, true, o)
 		}
-		d.store(s, left, sigma, rightT.T())
+		d.store(s, found.u, found.sigma, found.vt.T())
 		for i, m := range d.members {
 			m.Report = reports[i]
 		}
 	})
-	out.FixSigns(u, vt.T())
-	return u, sigma, vt, t.conclude(out, o, u, sigma, vt)
+	s.FixSigns(f.u, f.vt.T())
+	return t.conclude(s, o, f)
 }
 
 // A truncation is a decomposition into a few leading triplets.

@@ -61,12 +61,12 @@ func tallView(a backend.Matrix) backend.Matrix {
 
 // thinValues is [ThinSVD] without vectors, for such members. Their squares need no scaling in float64.
 // Where a fused SVD costs little more, it takes the members whose least value would lose digits by squaring.
-func thinValues(s *backend.Scope, a backend.Matrix, o Options) (sigma backend.Matrix, reports []Report) {
+func (f triplets) thinValues(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	const mostCondition = 1e4
 	n, fuses := min(a.Rows(), a.Cols()), s.FusesSVD(a)
 	values, failed := valuesByWideGram(s, tallView(a))
-	sigma = s.FromValues(backend.Float32, a.Batch(), 1, n, values)
-	reports = make([]Report, len(failed))
+	s.Upload(f.sigma, backend.HostOf(values, a.Batch(), 1, n))
+	reports := make([]Report, len(failed))
 	var others selection
 	for i := range reports {
 		own := piece(values, i, n)
@@ -77,15 +77,12 @@ func thinValues(s *backend.Scope, a backend.Matrix, o Options) (sigma backend.Ma
 			others.runs = extend(others.runs, i)
 		}
 	}
-	others.redo(s, sigma, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		decompose := svdByRoutes
-		if fuses {
-			decompose = fusedSVD
-		}
-		_, sigma, _, reports := decompose(s, others.gather(s, a), false, o)
-		return sigma, reports
-	})
-	return sigma, unlessFailed(s, reports)
+	if fuses {
+		f.redo(s, others, a, o, reports, triplets.fusedSVD)
+	} else {
+		f.redo(s, others, a, o, reports, triplets.byRoutes)
+	}
+	return unlessFailed(s, reports)
 }
 
 // byWideGram finds the values alone.

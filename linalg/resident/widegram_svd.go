@@ -17,11 +17,11 @@ const (
 const fewestThinEntries = 5000
 
 // thinTriplets is [ThinSVD] with vectors, for the members that startsWithWideGram accepts.
-func thinTriplets(out *backend.Scope, a backend.Matrix, o Options) (u, sigma, vt backend.Matrix, reports []Report) {
+func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Options) []Report {
 	d := decomposition{system: system{tall: tallView(a), wide: a.Rows() < a.Cols()}}
 	count, n := a.Batch(), d.tall.Cols()
-	u, sigma, vt = d.allocate(out, n, true)
-	s := out.Nested()
+	d.use(f)
+	s := parent.Nested()
 	defer s.Close()
 	gram := s.New(backend.Float64, count, n, n)
 	formWideGram(s, gram, d.tall)
@@ -31,7 +31,7 @@ func thinTriplets(out *backend.Scope, a backend.Matrix, o Options) (u, sigma, vt
 		values[i] = math.Sqrt(max(square, 0))
 	}
 
-	reports = make([]Report, len(failed))
+	reports := make([]Report, len(failed))
 	var narrow, wide, others selection
 	for i := range reports {
 		own := piece(values, i, n)
@@ -48,22 +48,16 @@ func thinTriplets(out *backend.Scope, a backend.Matrix, o Options) (u, sigma, vt
 	}
 	if !narrow.empty() || !wide.empty() {
 		s.Upload(w, backend.HostOf(values, count, 1, n))
-		s.Copy(sigma, w)
+		s.Copy(f.sigma, w)
 		s.Copy(d.right, v)
 		s.Divide(v, v, w)
 		d.fillLeft(s, narrow, v, backend.Float32)
 		d.fillLeft(s, wide, v, backend.Float64)
-		s.FixSigns(u, vt.T())
+		s.FixSigns(f.u, f.vt.T())
 	}
-	if !others.empty() && s.Err() == nil {
-		o.Route = SVD // a float32 Gram matrix would do no better
-		partU, partSigma, partVt, partReports := svdWithoutWideGram(s, others.gather(s, a), true, o)
-		others.replace(s, u, partU)
-		others.replace(s, sigma, partSigma)
-		others.replace(s, vt, partVt)
-		others.replaceReports(reports, partReports)
-	}
-	return u, sigma, vt, unlessFailed(s, reports)
+	o.Route = SVD // a float32 Gram matrix would do no better
+	f.redo(s, others, a, o, reports, triplets.withoutWideGram)
+	return unlessFailed(s, reports)
 }
 
 // fillLeft sets the chosen members' left vectors to T·M, computed in the given arithmetic.
