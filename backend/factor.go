@@ -176,6 +176,9 @@ func (s *Scope) SVDInto(u, sigma, vt, a Matrix) (failed []bool) {
 // FixSigns negates the columns of u whose largest entry is negative, and the same
 // columns of each partner, so that vectors agree between backends.
 func (s *Scope) FixSigns(u Matrix, partners ...Matrix) {
+	if len(partners) == 1 && s.fixSignsAtOnce(u, partners[0].T()) {
+		return
+	}
 	t := s.Nested()
 	defer t.Close()
 	largest := t.Clone(u.Precision(), t.ReduceRows(Largest, u.T()).T())
@@ -185,4 +188,23 @@ func (s *Scope) FixSigns(u Matrix, partners ...Matrix) {
 	for _, m := range append([]Matrix{u}, partners...) {
 		t.Multiply(m, m, signs)
 	}
+}
+
+// A signFixer is a queue that does FixSigns in one primitive, for a U and a Vᵀ that lie by rows.
+type signFixer interface {
+	FixSigns(u, vt driver.Matrix) error
+}
+
+// fixSignsAtOnce reports whether the device and the layouts allow that.
+func (s *Scope) fixSignsAtOnce(u, vt Matrix) bool {
+	fixer, fuses := s.queue.(signFixer)
+	left, leftByRows := asRowMajor(u)
+	right, rightByRows := asRowMajor(vt)
+	if !fuses || !leftByRows || !rightByRows || u.Cols() != vt.Rows() {
+		return false
+	}
+	if s.conform("FixSigns", true, 2, u, vt) {
+		s.Fail(fixer.FixSigns(left, right))
+	}
+	return true
 }

@@ -135,22 +135,29 @@ func Fill[T Float](team *Team, m Matrix[T], part Triangle, value T) {
 	if m.ColStride != 1 {
 		m, part = m.T(), part.T()
 	}
-	team.RowRanges(m.Rows, m.Cols, func(first, last int) {
-		if value == 0 && part == Whole && m.ColStride == 1 && m.RowStride == m.Cols {
-			clear(m.Data[first*m.Cols : last*m.Cols])
-			return
+	if m.Rows*m.Cols <= entriesPerTask {
+		fillRows(m, part, value, 0, m.Rows)
+		return
+	}
+	whole, wholePart := m, part
+	team.RowRanges(m.Rows, m.Cols, func(first, last int) { fillRows(whole, wholePart, value, first, last) })
+}
+
+func fillRows[T Float](m Matrix[T], part Triangle, value T, first, last int) {
+	if value == 0 && part == Whole && m.ColStride == 1 && m.RowStride == m.Cols {
+		clear(m.Data[first*m.Cols : last*m.Cols])
+		return
+	}
+	for i := first; i < last; i++ {
+		lo, hi := part.span(i, m.Cols)
+		if value == 0 && m.ColStride == 1 {
+			clear(m.Row(i)[lo:hi])
+			continue
 		}
-		for i := first; i < last; i++ {
-			lo, hi := part.span(i, m.Cols)
-			if value == 0 && m.ColStride == 1 {
-				clear(m.Row(i)[lo:hi])
-				continue
-			}
-			for j := lo; j < hi; j++ {
-				*m.At(i, j) = value
-			}
+		for j := lo; j < hi; j++ {
+			*m.At(i, j) = value
 		}
-	})
+	}
 }
 
 // ZeroAboveDiagonal clears the entries (i, j) of m with j > i.

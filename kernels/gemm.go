@@ -51,7 +51,7 @@ func GemmTriangle[T Float](team *Team, part Triangle, alpha T, a, b Matrix[T], b
 	p := product[T]{micro: microFor[T](), part: part, alpha: alpha, beta: beta, a: a, b: b, c: c}
 	p.plan()
 	if p.method == byRuns {
-		runProduct[T, T]{p.micro, &p.micro.run, a, b, c}.share(team)
+		runProduct[T, T]{p.micro, &p.micro.run, a, b, c}.compute(team)
 		return
 	}
 	team = team.forWork(max(c.Rows, tileRows) * max(c.Cols, 2*tileCols[T]()) * a.Cols)

@@ -16,7 +16,7 @@ func GemmRounded(team *Team, a Matrix[float32], b Matrix[float64], c Matrix[floa
 
 func roundProduct(a, b Matrix[float64], c Matrix[float32]) {
 	if micro := microFor[float64](); c.ColStride == 1 && micro.fitsRuns(a.Cols, c.Cols) {
-		runProduct[float64, float32]{micro, &micro.roundingRun, a, b, c}.share(nil)
+		runProduct[float64, float32]{micro, &micro.roundingRun, a, b, c}.compute(nil)
 		return
 	}
 	scratch := NewScratch[float64](c.Rows * c.Cols)

@@ -29,27 +29,32 @@ type runProduct[T, C Float] struct {
 	c     Matrix[C]
 }
 
+func (p runProduct[T, C]) compute(team *Team) {
+	const storingCost = 12 // of an entry, in multiply-adds
+	team = team.forWork(p.c.Rows * p.c.Cols * (p.a.Cols + storingCost))
+	if team.Size() == 1 {
+		p.inBlocks(team)
+		return
+	}
+	p.share(team)
+}
+
 // share gives each thread whole rows of C, or whole columns if there are few rows.
 func (p runProduct[T, C]) share(team *Team) {
-	const storingCost = 12 // of an entry, in multiply-adds
-	rows, cols := p.c.Rows, p.c.Cols
-	team = team.forWork(rows * cols * (p.a.Cols + storingCost))
-	threads := team.Size()
-	switch {
-	case threads == 1:
-		p.inBlocks(team)
-	case rows >= 8*tileRows*threads || cols < 4*p.micro.panelCols()*threads:
+	rows, cols, threads := p.c.Rows, p.c.Cols, team.Size()
+	columnPieces := min(threads, cols/(4*p.micro.panelCols()))
+	if rows >= 8*tileRows*threads || columnPieces < 2 {
 		team.Ranges(rows, pieceLength(rows, threads, tileRows), func(lo, hi int) {
 			part := p.block(lo, 0, hi-lo, cols)
 			part.inBlocks(team)
 		})
-	default:
-		team.For(threads, func(piece int) {
-			lo, hi := piece*cols/threads, (piece+1)*cols/threads
-			part := p.block(0, lo, rows, hi-lo)
-			part.inBlocks(team)
-		})
+		return
 	}
+	team.For(columnPieces, func(piece int) {
+		lo, hi := piece*cols/columnPieces, (piece+1)*cols/columnPieces
+		part := p.block(0, lo, rows, hi-lo)
+		part.inBlocks(team)
+	})
 }
 
 func (p runProduct[T, C]) block(i, j, rows, cols int) runProduct[T, C] {

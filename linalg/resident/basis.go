@@ -87,7 +87,7 @@ func (p problem) offerRoundedBasis(s *backend.Scope) {
 func (p problem) byWideProducts(s *backend.Scope) {
 	narrowX := p.x
 	p.stage = wideStage
-	p.tall, p.b = convert(s, backend.Float64, p.tall), convert(s, backend.Float64, p.b)
+	p.tall, p.b = widenInLayout(s, p.tall), widenInLayout(s, p.b)
 	p.x = s.New(backend.Float64, p.x.Batch(), p.x.Rows(), p.x.Cols())
 	p.byCholesky(s)
 	s.Copy(narrowX, p.x)
@@ -118,9 +118,9 @@ func (p problem) acceptUnlessHuge(s *backend.Scope, route Route, y backend.Matri
 
 // byRoundedBasis leaves pending the members whose B is not finite, or is huge.
 func (p problem) byRoundedBasis(s *backend.Scope) {
-	basis := p.orient(s.Clone(backend.Float64, p.orient(p.tall))) // in A's layout, which copies fastest
+	basis := widenInLayout(s, p.tall) // a copy, since T is in float32
 	s.SolveLower(p.r.T(), basis.T())
-	q := p.orient(s.Clone(backend.Float32, p.orient(basis)))
+	q := convertInLayout(s, backend.Float32, basis)
 	var y backend.Matrix
 	switch {
 	case !p.wide:

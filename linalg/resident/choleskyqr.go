@@ -5,7 +5,8 @@ import "github.com/ridgeless/ridgeless/backend"
 // roughBasis returns Q = T·R⁻¹, orthonormal to about ε·κ² if RᵀR = TᵀT, and the
 // lower triangle of QᵀQ.
 func (sys system) roughBasis(s *backend.Scope, r backend.Matrix) (q, gram backend.Matrix) {
-	q = sys.orient(s.Clone(r.Precision(), sys.orient(sys.tall))) // in A's layout, which copies fastest
+	q = newInLayout(s, sys.tall, sys.tall.Batch())
+	s.Copy(q, sys.tall)
 	s.SolveLower(r.T(), q.T())
 	gram = s.Like(r)
 	s.Syrk(1, q.T(), 0, gram)
@@ -38,10 +39,10 @@ func (p problem) byCholeskyQR(s *backend.Scope) {
 		m.trusted = defects[i] <= 16*p.h.Precision().Epsilon()
 	}
 	p.attempt(s, isTrusted, func(p problem, s *backend.Scope) { // (I + H)⁻¹ = I − H, to rounding
-		s.Affine(p.h, -1, p.h, 0)
-		s.Affine(p.h.Diagonal(), 1, p.h.Diagonal(), 1)
+		inverse := identity(s, p.h.Precision(), p.h.Batch(), p.h.Rows())
+		s.Add(inverse, 1, inverse, -1, p.h)
 		p.acceptAll(QR)
-		p.finish(s, p.q, factor{times, p.h}, factor{overUpper, p.r})
+		p.finish(s, p.q, factor{times, inverse}, factor{overUpper, p.r})
 	})
 	for i, m := range p.members {
 		m.trusted = defects[i] < largestDefect

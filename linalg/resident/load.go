@@ -33,9 +33,9 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 		p.deferred, p.stored = p.newDeferredData(s, a, b), a.T()
 		a = p.deferred.roomForA
 	}
-	p.b = convert(s, st.rest, b)
+	p.b = convertInLayout(s, st.rest, b)
 	if !st.mixed() || !t.givenNarrow() {
-		a = convert(s, st.rest, a)
+		a = convertInLayout(s, st.rest, a)
 	}
 	p.loadDesign(s, a)
 	if present(p.b) {

@@ -20,12 +20,16 @@ func convert(s *backend.Scope, precision backend.Precision, m backend.Matrix) ba
 	return s.Clone(precision, m)
 }
 
-// widenInLayout is convert to float64, with any copy stored like m.
-func widenInLayout(s *backend.Scope, m backend.Matrix) backend.Matrix {
+// convertInLayout is convert with any copy stored like m, which is the quickest to make.
+func convertInLayout(s *backend.Scope, precision backend.Precision, m backend.Matrix) backend.Matrix {
 	if m.ColumnMajor() {
-		return convert(s, backend.Float64, m.T()).T()
+		return convert(s, precision, m.T()).T()
 	}
-	return convert(s, backend.Float64, m)
+	return convert(s, precision, m)
+}
+
+func widenInLayout(s *backend.Scope, m backend.Matrix) backend.Matrix {
+	return convertInLayout(s, backend.Float64, m)
 }
 
 // newInLayout returns room for a batch of matrices that are shaped and stored like those

@@ -23,7 +23,7 @@ func (sys *system) formNarrowGram(s *backend.Scope) {
 	sys.gram = s.New(backend.Float32, len(sys.members), n, n)
 	for lo := 0; lo < m; lo += bandRows {
 		step, band := s.Nested(), sys.tall.RowRange(lo, min(lo+bandRows, m))
-		rounded := sys.orient(convert(step, backend.Float32, sys.orient(band))) // in A's layout, which copies fastest
+		rounded := convertInLayout(step, backend.Float32, band)
 		step.Syrk(1, rounded.T(), min(float64(lo), 1), sys.gram)
 		step.Close()
 	}

@@ -97,15 +97,3 @@ func (d *Device) Download(dst []byte, src *driver.Block, offset int) error {
 	copy(dst, src.Host[offset:])
 	return nil
 }
-
-// each runs, for every member of m, the task that matches m's precision.
-func (d *Device) each(m driver.Matrix, workPerEntry int, double, single func(k int)) error {
-	if m.Single {
-		double = single
-	}
-	return kernels.Guard(func() { driver.EachMember(d.team, m.Batch, m.Rows*m.Cols*workPerEntry, double) })
-}
-
-func f64(m driver.Matrix, k int) kernels.Matrix[float64] { return driver.Member[float64](m, k) }
-
-func f32(m driver.Matrix, k int) kernels.Matrix[float32] { return driver.Member[float32](m, k) }

@@ -18,9 +18,11 @@ func (d *Device) Fill(dst driver.Matrix, part kernels.Triangle, value float64) e
 	if part == kernels.Whole {
 		joinMembers(&dst)
 	}
-	return d.each(dst, 1,
-		func(k int) { kernels.Fill(d.team, f64(dst, k), part, value) },
-		func(k int) { kernels.Fill(d.team, f32(dst, k), part, float32(value)) })
+	return d.eachOf(operands{dst: dst, alpha: value, part: part}, 1, fill[float64], fill[float32])
+}
+
+func fill[T kernels.Float](team *kernels.Team, o operands, k int) {
+	kernels.Fill(team, driver.Member[T](o.dst, k), o.part, T(o.alpha))
 }
 
 // MirrorLower implements driver.Driver.
@@ -28,6 +30,15 @@ func (d *Device) MirrorLower(a driver.Matrix) error {
 	return d.each(a, 1,
 		func(k int) { kernels.MirrorLower(d.team, f64(a, k)) },
 		func(k int) { kernels.MirrorLower(d.team, f32(a, k)) })
+}
+
+// FixSigns makes the largest entry of each column of U positive, and negates the same rows of Vᵀ. Both lie by rows.
+func (d *Device) FixSigns(u, vt driver.Matrix) error {
+	return d.eachOf(operands{dst: u, a: vt}, 2, fixSigns[float64], fixSigns[float32])
+}
+
+func fixSigns[T kernels.Float](team *kernels.Team, o operands, k int) {
+	kernels.FixSigns(team, driver.Member[T](o.dst, k), driver.Member[T](o.a, k))
 }
 
 // FillNormal implements driver.Driver.
@@ -46,9 +57,8 @@ func (d *Device) Map(op driver.MapOp, dst, a, b driver.Matrix, alpha, beta float
 	if dst.Cols == 1 || dst.Rows > 1 && dst.RowStride < dst.ColStride {
 		dst, a, b = dst.T(), a.T(), b.T()
 	}
-	return d.each(dst, 2,
-		func(k int) { mapMatrix(d.team, op, f64(dst, k), f64(a, k), f64(b, k), alpha, beta) },
-		func(k int) { mapMatrix(d.team, op, f32(dst, k), f32(a, k), f32(b, k), alpha, beta) })
+	o := operands{dst: dst, a: a, b: b, alpha: alpha, beta: beta, op: op}
+	return d.eachOf(o, 2, mapMember[float64], mapMember[float32])
 }
 
 // scaledFunctions are the operations of the form alpha·f(a).
@@ -60,62 +70,73 @@ var scaledFunctions = [...]func(float64) float64{
 // acos keeps its relative accuracy near 1, where math.Acos subtracts from π/2.
 func acos(x float64) float64 { return 2 * math.Atan2(math.Sqrt(1-x), math.Sqrt(1+x)) }
 
-func mapMatrix[T kernels.Float](team *kernels.Team, op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) {
+func mapMember[T kernels.Float](team *kernels.Team, o operands, k int) {
+	const fewEntries = 1 << 12
+	dst, a, b := driver.Member[T](o.dst, k), driver.Member[T](o.a, k), driver.Member[T](o.b, k)
+	op, alpha, beta := o.op, o.alpha, o.beta
+	if dst.Rows*dst.Cols <= fewEntries {
+		mapMatrix(op, dst, a, b, alpha, beta)
+		return
+	}
 	team.RowRanges(dst.Rows, dst.Cols, func(lo, hi int) {
-		n, ds, xs, ys := dst.Cols, dst.ColStride, a.ColStride, b.ColStride
-		rows := func(m kernels.Matrix[T]) kernels.Matrix[T] { return m.Block(lo, 0, hi-lo, n) }
-		if ds == 1 && xs == 1 && mapBlock(op, rows(dst), rows(a), rows(b), alpha, beta) {
-			return
-		}
-		for i := lo; i < hi; i++ {
-			out, x, y := dst.Data[i*dst.RowStride:], a.Data[i*a.RowStride:], b.Data[i*b.RowStride:]
-			if ds == 1 && xs == 1 && ys == 1 && mapContiguous(op, out[:n], x, y, alpha, beta) {
-				continue
-			}
-			switch op {
-			case driver.Affine:
-				for j := range n {
-					out[j*ds] = T(alpha*float64(x[j*xs]) + beta)
-				}
-			case driver.Add:
-				for j := range n {
-					out[j*ds] = T(alpha*float64(x[j*xs]) + beta*float64(y[j*ys]))
-				}
-			case driver.Multiply:
-				for j := range n {
-					out[j*ds] = T(alpha * float64(x[j*xs]) * float64(y[j*ys]))
-				}
-			case driver.Divide:
-				for j := range n {
-					out[j*ds] = T(alpha * float64(x[j*xs]) / float64(y[j*ys]))
-				}
-			case driver.FlipSign:
-				signs := [2]T{1, -1} // a table, because these branches would be unpredictable
-				for j := range n {
-					negative := 0
-					if y[j*ys] < 0 {
-						negative = 1
-					}
-					out[j*ds] = signs[negative] * x[j*xs]
-				}
-			case driver.Sine:
-				sineRow(out, x, y, n, [3]int{ds, xs, ys}, alpha)
-			case driver.Max:
-				for j := range n {
-					out[j*ds] = max(x[j*xs], y[j*ys])
-				}
-			case driver.Clamp:
-				for j := range n {
-					out[j*ds] = min(max(x[j*xs], T(alpha)), T(beta))
-				}
-			default:
-				function := scaledFunctions[op]
-				for j := range n {
-					out[j*ds] = T(alpha * function(float64(x[j*xs])))
-				}
-			}
-		}
+		rows := func(m kernels.Matrix[T]) kernels.Matrix[T] { return m.Block(lo, 0, hi-lo, m.Cols) }
+		mapMatrix(op, rows(dst), rows(a), rows(b), alpha, beta)
 	})
+}
+
+func mapMatrix[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) {
+	n, ds, xs, ys := dst.Cols, dst.ColStride, a.ColStride, b.ColStride
+	if ds == 1 && xs == 1 && mapBlock(op, dst, a, b, alpha, beta) {
+		return
+	}
+	for i := range dst.Rows {
+		out, x, y := dst.Data[i*dst.RowStride:], a.Data[i*a.RowStride:], b.Data[i*b.RowStride:]
+		if ds == 1 && xs == 1 && ys == 1 && mapContiguous(op, out[:n], x, y, alpha, beta) {
+			continue
+		}
+		switch op {
+		case driver.Affine:
+			for j := range n {
+				out[j*ds] = T(alpha*float64(x[j*xs]) + beta)
+			}
+		case driver.Add:
+			for j := range n {
+				out[j*ds] = T(alpha*float64(x[j*xs]) + beta*float64(y[j*ys]))
+			}
+		case driver.Multiply:
+			for j := range n {
+				out[j*ds] = T(alpha * float64(x[j*xs]) * float64(y[j*ys]))
+			}
+		case driver.Divide:
+			for j := range n {
+				out[j*ds] = T(alpha * float64(x[j*xs]) / float64(y[j*ys]))
+			}
+		case driver.FlipSign:
+			signs := [2]T{1, -1} // a table, because these branches would be unpredictable
+			for j := range n {
+				negative := 0
+				if y[j*ys] < 0 {
+					negative = 1
+				}
+				out[j*ds] = signs[negative] * x[j*xs]
+			}
+		case driver.Sine:
+			sineRow(out, x, y, n, [3]int{ds, xs, ys}, alpha)
+		case driver.Max:
+			for j := range n {
+				out[j*ds] = max(x[j*xs], y[j*ys])
+			}
+		case driver.Clamp:
+			for j := range n {
+				out[j*ds] = min(max(x[j*xs], T(alpha)), T(beta))
+			}
+		default:
+			function := scaledFunctions[op]
+			for j := range n {
+				out[j*ds] = T(alpha * function(float64(x[j*xs])))
+			}
+		}
+	}
 }
 
 // mapBlock does the operations that vector kernels round as the plain loops do, and reports whether this is one.

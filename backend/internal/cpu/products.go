@@ -10,9 +10,13 @@ func (d *Device) Gemm(alpha float64, a, b driver.Matrix, beta float64, c driver.
 	if done, err := d.gemmSmall(alpha, a, b, beta, c); done || err != nil {
 		return err
 	}
-	return d.each(c, a.Cols,
-		func(k int) { kernels.Gemm(d.team, alpha, f64(a, k), f64(b, k), beta, f64(c, k)) },
-		func(k int) { kernels.Gemm(d.team, float32(alpha), f32(a, k), f32(b, k), float32(beta), f32(c, k)) })
+	o := operands{dst: c, a: a, b: b, alpha: alpha, beta: beta}
+	return d.eachOf(o, a.Cols, gemm[float64], gemm[float32])
+}
+
+func gemm[T kernels.Float](team *kernels.Team, o operands, k int) {
+	a, b, c := driver.Member[T](o.a, k), driver.Member[T](o.b, k), driver.Member[T](o.dst, k)
+	kernels.Gemm(team, T(o.alpha), a, b, T(o.beta), c)
 }
 
 // GemmRounded sets the float32 C to A·B, for a float32 A and a float64 B.
@@ -88,16 +92,20 @@ func (d *Device) ThinGram(gram, a driver.Matrix) error {
 
 // Syrk implements driver.Driver.
 func (d *Device) Syrk(alpha float64, a driver.Matrix, beta float64, c driver.Matrix) error {
-	return d.each(c, a.Cols,
-		func(k int) { kernels.Syrk(d.team, kernels.Lower, alpha, f64(a, k), beta, f64(c, k)) },
-		func(k int) { kernels.Syrk(d.team, kernels.Lower, float32(alpha), f32(a, k), float32(beta), f32(c, k)) })
+	return d.eachOf(operands{dst: c, a: a, alpha: alpha, beta: beta}, a.Cols, syrk[float64], syrk[float32])
+}
+
+func syrk[T kernels.Float](team *kernels.Team, o operands, k int) {
+	kernels.Syrk(team, kernels.Lower, T(o.alpha), driver.Member[T](o.a, k), T(o.beta), driver.Member[T](o.dst, k))
 }
 
 // SolveTriangular implements driver.Driver.
 func (d *Device) SolveTriangular(part kernels.Triangle, a, b driver.Matrix) error {
-	return d.each(b, a.Cols,
-		func(k int) { kernels.SolveTriangular(d.team, part, f64(a, k), f64(b, k)) },
-		func(k int) { kernels.SolveTriangular(d.team, part, f32(a, k), f32(b, k)) })
+	return d.eachOf(operands{dst: b, a: a, part: part}, a.Cols, solveTriangular[float64], solveTriangular[float32])
+}
+
+func solveTriangular[T kernels.Float](team *kernels.Team, o operands, k int) {
+	kernels.SolveTriangular(team, o.part, driver.Member[T](o.a, k), driver.Member[T](o.dst, k))
 }
 
 // Cholesky implements driver.Driver.
