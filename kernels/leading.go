@@ -30,11 +30,7 @@ func eigenByBisection[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) b
 	factor := unitScale[float64](largest)
 	scaleVector(entries, factor)
 
-	const bisectionWork = 2000 // for each row and value, in multiply-adds
-	team.forWork(bisectionWork*n*k).Ranges(k, shiftsAtOnce, func(lo, hi int) {
-		found := t.bisect(lo)
-		copy(values[lo:hi], found[:])
-	})
+	t.findValues(team, values)
 	if !t.findVectors(team, values, vectors) {
 		return false
 	}
@@ -45,40 +41,61 @@ func eigenByBisection[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) b
 }
 
 // shiftsAtOnce is how many Sturm sequences run side by side, to hide the latency of their divisions.
-const shiftsAtOnce = 4
+const shiftsAtOnce = 16
 
-// bisect returns the eigenvalues from the given place on, in descending order.
-func (t tridiagonal) bisect(first int) (centres [shiftsAtOnce]float64) {
-	for radius := 4.0; radius > t.precision/16; radius /= 2 { // the norm is at most 3
-		for i, count := range t.countAbove(centres) {
-			if count > first+i {
-				centres[i] += radius / 2
-			} else {
-				centres[i] -= radius / 2
+// findValues finds the largest eigenvalues, in descending order.
+func (t tridiagonal) findValues(team *Team, values []float64) {
+	const leastSquare = 0x1p-1000 // which rules out 0/0
+	const work = 1000             // for each row and value, in multiply-adds
+	n := len(t.d)
+	scratch := NewScratch[float64](n)
+	defer scratch.Release()
+	squares := scratch.Data
+	squares[0] = 0
+	for i, entry := range t.e[:n-1] {
+		squares[i+1] = entry*entry + leastSquare
+	}
+	team.forWork(work*n*len(values)).Ranges(len(values), shiftsAtOnce, func(lo, hi int) {
+		t.bracket(squares, lo, values[lo:hi])
+	})
+	for j := 1; j < len(values); j++ { // equal ones may have been cut differently
+		values[j] = min(values[j], values[j-1])
+	}
+}
+
+// bracket finds the eigenvalues from the given place on. They share the shifts, so
+// the interval of each is cut into more parts in a round the fewer they are.
+func (t tridiagonal) bracket(squares []float64, first int, values []float64) {
+	scratch := NewScratch[float64](3 * shiftsAtOnce)
+	defer scratch.Release()
+	clear(scratch.Data)
+	shifts, counts := scratch.Data[:shiftsAtOnce], scratch.Data[shiftsAtOnce:][:shiftsAtOnce]
+	lows, highs := values, scratch.Data[2*shiftsAtOnce:]
+	for j := range lows {
+		lows[j], highs[j] = -4, 4 // the norm is at most 3
+	}
+	cuts := shiftsAtOnce / len(values)
+	share := 1 / float64(cuts+1)
+	for width := 8.0; width > t.precision/8; width *= share {
+		for j, low := range lows {
+			for cut := range cuts {
+				shifts[j*cuts+cut] = low + (highs[j]-low)*share*float64(cut+1)
+			}
+		}
+		active.f64.secular.countAbove(len(t.d), &t.d[0], &squares[0], &shifts[0], &counts[0])
+		for j := range lows {
+			for at := j * cuts; at < (j+1)*cuts; at++ {
+				if int(counts[at]) <= first+j {
+					highs[j] = shifts[at]
+					break
+				}
+				lows[j] = shifts[at]
 			}
 		}
 	}
-	return centres
-}
-
-// countAbove returns how many eigenvalues exceed each shift: as many as shift·I − T has negative
-// pivots. A zero pivot makes the next one infinite, which counts correctly.
-func (t tridiagonal) countAbove(shifts [shiftsAtOnce]float64) [shiftsAtOnce]int {
-	const leastSquare = 0x1p-1000 // which rules out 0/0
-	var c0, c1, c2, c3 uint64
-	p0, p1, p2, p3, square := 1.0, 1.0, 1.0, 1.0, 0.0
-	for i, entry := range t.d {
-		p0 = shifts[0] - entry - square/p0
-		p1 = shifts[1] - entry - square/p1
-		p2 = shifts[2] - entry - square/p2
-		p3 = shifts[3] - entry - square/p3
-		c0 += math.Float64bits(p0) >> 63
-		c1 += math.Float64bits(p1) >> 63
-		c2 += math.Float64bits(p2) >> 63
-		c3 += math.Float64bits(p3) >> 63
-		square = t.e[i]*t.e[i] + leastSquare
+	for j, low := range lows {
+		values[j] = (low + highs[j]) / 2
 	}
-	return [...]int{int(c0), int(c1), int(c2), int(c3)}
 }
 
 // findVectors finds the vectors in order, each orthogonal to those before it.

@@ -48,7 +48,7 @@ func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Works
 		storeValues(w, d)
 		return converged
 	}
-	solved := v.Cols*tuning.fewPairs <= n && eigenByBisection(team, d, e, w, v)
+	solved := v.Cols*tuning.fewPairs.at(n) <= n && eigenByBisection(team, d, e, w, v)
 	if !solved && !eigenByDivision(team, d, e, w, v, workspace) {
 		return false
 	}

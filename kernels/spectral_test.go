@@ -19,7 +19,7 @@ var tinyTuning = spectralTuning{
 	panelSteps: ladder{{0, 3}}, fusedBytes: 1, parallelPassBytes: 512, passPieceBytes: 1024,
 	twoStageValues: 8, twoStageVectors: 18, bandValues: ladder{{0, 3}, {30, 7}}, bandVectors: ladder{{0, 4}, {40, 9}},
 	chaseSweeps: 2, chaseSteps: 3, parallelChase: 2, diamondSweeps: 5, diamondGroups: 2, diamondCols: 8,
-	fewPairs: 3, parallelDivision: 20, secularTask: 64, mergePanel: 11,
+	fewPairs: ladder{{0, 3}}, parallelDivision: 20, secularTask: 64, mergePanel: 11,
 }
 
 func withTuning(t testing.TB, changed spectralTuning) {
@@ -192,7 +192,7 @@ func checkEigen[T Float](t *testing.T, what string, a Matrix[T], columnMajor boo
 // checkFewPairs sets as many pairs as bisection is asked for against all the values.
 func checkFewPairs[T Float](t *testing.T, what string, a Matrix[T], all []T) {
 	t.Helper()
-	n, k := a.Rows, max(a.Rows/tuning.fewPairs, 1)
+	n, k := a.Rows, max(a.Rows/tuning.fewPairs.at(a.Rows), 1)
 	values := make([]T, k)
 	v := withEachTeam(t, func(team *Team) Matrix[T] {
 		v := guarded[T](n, k, false, identity)
@@ -318,7 +318,7 @@ func TestLeadingEigenpairsAreThoseOfTheWhole(t *testing.T) {
 		}
 		all, _ := solve(n)
 		w, v := solve(k)
-		if k*tuning.fewPairs > n && !slices.Equal(w, all[:k]) { // the same method
+		if k*tuning.fewPairs.at(n) > n && !slices.Equal(w, all[:k]) { // the same method
 			t.Fatalf("%d of %d values are %v, not %v", k, n, w, all[:k])
 		}
 		expectNear(t, "values", RowMajor(w, 1, k, k), RowMajor(all, 1, n, n).get, 10*epsilon*all[0])

@@ -38,8 +38,8 @@ type spectralTuning struct {
 	// pass over the vectors together, in strips of at most diamondCols vectors.
 	diamondSweeps, diamondGroups, diamondCols int
 
-	// Bisection takes the place of divide and conquer if at most one eigenpair in fewPairs is wanted.
-	fewPairs int
+	// Bisection takes the place of divide and conquer if at most one eigenpair in fewPairs, by the order, is wanted.
+	fewPairs ladder
 	// parallelDivision is the order from which a part of divide and conquer uses the team.
 	parallelDivision int
 	// secularTask is the number of terms, roots times poles, in one task.
@@ -73,7 +73,7 @@ var tuning = spectralTuning{
 	diamondGroups:   6,
 	diamondCols:     256,
 
-	fewPairs:         12,
+	fewPairs:         ladder{{0, 4}, {100, 6}, {500, 12}},
 	parallelDivision: 64,
 	secularTask:      2048,
 	mergePanel:       576,

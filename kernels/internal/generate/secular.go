@@ -6,6 +6,7 @@ var secularKernels = []kernel{
 	{"secular.sums", "poles, weights []T, origin, offset T", "sum, slope T", secularSums},
 	{"secular.products", "poles, origins, offsets []T, pole T, products *T", "", secularProducts},
 	{"secular.quotients", "out, poles, z []T, origin, offset T", "", secularQuotients},
+	{"secular.countAbove", "n int, d, squares, shifts, counts *T", "", countAbove},
 }
 
 func secularSums(k *builder) {
@@ -42,4 +43,31 @@ func secularQuotients(k *builder) {
 		distance := k.sub(k.sub(c.read(at(poles)), origin), offset)
 		c.write(at(out), k.div(c.read(at(z)), distance))
 	})
+}
+
+// shiftsAtOnce is as in package kernels.
+const shiftsAtOnce = 16
+
+// countAbove runs a Sturm sequence in each lane of several vectors. A negative pivot, −0 too, has bits below those of 0.
+func countAbove(k *builder) {
+	d, squares, shifts := k.integer("d"), k.integer("squares"), k.integer("shifts")
+	zero, one := k.constant(0), k.constant(1)
+	counts, pivots := k.zeros(shiftsAtOnce/k.lanes()), make([]vector, shiftsAtOnce/k.lanes())
+	for i := range pivots {
+		pivots[i] = k.constant(1)
+	}
+	k.countDown(k.integer("n"), 1, func() {
+		entry, square := k.splat(at(d)), k.splat(at(squares))
+		for i, pivot := range pivots {
+			shifted := k.sub(k.get(at(shifts).plus(i*k.vectorBytes)), entry)
+			k.assign(pivot, k.sub(shifted, k.div(square, pivot)))
+			k.assign(counts[i], k.add(counts[i], k.ifBitsLess(pivot, zero, one, zero)))
+		}
+		k.skip(d, k.elementBytes)
+		k.skip(squares, k.elementBytes)
+	})
+	out := k.integer("counts")
+	for i, count := range counts {
+		k.put(at(out).plus(i*k.vectorBytes), count)
+	}
 }
