@@ -87,9 +87,7 @@ type normalSummer interface {
 // FusesNormalEquations reports whether [Scope.NormalEquations] takes A and B.
 func (s *Scope) FusesNormalEquations(a, b Matrix) bool {
 	_, fuses := s.queue.(normalSummer)
-	_, aByRows := asRowMajor(a)
-	_, bByRows := asRowMajor(b)
-	return fuses && aByRows && bByRows && kernels.FitsNormalEquations(a.Cols(), b.Cols())
+	return fuses && kernels.FitsNormalEquations(a.Cols(), b.Cols())
 }
 
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. Those may be wider than A and B.

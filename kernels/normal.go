@@ -11,9 +11,14 @@ func FitsNormalEquations(cols, targets int) bool {
 	return cols > 1 && max(cols, targets) <= mostBandCols
 }
 
-// NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. A and B lie by rows.
+// NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. A and B may lie in any way.
 func NormalEquations[T, S Float](team *Team, a, b Matrix[S], gram, cross Matrix[T]) {
-	sums, scratch := sumInPieces(team, sumsShape[T]{n: a.Cols, k: b.Cols, withGram: true}, a.Rows, plainRows[T](a, b))
+	const mostDotted = 48 // columns, beyond which tiles repay transposing each band
+	fill := plainRows[T](a, b)
+	if !a.liesByRows() && b.RowStride == 1 && a.Cols <= mostDotted {
+		fill = dotsOfColumns[T](a, b)
+	}
+	sums, scratch := sumInPieces(team, sumsShape[T]{n: a.Cols, k: b.Cols, withGram: true}, a.Rows, fill)
 	defer scratch.Release()
 	sums.store(gram, cross)
 }
@@ -23,28 +28,44 @@ const MostThinGram = 128
 
 // ThinGram sets the lower triangle of gram to AᵀA, and widens A a band at a time. A may lie in any way.
 func ThinGram(team *Team, a Matrix[float32], gram Matrix[float64]) {
-	fill := plainRows[float64](a, RowMajor(a.Data, a.Rows, 0, 0))
+	none := RowMajor(a.Data, a.Rows, 0, 0)
+	fill := plainRows[float64](a, none)
 	if !a.liesByRows() {
-		fill = dotsOfColumns(a)
+		fill = dotsOfColumns[float64](a, none)
 	}
 	sums, scratch := sumInPieces(team, sumsShape[float64]{n: a.Cols, withGram: true}, a.Rows, fill)
 	defer scratch.Release()
 	sums.store(gram, Matrix[float64]{})
 }
 
-// dotsOfColumns sums AᵀA for an A that lies by columns.
-func dotsOfColumns(a Matrix[float32]) rowSummer[float64] {
+// dotsOfColumns sums over an A and a B that lie by columns.
+func dotsOfColumns[T, S Float](a, b Matrix[S]) rowSummer[T] {
 	const bandRows = 512
-	return func(sums normalSums[float64], lo, hi int) {
+	return func(sums normalSums[T], lo, hi int) {
+		micro := microFor[T]()
 		clear(sums.memory)
-		room, scratch := ScratchMatrix[float64](a.Cols, min(bandRows, hi-lo))
+		room, scratch := ScratchMatrix[T](a.Cols+b.Cols, min(bandRows, hi-lo))
 		defer scratch.Release()
 		for i := lo; i < hi; i += bandRows {
-			band := room.Block(0, 0, a.Cols, min(bandRows, hi-i))
-			Copy(nil, band, a.Block(i, 0, band.Cols, a.Cols).T())
-			microFor[float64]().addCachedGram(&band, &sums.gram)
+			rows := min(bandRows, hi-i)
+			left := inPrecisionOf(room, a.Block(i, 0, rows, a.Cols).T())
+			micro.addCachedGram(&left, &sums.gram)
+			if b.Cols > 0 {
+				right := inPrecisionOf(room.from(a.Cols, 0), b.Block(i, 0, rows, b.Cols).T())
+				micro.addCachedDots(left, right, sums.cross)
+			}
 		}
 	}
+}
+
+// inPrecisionOf returns m itself, or a copy in the corner of room if their precisions differ.
+func inPrecisionOf[T, S Float](room Matrix[T], m Matrix[S]) Matrix[T] {
+	if same, ok := any(&m).(*Matrix[T]); ok {
+		return *same
+	}
+	room = room.Block(0, 0, m.Rows, m.Cols)
+	Copy(nil, room, m)
+	return room
 }
 
 // suitsBands reports whether the factors are a tall, thin matrix transposed and another.

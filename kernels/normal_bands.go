@@ -1,7 +1,5 @@
 package kernels
 
-import "unsafe"
-
 const (
 	// bandBytes of A and B stay in L1.
 	bandBytes = 16 << 10
@@ -76,64 +74,36 @@ func (s sumsShape[T]) tileCount() int {
 	return gramTiles + ceilDiv(rows, tileRows)*ceilDiv(cols, panel)
 }
 
-// fillSums sums over all the rows of A and B, which may be of another precision.
+// fillSums sums over all the rows of A and B, which may lie in any way and be of another precision.
 func fillSums[T, S Float](s *normalSums[T], a, b Matrix[S]) {
 	clear(s.memory)
 	height, tiles := s.bandHeight(a.Rows), s.tileCount()
+	scratch := NewScratch[T](height*(s.n+s.k) + tileCols[T]())
+	defer scratch.Release()
 	for i := 0; i < a.Rows; i += height {
 		rows := min(height, a.Rows-i)
-		left, right := a.Block(i, 0, rows, s.n), b.Block(i, 0, rows, s.k)
-		tiler := crossTiler[T]{micro: microFor[T](), nextA: lookAhead(left, tiles), nextB: lookAhead(right, tiles)}
-		sameLeft, samePrecision := any(&left).(*Matrix[T])
-		sameRight, _ := any(&right).(*Matrix[T])
-		if samePrecision && !endsInLine(left) && !endsInLine(right) {
-			tiler.add(s, sameLeft, sameRight)
-		} else {
-			addCopies(&tiler, s, left, right)
+		left := readableBand(scratch.Data, a.Block(i, 0, rows, s.n))
+		right := readableBand(scratch.Data[height*s.n:], b.Block(i, 0, rows, s.k))
+		tiler := crossTiler[T]{
+			micro: microFor[T](), nextA: lookBeyond(a, i, height, tiles), nextB: lookBeyond(b, i, height, tiles),
 		}
+		tiler.add(s, &left, &right)
 	}
+}
+
+// readableBand returns a band as tiles can read it: where it lies, or else as a copy in room.
+func readableBand[T, S Float](room []T, band Matrix[S]) Matrix[T] {
+	if same, ok := any(&band).(*Matrix[T]); ok && band.liesByRows() && !endsInLine(band) {
+		return *same
+	}
+	byRows := RowMajor(room, band.Rows, band.Cols, band.Cols)
+	Copy(nil, byRows, band)
+	return byRows
 }
 
 // endsInLine reports whether a tile would read past the end of m's memory.
 func endsInLine[T Float](m Matrix[T]) bool {
 	return (m.Rows-1)*m.RowStride+roundUp(m.Cols, tileCols[T]()) > len(m.Data)
-}
-
-// addCopies adds a band that cannot be read where it lies.
-func addCopies[T, S Float](tiler *crossTiler[T], s *normalSums[T], a, b Matrix[S]) {
-	aSize, bSize := a.Rows*a.Cols, b.Rows*b.Cols
-	scratch := NewScratch[T](aSize + bSize + tileCols[T]())
-	defer scratch.Release()
-	left := RowMajor(scratch.Data, a.Rows, a.Cols, a.Cols)
-	right := RowMajor(scratch.Data[aSize:], b.Rows, b.Cols, b.Cols)
-	Copy(nil, left, a)
-	Copy(nil, right, b)
-	tiler.add(s, &left, &right)
-}
-
-// A lookahead is memory to be prefetched, at so many bytes for each term of each tile.
-type lookahead struct {
-	memory []byte
-	bytes  int
-}
-
-// lookAhead spreads over some tiles the memory that follows a band. After a member's
-// last band, that is usually the next member.
-func lookAhead[T Float](m Matrix[T], tiles int) lookahead {
-	memory := unsafe.Slice((*byte)(unsafe.Pointer(&m.Data[0])), len(m.Data)*sizeOf[T]())
-	rowBytes := m.RowStride * sizeOf[T]()
-	distance := max(m.Rows*rowBytes, bandBytes/4)
-	if m.RowStride > 2*m.Cols || distance >= len(memory) {
-		return lookahead{memory: memory}
-	}
-	return lookahead{memory[distance:], ceilDiv(rowBytes, tiles)}
-}
-
-// take returns where a tile of the given depth starts.
-func (l *lookahead) take(depth int) *byte {
-	start := &l.memory[0]
-	l.memory = l.memory[min(depth*l.bytes, len(l.memory)-1):]
-	return start
 }
 
 // A crossTiler runs the tiles of one band.

@@ -106,8 +106,9 @@ func (f framedSamples[S]) shiftToMedians() {
 		lo, hi := part*rows/len(few), (part+1)*rows/len(few)
 		few[part] = sample{row: lo, weight: 1}
 		if f.roots != nil {
-			largest := largestMagnitude(f.roots[lo:hi])
-			few[part] = sample{row: lo + slices.Index(f.roots[lo:hi], largest), weight: largest * largest}
+			var largest [1]float64
+			findLargest(largest[:], RowMajor(f.roots[lo:hi], hi-lo, 1, 1))
+			few[part] = sample{row: lo + slices.Index(f.roots[lo:hi], largest[0]), weight: square(largest[0])}
 		}
 		total += few[part].weight
 	}
@@ -141,6 +142,7 @@ func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 	defer rightScratch.Release()
 	clear(left.Data)
 	clear(right.Data)
+	wholeA, wholeB := f.a.Block(lo, 0, hi-lo, n), f.b.Block(lo, 0, hi-lo, k)
 	for i := lo; i < hi; i += height {
 		rows, roots := min(height, hi-i), bandOfOnes
 		if f.roots != nil {
@@ -153,7 +155,9 @@ func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 		if f.x.Rows > 0 {
 			Gemm(nil, -1, left.Block(0, 0, rows, n), f.x, 1, right.Block(0, 0, rows, k))
 		}
-		tiler := crossTiler[float64]{micro: microFor[float64](), nextA: lookAhead(a, tiles), nextB: lookAhead(b, tiles)}
+		tiler := crossTiler[float64]{
+			micro: microFor[float64](), nextA: lookBeyond(wholeA, i-lo, height, tiles), nextB: lookBeyond(wholeB, i-lo, height, tiles),
+		}
 		tiler.add(&sums, &left, &right)
 	}
 }

@@ -14,17 +14,23 @@ func testNormalEquations[T Float](t *testing.T) {
 	random := seeded()
 	// Rows, columns and targets that cross the bands, the halves, the pieces and the panels.
 	shapes := [][3]int{{1, 2, 1}, {30000, 3, 1}, {3100, 21, 2}, {520, 70, 5}, {300, mostBandCols, 1}, {600, 4, 70}}
+	shapes = append(shapes, [][3]int{{9, 9, 9}, {2, 5, 1}, {9000, 13, 2}, {1300, 7, 20}}...)
 	for range 60 {
 		shapes = append(shapes, [3]int{1 + random.IntN(300), 2 + random.IntN(34), 1 + random.IntN(20)})
 	}
 	for trial, shape := range shapes {
 		m, n, k := shape[0], shape[1], shape[2]
 		a, b := gaussian[T](random, m, n).oriented(false), gaussian[T](random, m, k).oriented(false)
-		if trial%2 == 0 {
+		switch trial % 5 {
+		case 0, 2:
 			a, b = contiguous(a), contiguous(b)
+		case 3:
+			a, b = a.oriented(true), b.oriented(random.IntN(2) == 0)
+		case 4:
+			a, b = a.oriented(random.IntN(3) > 0), b.oriented(true)
 		}
 		old, oldCross := gaussian[T](random, n, n).oriented(false), gaussian[T](random, n, k)
-		wantGram, tolerance := naiveProduct(a.T(), a), 16*eps[T]()*float64(m+4)
+		wantGram, tolerance := compensatedGram(a), 16*eps[T]()*float64(m+4)
 		lowerOr := func(entry func(i, j int) float64) func(i, j int) float64 {
 			return func(i, j int) float64 {
 				if j > i {
@@ -71,7 +77,7 @@ func TestThinGram(t *testing.T) {
 }
 
 // compensatedGram sums as Kahan does, since a plain sum of 30,000 squares errs by more than the kernel.
-func compensatedGram(a Matrix[float32]) Matrix[float64] {
+func compensatedGram[T Float](a Matrix[T]) Matrix[float64] {
 	return guarded[float64](a.Cols, a.Cols, false, func(i, j int) (sum float64) {
 		excess := 0.0
 		for q := range a.Rows {

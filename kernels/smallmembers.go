@@ -1,5 +1,7 @@
 package kernels
 
+import "math"
+
 // A memberDesign multiplies its members one by one.
 type memberDesign[T, S Float] struct {
 	*group[T]
@@ -114,11 +116,8 @@ func measureTargets[S Float](members Batch[S], estimates []RidgeEstimate) {
 	}
 	for k := range members.Count {
 		b, e := members.member(k), &estimates[k]
-		if b.Cols == 1 && b.RowStride == 1 {
-			squares := float64(Dot(b.column(0), b.column(0)))
-			if e.boundTargets(squares/float64(b.Rows), squares) {
-				continue
-			}
+		if b.RowStride == 1 && e.boundTargets(boundsOfColumns(b)) {
+			continue
 		}
 		if b.ColStride == 1 {
 			findLargest(largest, b)
@@ -130,6 +129,16 @@ func measureTargets[S Float](members Batch[S], estimates []RidgeEstimate) {
 			e.addTarget(float64(entry))
 		}
 	}
+}
+
+// boundsOfColumns bounds the squares of the largest entries in the columns of a column-major B, by their lengths.
+func boundsOfColumns[S Float](b Matrix[S]) (below, above float64) {
+	below = math.Inf(1)
+	for j := range b.Cols {
+		squares := float64(Dot(b.column(j), b.column(j)))
+		below, above = min(below, squares/float64(b.Rows)), max(above, squares)
+	}
+	return below, above
 }
 
 // plain returns room for a row-major matrix that is not interleaved.

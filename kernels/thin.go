@@ -130,6 +130,18 @@ func (k *microKernels[T]) addCachedGram(a, c *Matrix[T]) {
 	}
 }
 
+// addCachedDots adds A·Bᵀ to C, for a row-major A and B that need no blocks.
+func (k *microKernels[T]) addCachedDots(a, b, c Matrix[T]) {
+	if b.Rows > a.Rows { // the kernel prefetches the rows of A
+		a, b, c = b, a, c.T()
+	}
+	width := ceilDiv(b.Rows, ceilDiv(b.Rows, k.dotCols))
+	for j := 0; j < b.Rows; j += width {
+		k.dotTile[min(width, b.Rows-j)-1](a.Rows, a.Cols, &a.Data[0], a.RowStride, b.At(j, 0), b.RowStride,
+			1, c.At(0, j), c.RowStride, c.ColStride)
+	}
+}
+
 // combineRows is the product for a small A. Blocks of B and C that lie by columns are transposed in cache.
 func (p product[T]) combineRows(team *Team) {
 	const blockCols, taskCols = 256, 32 * 256
