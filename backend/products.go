@@ -87,7 +87,7 @@ type normalSummer interface {
 // FusesNormalEquations reports whether [Scope.NormalEquations] takes A and B.
 func (s *Scope) FusesNormalEquations(a, b Matrix) bool {
 	_, fuses := s.queue.(normalSummer)
-	return fuses && kernels.FitsNormalEquations(a.Cols(), b.Cols())
+	return fuses && kernels.SuitsNormalEquations(a.Rows(), a.Cols(), b.Cols())
 }
 
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. Those may be wider than A and B.

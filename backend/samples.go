@@ -24,7 +24,7 @@ type sampleReader interface {
 // ReadsSamples reports whether the device takes A and B as [Samples].
 func (s *Scope) ReadsSamples(a, b Matrix) bool {
 	_, reads := s.queue.(sampleReader)
-	return reads && kernels.FitsNormalEquations(a.Cols()+1, b.Cols())
+	return reads && kernels.SuitsNormalEquations(a.Rows(), a.Cols()+1, b.Cols())
 }
 
 // FramedNormalEquations is [Scope.NormalEquations] in float64 for the samples, and fills their Means.

@@ -11,6 +11,14 @@ func FitsNormalEquations(cols, targets int) bool {
 	return cols > 1 && max(cols, targets) <= mostBandCols
 }
 
+// SuitsNormalEquations is [FitsNormalEquations] for an A of so many rows. It may be twice as
+// wide if it is long enough to wait for memory, and to give each of many threads sums of its own.
+func SuitsNormalEquations(rows, cols, targets int) bool {
+	const leastAspect = 32
+	long := rows >= leastAspect*cols && cols <= 2*mostBandCols && targets <= mostBandCols
+	return FitsNormalEquations(cols, targets) || cols > 1 && long
+}
+
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. A and B may lie in any way.
 func NormalEquations[T, S Float](team *Team, a, b Matrix[S], gram, cross Matrix[T]) {
 	const mostDotted = 48 // columns, beyond which tiles repay transposing each band

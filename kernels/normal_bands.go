@@ -62,7 +62,8 @@ func (s normalSums[T]) store(gram, cross Matrix[T]) {
 
 // bandHeight cuts so many rows into even bands.
 func (s sumsShape[T]) bandHeight(rows int) int {
-	height := min(max(bandBytes/((s.n+s.k)*sizeOf[T]()), fewestBandRows), mostBandRows)
+	inCache := bandBytes / ((s.n + s.k) * sizeOf[T]())
+	height := min(max(inCache, fewestBandRows, s.n/3), mostBandRows) // large sums come from further off
 	return ceilDiv(rows, ceilDiv(rows, height))
 }
 

@@ -14,7 +14,7 @@ func testNormalEquations[T Float](t *testing.T) {
 	random := seeded()
 	// Rows, columns and targets that cross the bands, the halves, the pieces and the panels.
 	shapes := [][3]int{{1, 2, 1}, {30000, 3, 1}, {3100, 21, 2}, {520, 70, 5}, {300, mostBandCols, 1}, {600, 4, 70}}
-	shapes = append(shapes, [][3]int{{9, 9, 9}, {2, 5, 1}, {9000, 13, 2}, {1300, 7, 20}}...)
+	shapes = append(shapes, [][3]int{{270, 2 * mostBandCols, 2}, {2, 5, 1}, {9000, 13, 2}, {1300, 7, 20}}...)
 	for range 60 {
 		shapes = append(shapes, [3]int{1 + random.IntN(300), 2 + random.IntN(34), 1 + random.IntN(20)})
 	}
