@@ -56,6 +56,8 @@ func TestScopeRefusesMisuse(t *testing.T) {
 		{misfit, func(s *Scope, _, b Matrix) { s.Cholesky(b) }},
 		{misfit, func(s *Scope, _, b Matrix) { s.QR(b, true) }},
 		{misfit, func(s *Scope, _, b Matrix) { s.Eigen(b) }},
+		{misfit, func(s *Scope, a, b Matrix) { s.SVDInto(a.T(), s.New(Float64, 2, 1, 3), s.Like(b), b) }},
+		{freed, func(s *Scope, a, b Matrix) { s.SVDInto(a, s.New(Float64, 2, 1, 3), Matrix{}, b) }},
 		{misfit, func(s *Scope, _, b Matrix) { s.MirrorLower(b) }},
 		{misfit, func(s *Scope, a, _ Matrix) { s.FillNormal(a, Stream{}, -1, 1) }},
 		{"unknown reduction", func(s *Scope, a, _ Matrix) { s.Reduce(99, a) }},

@@ -284,6 +284,9 @@ func (r *laneRidge[T]) refine(design design[T], mask []T, plan RidgePlan) {
 		condition := min(e.Largest/e.Smallest, math.Sqrt(float64(r.y.rows))/e.UnitSmallest)
 		contractions[k] = T(plan.Contraction * condition * condition)
 		excesses[k] = T(plan.Contraction * condition / machineEpsilon[T]())
+		if plan.SlowestContraction > 0 && plan.Contraction*square(condition) > plan.SlowestContraction {
+			mask[k] = 0
+		}
 	}
 	for step := 0; step < SmallRidgeRefinements && slices.Contains(mask, 1); step++ {
 		clear(change.data)

@@ -28,6 +28,8 @@ type RidgePlan struct {
 	UnitFree bool
 	// Contraction times κ² is the factor by which a step of refinement shrinks the error.
 	Contraction float64
+	// SlowestContraction, unless 0, is the factor above which the caller will refuse a member, however it is refined.
+	SlowestContraction float64
 	// MisfitAbove, unless 0, is the condition number above which a member's Misfit is wanted.
 	MisfitAbove float64
 	// Faint bounds the Cholesky pivots that are counted, as shares of the lengths of their columns.

@@ -154,3 +154,26 @@ func TestThinFloat32Triplets(t *testing.T) {
 		}
 	}
 }
+
+// A table from pandas lies by columns. The last shape is wider than short tables are summed in bands.
+func TestLongRegressionsDoNotDependOnTheirLayout(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, shape := range [][3]int{{9000, 9, 1}, {3001, 30, 7}, {1500, 70, 3}, {6600, 200, 2}} {
+			rng := seeded(seed)
+			a, b := gaussian(rng, shape[0], shape[1]), gaussian(rng, shape[0], shape[2])
+			if seed%2 == 0 { // out of range, so that it is scaled and summed again
+				a.Scale(math.Pow(p.Epsilon(), -2), a)
+			}
+			for option, s := range everyOption(s, shape[0]) {
+				if option == "forced" {
+					continue
+				}
+				want := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), 1)).X.Matrix(0)
+				for _, targets := range []linalg.Batch{batchOf(p, b), batchOf(p, b.T()).T()} {
+					got := must(s.Ridge(t.Context(), batchOf(p, a.T()).T(), targets, 1)).X.Matrix(0)
+					near(t, fmt.Sprint(option, " ", shape), got, want, 100*p.Epsilon())
+				}
+			}
+		}
+	})
+}

@@ -85,6 +85,7 @@ func (r fusedRidge) misfitsAbove() float64 {
 
 func (r fusedRidge) plan() backend.RidgePlan {
 	plan := backend.RidgePlan{Lambda: r.lambda, Contraction: r.arithmetic.contraction(1)}
+	plan.SlowestContraction = 1.01 * slowestContraction // so that rounding cannot skip a member that is accepted
 	if r.narrow() {
 		plan.RefineAbove, plan.GiveUpAbove = harmlessNarrow, narrowLimit
 		return plan

@@ -242,6 +242,24 @@ func TestRouteNames(t *testing.T) {
 }
 
 // The shapes reach the fused, dense and iterated eigenvectors, and the members part ways after them.
+func TestSVDIntoTakesItsRankFromTheRoom(t *testing.T) {
+	s := newScope(t)
+	a := normals(s, 1, 3, 40, 22)
+	u, sigma, vt, _ := ThinSVD(s, a, true, Options{})
+	for _, k := range []int{2, 22} {
+		f := newTriplets(s, a, k, true)
+		SVDInto(s, f.u, f.sigma, f.vt, a, Options{})
+		gap := max(distance(s, f.u, u.ColRange(0, k)), distance(s, f.sigma, sigma.ColRange(0, k)), distance(s, f.vt, vt.RowRange(0, k)))
+		if !(gap < 1e-11) {
+			t.Errorf("%d terms differ from those of ThinSVD by %g", k, gap)
+		}
+	}
+	reports := SVDInto(s, backend.Matrix{}, s.New(backend.Float64, 3, 1, 2), backend.Matrix{}, a, Options{})
+	if err := reports[2].Err; err == nil || !strings.Contains(err.Error(), "cannot hold an SVD") {
+		t.Errorf("room for a few values and no vectors gave %v", err)
+	}
+}
+
 func TestTruncatedSVDOfAMixedBatch(t *testing.T) {
 	spectra := []func(float64) float64{
 		func(j float64) float64 { return 2 - j/1000 },
