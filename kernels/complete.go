@@ -100,6 +100,9 @@ func (c *complete) solve() bool {
 	for j := r; j < n && !graded; j++ { // no column is so short that the noise of this one could outweigh it
 		c.heights[j] = r
 	}
+	if graded {
+		c.restoreFaintRests()
+	}
 	c.z.v.Cols = r
 	c.extractRows(c.z.v.T())
 
@@ -121,6 +124,24 @@ func (c *complete) solve() bool {
 	c.Largest, c.Smallest = norms[0], 1/norms[1]
 	c.UnitSmallest = max(c.UnitSmallest, c.Smallest/c.Longest)
 	return true
+}
+
+// restoreFaintRests takes back into R what a column lost by dropping out, where that is likelier to be weak signal
+// than noise. Noise that is kept costs X a factor of κ over the κ of scaled columns, and signal that is lost a factor
+// of its size over the column's rounding. So the lesser loss is risked.
+func (c *complete) restoreFaintRests() {
+	r := c.Rank
+	leastPivot, unitCondition := math.Inf(1), 0.0
+	for j := range r {
+		pivot := math.Abs(*c.a.At(j, j))
+		leastPivot, unitCondition = min(leastPivot, pivot), max(unitCondition, math.Sqrt(c.squares[j])/pivot)
+	}
+	share := epsilon * c.Longest / leastPivot / unitCondition
+	for j := r; j < c.a.Cols; j++ {
+		if lost := c.a.column(j)[c.heights[j]:r]; Dot(lost, lost) > share*share*c.squares[j] {
+			c.heights[j] = r
+		}
+	}
 }
 
 // solveTriangle overwrites Y with the ridge solution for the triangle M, which has zeros outside the part.

@@ -101,3 +101,18 @@ func TestExtremeScalesWithEveryOption(t *testing.T) {
 		}
 	}
 }
+
+// By chance the columns of a short A differ in length, and many have only a trace of its weakest direction.
+func TestShortIllConditionedDesignsKeepTheirWeakDirections(t *testing.T) {
+	s := newSolver(t)
+	for seed := range 120 {
+		rng := seeded(seed)
+		shape := [][2]int{{3, 200}, {6, 300}, {6, 1956}, {20, 300}}[seed%4]
+		condition := decades(rng, 9, 11.5)
+		a := plant(rng, shape[0], shape[1], geometric(shape[0], condition))
+		want := product(a.v, gaussian(rng, shape[0], 4))
+		fit := must(s.Ridge(t.Context(), linalg.FromMatrix(a.Dense), linalg.FromMatrix(product(a, want)), 0))
+		what := fmt.Sprintf("seed %d, %v with κ = %.1e", seed, shape, condition)
+		near(t, what, fit.X.Matrix(0), want, 10*backend.Float64.Epsilon()*condition)
+	}
+}

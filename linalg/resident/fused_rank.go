@@ -98,11 +98,18 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 	case j.data == backend.Float32 && (mayHide || e.Rank == min(f.equations, j.cols)): // the data count as exact
 		return keepsSignal && e.UnitDropped <= j.arithmeticNoise()*least
 	case graded:
-		return keepsSignal && e.UnitDropped <= j.unitNoise(least)
+		return keepsSignal && e.UnitDropped <= j.unitNoise(least) && !j.losesDigits(e, f)
 	}
 	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, f.offsets))
 	noise := max(j.arithmeticNoise()*e.Largest, rounding)
 	return e.Smallest > estimateSlack*noise && e.Dropped <= noise
+}
+
+// losesDigits reports whether a wide member of full rank has lost more than rounding with the columns
+// that dropped out. Its X errs by that loss over the least singular value.
+func (j rankJudge) losesDigits(e *backend.RankEstimate, f framing) bool {
+	const mostLost = 8
+	return e.Rank == f.equations && e.Dropped > mostLost*j.data.Epsilon()*e.Largest
 }
 
 func (j rankJudge) report(e *backend.RankEstimate) Report {
