@@ -137,11 +137,9 @@ func (p *product[T]) share(team *Team) {
 	}
 }
 
-// shareTriangle cuts a triangle into bands of equal area. Each packs B for itself, so they are few.
+// shareTriangle cuts a triangle into bands of equal area. Each packs B for itself, so a thread gets only one.
 func (p product[T]) shareTriangle(team *Team) {
-	const workPerPiece, mostPerThread = 1 << 27, 3
-	n, threads := p.c.Rows, team.Size()
-	pieces := threads * min(max(n*n/2*p.a.Cols/(workPerPiece*threads), 1), mostPerThread)
+	n, pieces := p.c.Rows, team.Size()
 	edge := func(piece int) int { // of a lower triangle
 		return min(roundUp(int(float64(n)*math.Sqrt(float64(piece)/float64(pieces))), tileRows), n)
 	}

@@ -17,30 +17,21 @@ func (l *lookahead) take(depth int) *byte {
 	return start
 }
 
-func bytesOf[T Float](entries []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&entries[0])), len(entries)*sizeOf[T]())
-}
-
-// lookAhead spreads over some tiles the memory that follows a band by rows. After a member's
+// lookBeyond spreads over some tiles the memory that follows m's band from row i. After a member's
 // last band, that is usually the next member.
-func lookAhead[T Float](m Matrix[T], tiles int) lookahead {
-	memory, rowBytes := bytesOf(m.Data), m.RowStride*sizeOf[T]()
-	distance := max(m.Rows*rowBytes, bandBytes/4)
-	if m.RowStride > 2*m.Cols || distance >= len(memory) {
-		return lookahead{memory: memory}
+func lookBeyond[T Float](next *lookahead, m *Matrix[T], i, height, tiles int) {
+	start, size := i*m.RowStride, sizeOf[T]()
+	next.bytes, next.jump = 0, 0
+	ahead := start + max(min(height, m.Rows-i)*m.RowStride, bandBytes/4/size)
+	switch {
+	case m.ColStride != 1 && m.Cols > 1:
+		// Each tile takes one column. If the tiles are too few, several bands share the work for as many that follow.
+		bands := ceilDiv(m.Cols, tiles)
+		turn := i / height % bands
+		start = min(i+(bands-turn)*height+turn*tiles*m.ColStride, len(m.Data)-1)
+		next.bytes, next.jump = bands*size, m.ColStride*size
+	case m.RowStride <= 2*m.Cols && ahead < len(m.Data):
+		start, next.bytes = ahead, ceilDiv(m.RowStride*size, tiles)
 	}
-	return lookahead{memory: memory[distance:], bytes: ceilDiv(rowBytes, tiles)}
-}
-
-// lookBeyond is lookAhead for the band of m from row i, where m may lie by columns. Each tile then takes
-// one column. If there are more of those than tiles, several bands share the work for as many that follow.
-func lookBeyond[T Float](m Matrix[T], i, height, tiles int) lookahead {
-	if m.liesByRows() {
-		return lookAhead(m.Block(i, 0, min(height, m.Rows-i), m.Cols), tiles)
-	}
-	bands := ceilDiv(m.Cols, tiles)
-	turn := i / height % bands
-	row, column := i+(bands-turn)*height, turn*tiles
-	start := min(row+column*m.ColStride, len(m.Data)-1)
-	return lookahead{memory: bytesOf(m.Data[start:]), bytes: bands * sizeOf[T](), jump: m.ColStride * sizeOf[T]()}
+	next.memory = unsafe.Slice((*byte)(unsafe.Pointer(&m.Data[start])), (len(m.Data)-start)*size)
 }

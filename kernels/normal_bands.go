@@ -81,25 +81,29 @@ func fillSums[T, S Float](s *normalSums[T], a, b Matrix[S]) {
 	height, tiles := s.bandHeight(a.Rows), s.tileCount()
 	scratch := NewScratch[T](height*(s.n+s.k) + tileCols[T]())
 	defer scratch.Release()
+	var left, right Matrix[T]
+	tiler := crossTiler[T]{micro: microFor[T]()}
 	for i := 0; i < a.Rows; i += height {
-		rows := min(height, a.Rows-i)
-		left := readableBand(scratch.Data, a.Block(i, 0, rows, s.n))
-		right := readableBand(scratch.Data[height*s.n:], b.Block(i, 0, rows, s.k))
-		tiler := crossTiler[T]{
-			micro: microFor[T](), nextA: lookBeyond(a, i, height, tiles), nextB: lookBeyond(b, i, height, tiles),
-		}
+		viewBand(&left, scratch.Data, &a, i, height)
+		viewBand(&right, scratch.Data[height*s.n:], &b, i, height)
+		lookBeyond(&tiler.nextA, &a, i, height, tiles)
+		lookBeyond(&tiler.nextB, &b, i, height, tiles)
 		tiler.add(s, &left, &right)
 	}
 }
 
-// readableBand returns a band as tiles can read it: where it lies, or else as a copy in room.
-func readableBand[T, S Float](room []T, band Matrix[S]) Matrix[T] {
-	if same, ok := any(&band).(*Matrix[T]); ok && band.liesByRows() && !endsInLine(band) {
-		return *same
+// viewBand sets band to the rows of m from i on, as tiles can read them: where they lie, or else copied to room.
+// It takes pointers, since copying the views would add a tenth to the time of a thin band.
+func viewBand[T, S Float](band *Matrix[T], room []T, m *Matrix[S], i, height int) {
+	band.Rows, band.Cols, band.ColStride = min(height, m.Rows-i), m.Cols, 1
+	start := i * m.RowStride
+	end := start + (band.Rows-1)*m.RowStride + roundUp(m.Cols, tileCols[T]())
+	if entries, same := any(&m.Data).(*[]T); same && (m.ColStride == 1 || m.Cols <= 1) && end <= len(m.Data) {
+		band.Data, band.RowStride = (*entries)[start:], m.RowStride
+		return
 	}
-	byRows := RowMajor(room, band.Rows, band.Cols, band.Cols)
-	Copy(nil, byRows, band)
-	return byRows
+	band.Data, band.RowStride = room, m.Cols
+	Copy(nil, *band, m.Block(i, 0, band.Rows, m.Cols))
 }
 
 // endsInLine reports whether a tile would read past the end of m's memory.

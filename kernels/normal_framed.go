@@ -143,6 +143,7 @@ func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 	clear(left.Data)
 	clear(right.Data)
 	wholeA, wholeB := f.a.Block(lo, 0, hi-lo, n), f.b.Block(lo, 0, hi-lo, k)
+	tiler := crossTiler[float64]{micro: microFor[float64]()}
 	for i := lo; i < hi; i += height {
 		rows, roots := min(height, hi-i), bandOfOnes
 		if f.roots != nil {
@@ -155,9 +156,8 @@ func (f framedSamples[S]) fill(sums normalSums[float64], lo, hi int) {
 		if f.x.Rows > 0 {
 			Gemm(nil, -1, left.Block(0, 0, rows, n), f.x, 1, right.Block(0, 0, rows, k))
 		}
-		tiler := crossTiler[float64]{
-			micro: microFor[float64](), nextA: lookBeyond(wholeA, i-lo, height, tiles), nextB: lookBeyond(wholeB, i-lo, height, tiles),
-		}
+		lookBeyond(&tiler.nextA, &wholeA, i-lo, height, tiles)
+		lookBeyond(&tiler.nextB, &wholeB, i-lo, height, tiles)
 		tiler.add(&sums, &left, &right)
 	}
 }

@@ -12,7 +12,8 @@ type memberReader[T, S Float] struct {
 
 // newMemberReader takes the number of tiles that read each member, and share the prefetch of what follows it.
 func newMemberReader[T, S Float](b Batch[S], tiles int) memberReader[T, S] {
-	r := memberReader[T, S]{members: b, afterFirst: lookAhead(b.Matrix, tiles)}
+	r := memberReader[T, S]{members: b}
+	lookBeyond(&r.afterFirst, &b.Matrix, 0, b.Rows, tiles)
 	if same, ok := any(&b.Data).(*[]T); ok && b.liesByRows() {
 		r.entries = *same
 	}
