@@ -111,8 +111,10 @@ func TestShortIllConditionedDesignsKeepTheirWeakDirections(t *testing.T) {
 		condition := decades(rng, 9, 11.5)
 		a := plant(rng, shape[0], shape[1], geometric(shape[0], condition))
 		want := product(a.v, gaussian(rng, shape[0], 4))
-		fit := must(s.Ridge(t.Context(), linalg.FromMatrix(a.Dense), linalg.FromMatrix(product(a, want)), 0))
-		what := fmt.Sprintf("seed %d, %v with κ = %.1e", seed, shape, condition)
-		near(t, what, fit.X.Matrix(0), want, 10*backend.Float64.Epsilon()*condition)
+		for _, s.Route = range []linalg.Route{linalg.Auto, linalg.SVD} {
+			fit := must(s.Ridge(t.Context(), linalg.FromMatrix(a.Dense), linalg.FromMatrix(product(a, want)), 0))
+			what := fmt.Sprintf("seed %d, %v with κ = %.1e by %v", seed, shape, condition, s.Route)
+			near(t, what, fit.X.Matrix(0), want, 10*backend.Float64.Epsilon()*condition)
+		}
 	}
 }

@@ -64,6 +64,11 @@ func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend
 		// An entry is cleared if it is below its column's share of the noise, and far below those of the weakest row.
 		const farBelow = 1024
 		share := math.Sqrt(float64(len(f.sigma)) / float64(a.Cols()))
+		// A direction that is weak in any units has much of itself within that bound, so only typical noise is cleared.
+		const weakRow, typicalNoise = 1e-6, 1.0 / 8
+		if rank == a.Rows() && f.sigma[rank-1] < weakRow*f.sigma[0] {
+			share *= typicalNoise
+		}
 		negligible := min(share*floor, f.sigma[rank-1]/(farBelow*math.Sqrt(float64(a.Cols()))))
 		basis, m.Err = rowBasis(s, rows, f.scales, negligible)
 	}
