@@ -6,17 +6,17 @@ package kernels
 // mostBandCols is the width from which a packed product is as quick.
 const mostBandCols = 192
 
-// FitsNormalEquations reports whether an A of so many columns, with so many targets, can go to [NormalEquations].
-func FitsNormalEquations(cols, targets int) bool {
+// fitsBands reports whether an A of so many columns, with so many targets, is thin enough at any length.
+func fitsBands(cols, targets int) bool {
 	return cols > 1 && max(cols, targets) <= mostBandCols
 }
 
-// SuitsNormalEquations is [FitsNormalEquations] for an A of so many rows. It may be twice as
-// wide if it is long enough to wait for memory, and to give each of many threads sums of its own.
+// SuitsNormalEquations reports whether a regression can go to [NormalEquations]. A may be twice as
+// wide as usual if it is long enough to wait for memory, and to give each of many threads sums of its own.
 func SuitsNormalEquations(rows, cols, targets int) bool {
 	const leastAspect = 32
 	long := rows >= leastAspect*cols && cols <= 2*mostBandCols && targets <= mostBandCols
-	return FitsNormalEquations(cols, targets) || cols > 1 && long
+	return fitsBands(cols, targets) || cols > 1 && long
 }
 
 // NormalEquations sets the lower triangle of gram to AᵀA, and cross to AᵀB. A and B may lie in any way.
@@ -82,7 +82,7 @@ func (p *product[T]) suitsBands() bool {
 	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	lieByRows := p.a.T().liesByRows() && p.b.liesByRows()
 	wider, narrower := max(rows, cols), min(rows, cols)
-	if !lieByRows || !FitsNormalEquations(wider, narrower) || inner < max(2*wider, fewestBandRows) {
+	if !lieByRows || !fitsBands(wider, narrower) || inner < max(2*wider, fewestBandRows) {
 		return false
 	}
 	if p.part == Whole {

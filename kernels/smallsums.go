@@ -10,7 +10,7 @@ func (p *ridgeMembers[S]) sumsWhereTheyLie() bool {
 	const fewestRows, fewestEntries = 12, 96
 	rows, cols, targets := p.a.Rows, p.a.Cols, p.b.Cols
 	lie := p.tall() && p.a.liesByRows() && p.b.liesByRows()
-	return lie && FitsNormalEquations(cols, targets) && rows >= fewestRows && rows*(cols+targets) >= fewestEntries
+	return lie && fitsBands(cols, targets) && rows >= fewestRows && rows*(cols+targets) >= fewestEntries
 }
 
 // sumEachMember sets both triangles of gram to AᵀA, and right to AᵀB.

@@ -9,7 +9,7 @@ type transposeKernel[T Float] func(rows, cols int, src *T, srcStride int, dst *T
 // transposeInto sets dst = srcᵀ. Both are row-major.
 func (k *microKernels[T]) transposeInto(dst, src Matrix[T]) {
 	if src.Rows > 0 && src.Cols > 0 {
-		_, _ = src.At(src.Rows-1, src.Cols-1), dst.At(src.Cols-1, src.Rows-1) // both are in bounds
+		_, _ = src.At(src.Rows-1, src.Cols-1), dst.At(src.Cols-1, src.Rows-1) // panics unless both are in bounds
 		k.transposeBlock(src.Rows, src.Cols, &src.Data[0], src.RowStride, &dst.Data[0], dst.RowStride)
 	}
 }
@@ -47,6 +47,7 @@ func (k *microKernels[T]) widestTranspose(rows int) int {
 }
 
 // transposeTriangle copies a part of the square src to its mirror image in dst. Both are row-major.
+// It goes by bands of two corners' width. The corners on the diagonal are copied entry by entry, and the rest as blocks.
 func (k *microKernels[T]) transposeTriangle(dst, src Matrix[T], part Triangle) {
 	const band, corner = 8, 4
 	n := src.Rows
@@ -63,9 +64,9 @@ func (k *microKernels[T]) transposeTriangle(dst, src Matrix[T], part Triangle) {
 	for j := 0; j < n; j += corner {
 		below := min(j+corner, n)
 		switch {
-		case j%band == 0 && below < n:
+		case j%band == 0 && below < n: // the square between a band's two corners
 			copyBelow(below, j, min(corner, n-below), corner)
-		case below < n:
+		case below < n: // all of the band that lies below them
 			copyBelow(below, below-band, n-below, band)
 		}
 		for i := j; i < below; i++ {
