@@ -92,6 +92,35 @@ func (s *Scope) TriangleOf(a, b Matrix) (r Matrix) {
 	return r
 }
 
+// TriangleUnderPenalty returns the new first n rows of the triangular factor of [ρ·I 0; R B], for an n×n R
+// that is zero below its diagonal, and a 1×1 ρ. With ρ·I on top, a column of R that is far shorter keeps its digits.
+func (s *Scope) TriangleUnderPenalty(r, b, root Matrix) Matrix {
+	n, k := r.Rows(), b.Cols()
+	rb := s.New(r.Precision(), r.Batch(), n, n+k)
+	if !s.conform("TriangleUnderPenalty", r.is(n, n) && b.Rows() == n && root.is(1, 1), 1, rb, r, b, root) {
+		return rb
+	}
+	s.Copy(rb.ColRange(0, n), r)
+	s.Copy(rb.ColRange(n, n+k), b)
+	t := s.Nested()
+	defer t.Close()
+	if s.backend.shared && r.Precision() == Float64 {
+		roots := t.Values(root)
+		s.onHost(func(team *kernels.Team) {
+			driver.EachMember(team, rb.Batch(), n*n*(n+k), func(i int) {
+				kernels.TriangleUnderPenalty(team, rb.Member(i).doubles(), roots[i%len(roots)])
+			})
+		})
+		return rb
+	}
+	stacked := t.New(r.Precision(), r.Batch(), 2*n, n+k)
+	t.Fill(stacked.RowRange(0, n), 0)
+	t.Copy(stacked.Block(0, 0, n, n).Diagonal(), root)
+	t.Copy(stacked.RowRange(n, 2*n), rb)
+	t.Copy(rb, t.TriangleOf(stacked.ColRange(0, n), stacked.ColRange(n, n+k)).RowRange(0, n))
+	return rb
+}
+
 // Eigen returns the new w (1×n, descending) and V of the symmetric
 // A = V·diag(w)·Vᵀ, reading A's lower triangle. The largest entry of each column
 // of V is positive. A member fails if it is not finite or does not converge.

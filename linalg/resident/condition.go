@@ -178,3 +178,16 @@ func estimateScaled(parent *backend.Scope, chosen selection, r backend.Matrix, r
 	s.Divide(scaled, lower, scales)
 	return estimateTriangle(s, scaled.T(), rounds)
 }
+
+// largestSingularValue estimates σ₁ of one matrix in float64 by subspace iteration. It is from below, and usually within 1%.
+func largestSingularValue(parent *backend.Scope, a backend.Matrix) float64 {
+	const width, rounds = 8, 3
+	s := parent.Nested()
+	defer s.Close()
+	x := newProbe(s, backend.Float64, a.Cols(), min(width, a.Cols()))
+	for range rounds {
+		x, _ = s.QR(s.Product(a.T(), s.Product(a, x)), true)
+	}
+	_, sigma, _, _ := s.SVD(s.Product(a, x), false)
+	return s.Values(sigma)[0]
+}

@@ -68,7 +68,7 @@ func (p problem) bySkeleton(s *backend.Scope, inDoubt bool) {
 	deficient := lowRankProblem{
 		a: p.orient(p.tall), gram: p.gram, b: p.b, lambda: m.lambda,
 		cutoff: cutoff, tolerance: min(cutoff, p.task.data.Epsilon()) / 16,
-		unitFree: p.unitFree(), deficient: inDoubt,
+		unitFree: p.unitFree(), deficient: inDoubt, oneStage: !inDoubt && compresses(s),
 	}
 	if m.columns != nil {
 		deficient.shortRows = m.columns.shortRows
@@ -76,11 +76,13 @@ func (p problem) bySkeleton(s *backend.Scope, inDoubt bool) {
 	if m.graded() {
 		deficient.stretch = m.columns.stretch()
 	}
-	report, ok := deficient.solve(s, p.x)
+	outcome := deficient.solve(s, p.x)
 	// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
-	m.undecided = !ok && report.Rank == 0 && p.task.data == backend.Float64
-	if ok {
-		m.Report, m.solved = report, true
+	m.undecided = !outcome.solved && outcome.Rank == 0 && p.task.data == backend.Float64
+	if outcome.solved {
+		m.Report, m.solved = outcome.Report, true
+	} else if outcome.pivots != nil {
+		m.likelyRank = p.extrapolatedRank(m, outcome.pivots)
 	}
 }
 

@@ -4,10 +4,22 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
 )
+
+// negligibleEntry returns the size up to which an entry of M counts as noise, where A·D⁻¹ = U·M. It takes the level of the
+// noise, and the extreme singular values of M. That size is below a column's share of the noise, and far below the weakest row.
+func negligibleEntry(a backend.Matrix, rank int, floor, largest, least float64) float64 {
+	const farBelow = 1024
+	share := math.Sqrt(float64(min(a.Rows(), a.Cols())) / float64(a.Cols()))
+	// A direction that is weak in any units has much of itself within that bound, so only typical noise is cleared.
+	const weakRow, typicalNoise = 1e-6, 1.0 / 8
+	if rank == a.Rows() && least < weakRow*largest {
+		share *= typicalNoise
+	}
+	return min(share*floor, least/(farBelow*math.Sqrt(float64(a.Cols()))))
+}
 
 // rowBasis returns orthonormal rows that span those of M·diag(scales), for an M of full row rank.
 func rowBasis(s *backend.Scope, m backend.Matrix, scales []float64, negligible float64) (backend.Matrix, error) {
@@ -45,29 +57,30 @@ func rowBasis(s *backend.Scope, m backend.Matrix, scales []float64, negligible f
 // column once that is noise. So a large column that repeats others is expressed by them
 // alone: its rounding errors would outweigh a small column, and move the minimum norm.
 type echelon struct {
-	entries    []float64 // by columns
-	scales     []float64
-	residuals  []float64 // the norms of the columns' rows from steps on
-	negligible float64
-	steps      int
+	entries     []float64 // by columns
+	scales      []float64
+	residuals   []float64 // the norms of the columns' rows from steps on
+	negligible  float64
+	rank, steps int
 }
 
 func newEchelon(entries, scales []float64, negligible float64) *echelon {
 	e := &echelon{entries: entries, scales: scales, residuals: make([]float64, len(scales)), negligible: negligible}
+	e.rank = len(entries) / len(scales)
 	for j := range scales {
 		e.measure(j)
 	}
 	return e
 }
 
+func (e *echelon) column(j int) []float64 { return piece(e.entries, j, e.rank) }
+
 // rest returns the part of column j that is not yet eliminated.
-func (e *echelon) rest(j int) []float64 {
-	return piece(e.entries, j, len(e.entries)/len(e.scales))[e.steps:]
-}
+func (e *echelon) rest(j int) []float64 { return e.column(j)[e.steps:] }
 
 func (e *echelon) measure(j int) {
 	rest := e.rest(j)
-	e.residuals[j] = math.Sqrt(floats.Dot(rest, rest))
+	e.residuals[j] = math.Sqrt(kernels.Dot(rest, rest))
 	if e.residuals[j] <= e.negligible || e.scales[j] == 0 {
 		e.residuals[j] = 0
 		clear(rest)
@@ -109,17 +122,17 @@ func (e *echelon) eliminate() {
 	v := slices.Clone(e.rest(pivot))
 	diagonal := -math.Copysign(e.residuals[pivot], v[0])
 	v[0] -= diagonal
-	tau := 2 / floats.Dot(v, v)
-	for j, residual := range e.residuals {
-		if residual > 0 {
-			floats.AddScaled(e.rest(j), -tau*floats.Dot(v, e.rest(j)), v)
-		}
-	}
-	clear(e.rest(pivot)[1:])
+	tau := 2 / kernels.Dot(v, v)
 	e.steps++
 	for j, residual := range e.residuals {
-		if residual > 0 {
-			e.measure(j)
+		if residual == 0 {
+			continue
 		}
+		reflected := e.column(j)[e.steps-1:]
+		kernels.Axpy(-tau*kernels.Dot(v, reflected), v, reflected)
+		if j == pivot {
+			clear(e.rest(j))
+		}
+		e.measure(j)
 	}
 }

@@ -2,13 +2,16 @@ package resident
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
 
 // A factorisation that stops at the rank needs a gap in the singular values, and takes long to find that there
 // is none. The pivots of an ordinary factor show it beforehand: many of them are faint, but above the noise.
-// This only chooses which routes to try, and decides no rank.
+// This chooses which routes to try, and cuts no value.
 
 // faintInGram bounds such a pivot of a Gram matrix, as a share of the length of its column.
 var faintInGram = [2]float64{0x1p-20, 0x1p-14}
@@ -54,16 +57,62 @@ func (p problem) noteFading(s *backend.Scope) {
 		own := piece(pivots, i, n)
 		floor := clearOfPenalty * math.Sqrt(m.lambda)
 		faint, extent := m.countFaint(own, floor, faintInGram)
-		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
-		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
+		// float64 data may have a gap further down. A low rank is worth that search, unless compression finds it sooner.
+		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n && (n <= lowRankSize || !compresses(s))
 		m.fades = manyFaint(faint, n) && !worthSearch
 		m.soundPivots = m.countSound(own, floor)
+		if m.fades {
+			count := max(extent, m.soundPivots)
+			floats.Div(own[:count], squareRoots(slices.Clone(m.diagonal[:count])))
+			m.likelyRank = p.extrapolatedRank(m, own[:count])
+		}
 	}
+}
+
+// extrapolatedRank returns how many pivots would lie above a member's noise, if their number went on growing
+// as a power of the bits that they have lost. That is so for smooth kernels. It is 0 if they do not fall.
+func (p problem) extrapolatedRank(m *member, pivots []float64) int {
+	const halfway, whole = 8.0, 16.0 // bits, which a Gram matrix resolves
+	noise, first := 45.0, slices.Max(pivots)
+	if p.cutsRounding(m) {
+		noise = 23
+	}
+	above := func(bits float64) float64 {
+		floor := first * math.Exp2(-bits)
+		return float64(floats.Count(func(pivot float64) bool { return pivot > floor }, pivots))
+	}
+	growth := above(whole) / max(above(halfway), 1)
+	if growth <= 1 {
+		return 0
+	}
+	return int(above(whole) * math.Pow(growth, math.Log2(noise/whole)))
 }
 
 // fadesToNoise reports whether the pivots of a member's QR factorisation go on fading down to the cut-off.
 func (p problem) fadesToNoise(m *member, pivots []float64) bool {
 	cutoff := max(p.Cutoff, p.arithmeticNoise())
 	count, _ := m.countFaint(pivots, 0, [2]float64{32 * cutoff, 2048 * cutoff})
+	return manyFaint(count, len(pivots))
+}
+
+// fadesUnderPenalty reports whether many of them lie between the noise and √λ, in long columns. Rounding moves X along
+// each such direction as far as along a null one. Dropping the weakest would then only take X further from the true one.
+func (p problem) fadesUnderPenalty(m *member, pivots []float64, lengthOf func(column int) float64) bool {
+	const clearOfNoise = 32
+	longest := 0.0
+	for j := range pivots {
+		longest = max(longest, lengthOf(j))
+	}
+	noise, root := clearOfNoise*p.arithmeticNoise(), math.Sqrt(m.lambda)
+	if p.Route != Auto || p.Cutoff != 0 || !p.countsAsExact(m) || root <= clearOfNoise*noise*m.frobenius() {
+		return false
+	}
+	count := 0
+	for j, pivot := range pivots {
+		long := evenSpread*lengthOf(j) >= longest
+		if long && noise*lengthOf(j) < math.Abs(pivot) && math.Abs(pivot) < root {
+			count++
+		}
+	}
 	return manyFaint(count, len(pivots))
 }

@@ -134,7 +134,7 @@ func (p problem) offerPivotedQRAgain(s *backend.Scope, gram backend.Matrix) {
 	if !p.suitsPivotedQR(s) || !p.mayStopAtRank(s) || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
 		return
 	}
-	p.pivotUpTo(s, most, gram, func(m *member) bool { return !m.factored && m.graded() })
+	p.pivotUpTo(s, most, gram, func(m *member) bool { return !m.factored && m.graded() && m.likelyRank <= most })
 }
 
 func (p problem) suitsPivotedQR(s *backend.Scope) bool {
@@ -149,7 +149,7 @@ func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep
 		realOrNone := m.lambda == 0 || p.countsAsExact(m)
 		m.trusted = m.pending() && realOrNone && keep(m) && (!m.fades || p.rankJudge().pivotsWithoutGap())
 		if m.trusted && most < p.tall.Cols() && present(gram) {
-			m.trusted = !plainlyExceedsRank(s, memberOf(gram, i), most)
+			m.trusted = p.mayStopWithin(s, m, memberOf(gram, i), most)
 		}
 		if m.trusted && !slices.Contains(lambdas, m.lambda) {
 			lambdas = append(lambdas, m.lambda)
@@ -161,17 +161,29 @@ func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep
 	}
 }
 
-// plainlyExceedsRank reports whether the first columns of one Gram matrix show a greater rank.
-func plainlyExceedsRank(parent *backend.Scope, gram backend.Matrix, rank int) bool {
+// mayStopWithin reports whether the first columns of a member's Gram matrix leave room for a gap at that rank or below.
+func (p problem) mayStopWithin(parent *backend.Scope, m *member, gram backend.Matrix, rank int) bool {
 	s := parent.Nested()
 	defer s.Close()
-	corner := gram.Block(0, 0, rank+1, rank+1)
+	order := min(2*rank+1, gram.Rows()) // since some may repeat others
+	corner := gram.Block(0, 0, order, order)
 	floors := s.Values(corner.Diagonal())
 	for j, entry := range floors {
 		floors[j] = max(gramResolution(gram.Precision())*entry, math.SmallestNonzeroFloat64)
 	}
-	_, triangle := s.PivotedCholesky(corner, floors)
-	return triangle.Rows() > rank
+	chosen, triangle := s.PivotedCholesky(corner, floors)
+	if !present(triangle) || triangle.Rows() > rank {
+		return !present(triangle)
+	}
+	shares := s.Values(triangle.Diagonal())
+	for at := range shares {
+		shares[at] /= math.Sqrt(m.diagonal[chosen[at]])
+	}
+	if fadesOut(shares, gram.Precision()) && !m.compressed {
+		m.fades, m.likelyRank = true, p.extrapolatedRank(m, shares)
+		return false
+	}
+	return true
 }
 
 func (p problem) rankJudge() rankJudge {
@@ -193,8 +205,11 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
 				e.ShortRowsDropped = math.Inf(1)
 			}
 		}
-		if judge.accepts(e, f) {
+		switch {
+		case judge.accepts(e, f):
 			m.Report, m.solved = judge.report(e), true
+		case judge.data == backend.Float64 && e.Rank > 0 && e.UnitSmallest <= nearNoise*judge.unitNoise(1):
+			m.fades, m.likelyRank = true, e.Rank
 		}
 	}
 }

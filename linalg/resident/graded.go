@@ -61,15 +61,7 @@ func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend
 
 	var basis backend.Matrix // Zᵀ
 	if rank < a.Cols() {
-		// An entry is cleared if it is below its column's share of the noise, and far below those of the weakest row.
-		const farBelow = 1024
-		share := math.Sqrt(float64(len(f.sigma)) / float64(a.Cols()))
-		// A direction that is weak in any units has much of itself within that bound, so only typical noise is cleared.
-		const weakRow, typicalNoise = 1e-6, 1.0 / 8
-		if rank == a.Rows() && f.sigma[rank-1] < weakRow*f.sigma[0] {
-			share *= typicalNoise
-		}
-		negligible := min(share*floor, f.sigma[rank-1]/(farBelow*math.Sqrt(float64(a.Cols()))))
+		negligible := negligibleEntry(a, rank, floor, f.sigma[0], f.sigma[rank-1])
 		basis, m.Err = rowBasis(s, rows, f.scales, negligible)
 	}
 	s.Multiply(rows, rows, rowOf(s, f.scales))

@@ -35,24 +35,30 @@ type lowRankProblem struct {
 	// deficient says that full rank is known to be in doubt. Otherwise a matrix that
 	// looks merely ill conditioned is left to Householder QR.
 	deficient bool
+	// oneStage leaves to other routes a matrix whose rank the Gram matrix does not show.
+	oneStage bool
+}
+
+// A lowRankOutcome is a report, or what a failure showed. The rank is then 0 if it is worth trying again with deficient set.
+type lowRankOutcome struct {
+	Report
+	solved bool
+	pivots []float64 // as for a skeleton
 }
 
 // solve fills X from a factorisation T ≈ C·Z that stops at the rank. It succeeds only if
-// the singular values have a gap at the cut-off, and otherwise leaves X alone. The report's
-// rank is then 0 if it is worth trying again with deficient set.
-func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) (report Report, ok bool) {
+// the singular values have a gap at the cut-off, and otherwise leaves X alone.
+func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) lowRankOutcome {
 	s := parent.Nested()
 	defer s.Close()
 	k, ok := p.findSkeleton(s)
-	if !ok {
-		return Report{Rank: k.rank}, false
-	}
-	if !p.holdsShortRows(s, &k) {
-		return Report{Rank: k.rank}, false
+	failure := lowRankOutcome{Report: Report{Rank: k.rank}, pivots: k.pivots}
+	if !ok || !p.holdsShortRows(s, &k) {
+		return failure
 	}
 	z, ok := k.rowsInOwnUnits(s, p.uses())
 	if !ok {
-		return Report{Rank: k.rank}, false
+		return failure
 	}
 	if k.corrections > 0 {
 		p.finishByCorrections(s, x, k)
@@ -61,7 +67,7 @@ func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) (report R
 	}
 	root := math.Sqrt(p.lambda) / slices.Max(k.units)
 	condition := math.Hypot(k.largest, root) / math.Hypot(k.smallest, root)
-	return Report{Route: QR, Rank: k.rank, Condition: max(1, condition)}, s.Err() == nil
+	return lowRankOutcome{Report: Report{Route: QR, Rank: k.rank, Condition: max(1, condition)}, solved: s.Err() == nil}
 }
 
 func (p lowRankProblem) wide() bool {

@@ -14,6 +14,7 @@ type skeleton struct {
 	units  []float64 // D, by column of T
 	scaled bool      // D is not the identity
 	rank   int
+	pivots []float64 // of the Gram matrix, as far as that resolves them
 
 	tolerance float64 // as in the problem
 
@@ -51,8 +52,10 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 		return k, false
 	}
 	n, triangle := len(k.order), trapezoid.ColRange(0, k.rank)
-	if !p.deficient && k.rank < n && 5*k.rank > 2*n && fadesOut(s, triangle) {
-		return skeleton{}, false
+	k.pivots = s.Values(triangle.Diagonal())
+	leftToOthers := skeleton{pivots: k.pivots}
+	if !p.deficient && k.rank < n && (p.oneStage || 5*k.rank > 2*n) && fadesOut(k.pivots, triangle.Precision()) {
+		return leftToOthers, false
 	}
 	k.gather(s, p.tall())
 	limit := p.cutoff * k.largest / gapBelow
@@ -76,6 +79,9 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 		}
 		if noise <= limit {
 			return k, p.settle(s, &k, residual, size, noise)
+		}
+		if p.oneStage {
+			return leftToOthers, false
 		}
 		if !k.extend(s, residual, p.cutoff*k.largest) {
 			break
@@ -161,9 +167,11 @@ func spreadOf(lengths []float64) float64 {
 }
 
 // fadesOut reports whether the pivots sank to the Gram matrix's noise with no gap.
-func fadesOut(s *backend.Scope, triangle backend.Matrix) bool {
-	fall := spreadOf(s.Values(triangle.Diagonal()))
-	return fall*fall*gramResolution(triangle.Precision()) > 1.0/16
+func fadesOut(pivots []float64, precision backend.Precision) bool {
+	// A few pivots have fallen by long steps, and the last may lie one such step above the noise.
+	fall := spreadOf(pivots)
+	step := min(max(math.Pow(fall, 1/float64(len(pivots))), 2), 8)
+	return square(fall*square(step))*gramResolution(precision) > 1
 }
 
 // coefficients factors C, and returns W = C⁺·(the other columns), which is absent if there are none.

@@ -59,8 +59,8 @@ func solveLowRank(s *backend.Scope, p lowRankProblem) (backend.Matrix, Report, b
 		columns = p.b.Cols()
 	}
 	x := s.New(p.a.Precision(), 1, p.a.Cols(), columns)
-	report, ok := p.solve(s, x)
-	return x, report, ok
+	outcome := p.solve(s, x)
+	return x, outcome.Report, outcome.solved
 }
 
 func TestLowRankMatchesTheTruncatedSVD(t *testing.T) {

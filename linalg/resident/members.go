@@ -41,10 +41,14 @@ type member struct {
 	onProbation bool
 	// probed says that only a probe can show whether its refinement converges.
 	probed bool
-	// fades says that its Cholesky factor showed no gap in the singular values.
+	// fades says that the pivots of a factor showed no gap in the singular values.
 	fades bool
-	// soundPivots counts those of that factor before the first that was noise.
+	// soundPivots counts those of its Cholesky factor before the first that was noise.
 	soundPivots int
+	// likelyRank, unless 0, is where its pivots would reach the noise if they went on as they began.
+	likelyRank int
+	// compressed says that compression has been tried on it.
+	compressed bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
 	undecided bool
 }

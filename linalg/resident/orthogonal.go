@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 // withoutGram solves, in float64, the members that the Gram matrix cannot.
 func (p problem) withoutGram(s *backend.Scope) {
@@ -16,6 +20,7 @@ func (p problem) withoutGram(s *backend.Scope) {
 	// A wide A is factored as Aᵀ, whose QR is not blind to the units of A's columns.
 	p.attempt(s, func(m *member) bool { return !p.wide || m.even() || p.Route == QR }, problem.byHouseholder)
 	if p.Route == Auto {
+		p.offerCompression(s, everyMember)
 		p.attempt(s, p.suitsScaledSVD, problem.byScaledSVD)
 		p.attempt(s, everyMember, problem.bySingularValues)
 	}
@@ -31,9 +36,14 @@ func (p problem) byHouseholder(s *backend.Scope) {
 		m.undecided = m.undecided && !p.fadesToNoise(m, own)
 	}
 	p.judgeTriangles(s, choose(p.members, isTrusted))
+	for i, m := range p.members {
+		lengthOf := func(j int) float64 { return math.Sqrt(m.diagonal[j]) }
+		m.trusted = m.trusted || p.fadesUnderPenalty(m, piece(pivots, i, p.r.Rows()), lengthOf)
+	}
 	forced := p.Route == QR && p.Cutoff <= 0 // so that a penalty may stand in for rank
 	p.attempt(s, func(m *member) bool { return m.trusted || forced && m.lambda > 0 }, problem.byTriangle)
 	if p.Route == Auto {
+		p.offerCompression(s, everyMember)
 		p.stopAtRank(s, backend.Matrix{}, true)
 		p.attempt(s, p.suitsScaledSVD, problem.byScaledSVD)
 		p.attempt(s, everyMember, problem.bySingularValues)

@@ -95,6 +95,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		p.solveInRowSpace(s, gram)
 		p.offerPivotedQR(s, gram)
 		p.stopAtRank(s, gram, false)
+		p.offerCompression(s, p.likelyFarDeficient)
 		p.offerPivotedQRAgain(s, gram)
 		p.truncateByGram(s, gram)
 		if p.Route != Cholesky {

@@ -82,6 +82,22 @@ func (p problem) unitNoise(m *member, largest float64) noiseLevel {
 	}
 }
 
+// noiseOf returns a member's level, given σ₁ of its columns as they are judged.
+func (p problem) noiseOf(m *member, largest float64) noiseLevel {
+	if m.graded() {
+		return p.unitNoise(m, largest)
+	}
+	return p.noise(m, largest, m.frobenius())
+}
+
+// cutoffOf returns the size up to which its singular values are dropped.
+func (p problem) cutoffOf(m *member, largest float64) float64 {
+	return p.floor(largest, p.noiseOf(m, largest).under(m.lambda))
+}
+
+// cutsRounding reports whether a member's cut-off is the rounding of float32 data.
+func (p problem) cutsRounding(m *member) bool { return p.Cutoff == 0 && !p.countsAsExact(m) }
+
 // noteRounding records from which penalty on a member would keep more of its values than it has.
 func (p problem) noteRounding(m *member, values []float64, kept int, level noiseLevel) {
 	resolved := floats.Count(func(v float64) bool { return math.Abs(v) > level.arithmetic }, values)
@@ -125,19 +141,8 @@ func (p problem) unitRank(s *backend.Scope, m *member, f scaledSVD) (rank int, f
 // balancedRank returns the rank of a member's data with the rows scaled as well as
 // the columns. Each entry was rounded by itself, so a huge row hides no small one.
 func (t *task) balancedRank(s *backend.Scope, m *member) int {
-	given := memberOf(t.a, m.index)
-	rows, n := given.Rows(), t.resultRows()
-	data := s.New(backend.Float64, 1, n, rows) // a row for each column
-	s.Fill(data, 1)                            // the last stays so under an intercept
-	s.Copy(data.RowRange(0, given.Cols()), given.T())
-	values := s.Values(data)
-	largest := make([]float64, rows)
-	for column := range slices.Chunk(values, rows) {
-		floats.Scale(1/typicalSize(column), column)
-		for i, v := range column {
-			largest[i] = max(largest[i], math.Abs(v))
-		}
-	}
+	rows, n := t.a.Rows(), t.resultRows()
+	values, largest := t.inTypicalUnits(s, m)
 	for column := range slices.Chunk(values, rows) {
 		for i := range column {
 			if largest[i] == 0 || m.weights.root(i) == 0 {
@@ -150,9 +155,26 @@ func (t *task) balancedRank(s *backend.Scope, m *member) int {
 			floats.Scale(1/norm, column)
 		}
 	}
-	s.Upload(data, backend.HostOf(values, 1, n, rows))
-	_, sigma, _, _ := ThinSVD(s, data, false, Options{})
-	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - given.Cols())
+	_, sigma, _, _ := ThinSVD(s, s.FromValues(backend.Float64, 1, n, rows, values), false, Options{})
+	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
+}
+
+// inTypicalUnits returns a member's columns, one after another and each divided by its typical
+// entry, and the largest entry that each row then has. An intercept adds a column of ones.
+func (t *task) inTypicalUnits(s *backend.Scope, m *member) (values, largest []float64) {
+	given := memberOf(t.a, m.index)
+	data := s.New(backend.Float64, 1, t.resultRows(), given.Rows())
+	defer s.Free(data)
+	s.Fill(data, 1)
+	s.Copy(data.RowRange(0, given.Cols()), given.T())
+	values, largest = s.Values(data), make([]float64, given.Rows())
+	for column := range slices.Chunk(values, given.Rows()) {
+		floats.Scale(1/typicalSize(column), column)
+		for i, v := range column {
+			largest[i] = max(largest[i], math.Abs(v))
+		}
+	}
+	return values, largest
 }
 
 // typicalSize returns a power of two near the geometric mean of the entries that are not zero.

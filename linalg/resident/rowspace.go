@@ -51,6 +51,10 @@ func (p problem) byRowSpace(s *backend.Scope) {
 	if !present(trapezoid) || trapezoid.Rows() == n {
 		return
 	}
+	if pivots := s.Values(trapezoid.Diagonal()); compresses(s) && fadesOut(pivots, backend.Float64) {
+		m.fades, m.likelyRank = true, p.extrapolatedRank(m, pivots)
+		return
+	}
 	rows, rank := s.GatherColumns(trapezoid, placesOf(order)), trapezoid.Rows()
 	h := s.New(backend.Float64, 1, rank, rank)
 	s.Syrk(1, rows, 0, h)

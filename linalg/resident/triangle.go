@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 // byTriangle solves with T = Q·R, and under a penalty with [√λ·I; R] = [Q₁; Q₂]·R₁.
 // With the penalty on top, Q₂ is accurate even where R is far below √λ.
@@ -36,11 +40,7 @@ func (p problem) factorUnderPenalty(s *backend.Scope, wantQ bool) (q, r backend.
 // projectUnderPenalty is factorUnderPenalty with Q₂ᵀQᵀB in place of Q.
 func (p problem) projectUnderPenalty(s *backend.Scope) (r, projected backend.Matrix) {
 	n, k := p.r.Rows(), p.projected.Cols()
-	stacked, targets := p.underPenalty(s), s.New(p.r.Precision(), p.r.Batch(), 2*n, k)
-	s.Fill(targets.RowRange(0, n), 0)
-	s.Copy(targets.RowRange(n, 2*n), p.projected)
-	both := s.TriangleOf(stacked, targets)
-	s.Free(stacked, targets)
+	both := s.TriangleUnderPenalty(p.r, p.projected, p.penalties(s, math.Sqrt))
 	r = both.Block(0, 0, n, n)
 	p.estimateConditions(s, r)
 	return r, both.Block(0, n, n, k)

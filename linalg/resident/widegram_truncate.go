@@ -32,6 +32,7 @@ func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 			route(part, s)
 		})
 	}
+	offer(func(m *member) bool { return p.splitsOffWeak(s, m) }, problem.byWeakEigen)
 	offer((*member).even, problem.byGramEigen)
 	offer(func(m *member) bool { return m.lambda == 0 && p.mildlyGraded(m) }, problem.byScaledGramEigen)
 }
@@ -39,7 +40,11 @@ func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
 // byGramEigen takes (TᵀT + λI)⁻¹ as W·Wᵀ, where W = V·(Σ² + λI)^(−½) for the values that are kept.
 func (p problem) byGramEigen(s *backend.Scope) {
 	v := p.cutEigenvalues(s, p.tall, p.shortSumGram(s))
-	w := p.scaleKept(s, v, reciprocal)
+	p.finishByRoot(s, p.scaleKept(s, v, reciprocal))
+}
+
+// finishByRoot fills X, given that W.
+func (p problem) finishByRoot(s *backend.Scope, w backend.Matrix) {
 	factors := []factor{{times, w.T()}, {times, w}}
 	if p.wide || !present(p.b) {
 		p.finish(s, p.tall, factors...)

@@ -1,0 +1,71 @@
+package backend
+
+import (
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// RowFloors say where [Scope.CompressRows] may stop.
+type RowFloors = kernels.RowFloors
+
+// CompressRows finds A ≈ Q·C for one row-major A in float64, on a backend that shares the host's memory. Q has
+// orthonormal columns, and C has few rows if A's singular values soon reach the floors. Their lengths fall as those do.
+//
+// It overwrites A, and returns C as its first rows, with the new QᵀB, or Qᵀ if B is absent.
+func (s *Scope) CompressRows(a, b Matrix, floors RowFloors) (c, projected Matrix) {
+	m, hasTargets := a.Rows(), b.Batch() > 0
+	fits := s.backend.shared && a.Batch() == 1 && a.Precision() == Float64 && a.view.ColStride == 1
+	if !s.conform("CompressRows", fits && (!hasTargets || b.Rows() == m), 1, given(a, b)...) {
+		return c, projected
+	}
+	t := s.Nested()
+	defer t.Close()
+	room := t.New(Float64, 1, min(m, a.Cols()), kernels.PaddedStride[float64](m)).ColRange(0, m).T()
+	if hasTargets {
+		b = t.Clone(Float64, b)
+	}
+	if t.Err() != nil {
+		return c, projected
+	}
+	var q kernels.Reflectors[float64]
+	var count int
+	s.onHost(func(team *kernels.Team) {
+		q, count = kernels.CompressRows(team, a.doubles(), b.doubles(), room.doubles(), floors)
+	})
+	if s.Err() != nil {
+		return c, projected
+	}
+	if hasTargets {
+		return a.RowRange(0, count), s.Clone(Float64, b.RowRange(0, count))
+	}
+	projected = s.New(Float64, 1, count, m)
+	if s.Err() == nil {
+		s.onHost(func(team *kernels.Team) { q.Form(team, projected.doubles().T()) })
+	}
+	return a.RowRange(0, count), projected
+}
+
+// QRInPlace is [Scope.QR] for one column-major A in float64, on a backend that shares the host's memory. It saves the
+// half of the work that forms Q, whose reflectors overwrite A. While A lasts, timesQ sets a matrix to Q·Y.
+func (s *Scope) QRInPlace(a Matrix) (r Matrix, timesQ func(dst, y Matrix)) {
+	m, n := a.Rows(), a.Cols()
+	r = s.New(Float64, 1, n, n)
+	var q kernels.Orthogonal[float64]
+	if s.conform("QRInPlace", s.backend.shared && m >= n && a.view.RowStride == 1, 2, r, a) {
+		s.onHost(func(team *kernels.Team) { q = kernels.QR(team, a.doubles(), r.doubles()) })
+	}
+	return r, func(dst, y Matrix) {
+		if s.conform("QRInPlace", dst.is(m, y.Cols()) && y.Rows() == n, 1, dst, y, a) {
+			s.Copy(dst.RowRange(0, n), y)
+			s.onHost(func(team *kernels.Team) { q.Expand(team, dst.doubles()) })
+		}
+	}
+}
+
+// doubles views one float64 matrix in the host's memory. It may be absent.
+func (m Matrix) doubles() kernels.Matrix[float64] {
+	if m.Batch() == 0 {
+		return kernels.Matrix[float64]{}
+	}
+	return driver.Member[float64](m.view, 0)
+}

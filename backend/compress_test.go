@@ -1,0 +1,38 @@
+package backend
+
+import (
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+func TestCompressRowsAndQRInPlaceRebuildTheMatrix(t *testing.T) {
+	s := cpuScope(t.Context(), t, 0)
+	left, right := s.New(Float64, 1, 70, 3), s.New(Float64, 1, 3, 50)
+	s.FillNormal(left, Stream{Role: 1}, 0, 1)
+	s.FillNormal(right, Stream{Role: 2}, 0, 1)
+	a := s.Product(left, right)
+
+	c, qT := s.CompressRows(s.Clone(Float64, a), Matrix{}, RowFloors{Negligible: 1e-11, Level: 1e-11})
+	r, timesZ := s.QRInPlace(c.T())
+	rebuilt := s.New(Float64, 1, 50, 70)
+	timesZ(rebuilt, s.Product(r, qT))
+	if c.Rows() > 32 || !floats.EqualApprox(s.Values(rebuilt.T()), s.Values(a), 1e-12) || s.Err() != nil {
+		t.Errorf("C is %v, with error %v", c, s.Err())
+	}
+}
+
+func TestHostFactorisationsRefuseOtherLayouts(t *testing.T) {
+	for name, misuse := range map[string]func(*Scope){
+		"A by columns": func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3).T(), Matrix{}, RowFloors{}) },
+		"float32":      func(s *Scope) { s.CompressRows(s.New(Float32, 1, 4, 3), Matrix{}, RowFloors{}) },
+		"a short B":    func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3), s.New(Float64, 1, 3, 1), RowFloors{}) },
+		"A by rows":    func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3)) },
+		"a wide A":     func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3).T()) },
+	} {
+		s := cpuScope(t.Context(), t, 0)
+		if misuse(s); s.Err() == nil {
+			t.Errorf("%s was accepted", name)
+		}
+	}
+}
