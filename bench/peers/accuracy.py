@@ -12,6 +12,7 @@ from methods import Answer, Array
 PROBES = 4
 CHECKED_MEMBERS = 2000
 RESIDUAL_FACTOR = 10
+ONE_DIGIT = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Judge:
         amplifies = case.operation in ("pinv", "lstsq", "top")
         condition = case.condition if case.condition and amplifies else 1
         self.tolerance = max(math.sqrt(self.epsilon), 30 * condition * self.epsilon)
+        if case.features:  # with no penalty, a cut near the noise leaves two digits at most
+            condition = float(np.linalg.norm(self.a)) / math.sqrt(case.penalty) if case.penalty else math.inf
+            self.tolerance = min(max(self.tolerance, 30 * condition * self.epsilon), ONE_DIGIT)
 
     def part(self, array: Array) -> Array:
         members = array if len(array) == len(self.chosen) else array[self.chosen]

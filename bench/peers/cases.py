@@ -13,11 +13,12 @@ OPERATIONS = {
     "lstsq": "Least squares",
     "ridge": "Ridge",
 }
+FEATURES = ["Gaussian", "Fourier", "tanh", "ReLU"]
 
 
 @dataclass(frozen=True)
 class Case:
-    """A problem. Its entries are Gaussian, unless they are CIFAR-10's or it has a condition number."""
+    """A problem. Its entries are Gaussian, unless they are CIFAR-10's or features, or it has a condition number."""
 
     operation: str  # a key of OPERATIONS
     rows: int
@@ -30,6 +31,8 @@ class Case:
     triplets: int = 0  # for "top"
     targets: int = 1
     penalty: float = 0.0
+    features: str = ""  # one of FEATURES
+    inputs: int = 0  # the dimension of the points that those are features of
     goal: float = 1.0  # the least ratio of the peer's time to ours
 
     @property
@@ -38,6 +41,7 @@ class Case:
         parts = [
             f"Top {self.triplets}" if self.triplets else OPERATIONS[self.operation],
             "CIFAR-10" if self.cifar else "",
+            f"{self.features} features in {self.inputs}-D" if self.features else "",
             f"{self.members}×({shape})" if self.members > 1 else shape,
             f"rank {self.rank}" if self.rank else "",
             f"κ = {self.condition:.0e}" if self.condition else "",
@@ -201,3 +205,22 @@ def draw_many_targets(seed: int, index: int) -> Case:
 
 def many_targets(seed: int, count: int) -> list[Case]:
     return [draw_many_targets(seed, index) for index in range(count)]
+
+
+def draw_features(seed: int, index: int) -> Case:
+    """Here the singular values mostly fall through the noise with no gap, so that no rank is the right one."""
+    random = np.random.default_rng([seed, index, 2])
+    short = round(log_uniform(random, 30, 1200))
+    long = short if random.random() < 0.3 else round(log_uniform(random, short, min(30 * short, 2e6 / short)))
+    rows, cols = (long, short) if random.random() < 0.6 else (short, long)
+    targets, inputs = int(log_uniform(random, 1, 16)), int(random.integers(1, 5))
+    case = Case("lstsq", rows, cols, targets=targets, features=FEATURES[index % len(FEATURES)], inputs=inputs)
+    if index % 3 == 1:
+        return replace(case, precision="float32")
+    if index % 3 == 2:
+        return replace(case, operation="ridge", penalty=10.0 ** int(random.integers(-13, -7)))
+    return case
+
+
+def random_features(seed: int, count: int) -> list[Case]:
+    return [draw_features(seed, index) for index in range(count)]

@@ -26,6 +26,7 @@ PARTS = {
     "table": "Everyday cases",
     "sample": "A random sample of shapes",
     "targets": "Ill-conditioned regressions with many targets",
+    "features": "Regressions on random features of a few inputs",
     "float32": "float32 against float64",
     "shared": "One A with a batch of B",
 }
@@ -61,6 +62,7 @@ def choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
         "table": cases.TABLE,
         "sample": cases.sample(arguments.seed, arguments.count),
         "targets": cases.many_targets(arguments.seed, arguments.count),
+        "features": cases.random_features(arguments.seed, arguments.count),
         "float32": cases.SINGLE_AGAINST_DOUBLE,
         "shared": cases.BATCH_AGAINST_COLUMNS,
     }
@@ -95,7 +97,7 @@ def run_all(track: Track, chosen: dict[str, list[Case]], record: Record, argumen
         record.versions += [f"† {version}" for version in stored.versions[1:]]
     sound = True
     for part, part_cases in chosen.items():
-        title = PARTS[part] + (f", seed {arguments.seed}" if part in ("sample", "targets") else "")
+        title = PARTS[part] + (f", seed {arguments.seed}" if part in ("sample", "targets", "features") else "")
         print(f"## {title}\n\n{HEADING}", flush=True)
         outcomes = record.parts[part] = []
         for case in part_cases:

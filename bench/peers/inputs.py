@@ -50,6 +50,24 @@ def planted(random: np.random.Generator, case: Case, condition: float) -> Array:
     return mix_columns(random, transposed).mT
 
 
+def features(random: np.random.Generator, case: Case) -> Array:
+    """A row for each random point, and a column for each random centre or direction."""
+    points = random.uniform(-1, 1, (case.members, case.rows, case.inputs))
+    centres = random.standard_normal((case.members, case.inputs, case.cols))
+    products, biases = points @ centres, random.standard_normal(case.cols)
+    values: Array
+    match case.features:
+        case "Gaussian":
+            values = np.exp(-np.square(points[..., None] - centres[:, None] / 2).sum(axis=2))
+        case "Fourier":
+            values = np.cos(3 * (products + biases))
+        case "tanh":
+            values = np.tanh(products + biases)
+        case _:
+            values = np.maximum(products + biases, 0)
+    return values
+
+
 def project(columns: Array, vectors: Array) -> Array:
     """Returns the part of the vectors that lies in the span of the independent columns."""
     q = np.linalg.qr(np.asarray(columns, dtype=np.float64)).Q
@@ -60,7 +78,7 @@ def project(columns: Array, vectors: Array) -> Array:
 def regression(random: np.random.Generator, case: Case, a: Array) -> tuple[Array, Array]:
     """Returns targets, and their solution of minimum norm."""
     y = random.standard_normal((case.members, case.rows, case.targets))
-    if case.penalty > 0 or case.rank:
+    if case.penalty > 0 or case.rank or case.features:
         x = (y.mT @ a).mT  # for any Y, AᵀY solves for the targets A·AᵀY + λY
         b = a @ x + case.penalty * y
         if case.penalty == 0 and case.rank:
@@ -78,6 +96,8 @@ def make_inputs(case: Case, data_dir: Path) -> Inputs:
     random = np.random.default_rng(zlib.crc32(case.name.encode()))
     if case.cifar:
         a = cifar(data_dir, case.rows, case.cols)
+    elif case.features:
+        a = features(random, case)
     elif case.condition:
         a = planted(random, case, case.condition)
     else:

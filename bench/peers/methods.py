@@ -35,6 +35,11 @@ class Problem:
         return 3e-5 if self.a.dtype == np.float32 else 1e-12
 
     @property
+    def has_tiny_penalty(self) -> bool:
+        """Whether the normal equations may fail, so that slower ways are worth a try."""
+        return 0 < self.penalty < 1e-6
+
+    @property
     def suits_full_svd(self) -> bool:
         return bool(self.a.size * min(self.a.shape[-2:]) <= MOST_FOR_A_FULL_SVD)
 

@@ -33,6 +33,12 @@ def normal_equations(a: Array, b: Array, penalty: float) -> Array:
     return solve_positive(gram(a, penalty), (b.mT @ a).mT)
 
 
+def ridge_by_svd(a: Array, b: Array, penalty: float) -> Array:
+    u, s, vt = np.linalg.svd(a, full_matrices=False)
+    x: Array = vt.mT @ ((s / (s * s + penalty))[..., None] * (u.mT @ b))
+    return x
+
+
 def top_by_gram(a: Array, k: int) -> Triplets:
     rows, cols = a.shape[-2:]
     if rows < cols:
@@ -89,6 +95,8 @@ def methods_for(problem: Problem) -> Methods:
                 methods["NumPy `lstsq`"] = lambda: np.linalg.lstsq(a, b, rcond=cutoff)[0]
             else:
                 methods["NumPy `pinv`"] = lambda: np.linalg.pinv(a, rcond=cutoff) @ b
+        case "ridge" if problem.has_tiny_penalty:
+            methods["NumPy `svd`"] = lambda: ridge_by_svd(a, b, penalty)
     if problem.operation in ("lstsq", "ridge"):
         name = "SciPy normal equations" if alone else "NumPy normal equations"
         methods[name] = lambda: normal_equations(a, b, penalty)

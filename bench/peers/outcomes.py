@@ -85,7 +85,8 @@ class Record:
     parts: dict[str, list[Outcome]] = field(default_factory=dict)
 
     def against_peers(self) -> list[Outcome]:
-        return [outcome for part in ("table", "sample", "targets") for outcome in self.parts.get(part, [])]
+        parts = ("table", "sample", "targets", "features")
+        return [outcome for part in parts for outcome in self.parts.get(part, [])]
 
     def write(self, path: Path) -> None:
         parts = {

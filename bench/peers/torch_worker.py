@@ -23,6 +23,18 @@ def top_by_svd(a: Tensor, k: int) -> Triplets:
     return u[..., :k], s[..., :k], vt[..., :k, :]
 
 
+def ridge_by_qr(a: Tensor, b: Tensor, penalty: float) -> Tensor:
+    """Least squares with √λ·I below a tall A, or of minimum norm with it beside a wide one."""
+    rows, cols = a.shape
+    root = penalty**0.5 * torch.eye(min(rows, cols), dtype=a.dtype)
+    if rows < cols:
+        a = torch.hstack([a, root])
+    else:
+        a, b = torch.vstack([a, root]), torch.vstack([b, b.new_zeros(cols, b.shape[1])])
+    x: Tensor = torch.linalg.lstsq(a, b, driver="gels").solution[:cols]
+    return x
+
+
 def methods_for(problem: Problem) -> Methods:
     a, b = torch.tensor(problem.a), torch.tensor(problem.b)
     k, penalty, cutoff = problem.triplets, problem.penalty, problem.cutoff
@@ -41,6 +53,8 @@ def methods_for(problem: Problem) -> Methods:
             methods["PyTorch `gels`"] = lambda: torch.linalg.lstsq(a, b, driver="gels").solution
             methods["PyTorch `gelsy`"] = lambda: torch.linalg.lstsq(a, b, cutoff, driver="gelsy").solution
             methods["PyTorch `gelsd`"] = lambda: torch.linalg.lstsq(a, b, cutoff, driver="gelsd").solution
+        case "ridge" if problem.has_tiny_penalty and a.ndim == 2:
+            methods["PyTorch `gels`"] = lambda: ridge_by_qr(a, b, penalty)
     if problem.operation in ("lstsq", "ridge"):
         methods["PyTorch normal equations"] = lambda: ridge(a, b, penalty)
         if a.dtype == torch.float32:
