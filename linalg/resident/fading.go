@@ -57,8 +57,8 @@ func (p problem) noteFading(s *backend.Scope) {
 		own := piece(pivots, i, n)
 		floor := clearOfPenalty * math.Sqrt(m.lambda)
 		faint, extent := m.countFaint(own, floor, faintInGram)
-		// float64 data may have a gap further down. A low rank is worth that search, unless compression finds it sooner.
-		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n && (n <= lowRankSize || !compresses(s))
+		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
+		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
 		m.fades = manyFaint(faint, n) && !worthSearch
 		m.soundPivots = m.countSound(own, floor)
 		if m.fades {
@@ -67,6 +67,21 @@ func (p problem) noteFading(s *backend.Scope) {
 			m.likelyRank = p.extrapolatedRank(m, own[:count])
 		}
 	}
+}
+
+// pivotGram is PivotedCholesky, and also reports whether the pivots fade out: some column is left not far below its floor.
+func pivotGram(s *backend.Scope, gram backend.Matrix, floors []float64) (order []int, r backend.Matrix, fadesOut bool) {
+	order, r = s.PivotedCholesky(gram, floors)
+	if !present(r) || r.Rows() == r.Cols() {
+		return order, r, false
+	}
+	// Rounding leaves far less than this share of a floor at the Gram matrix's resolution.
+	share := math.Sqrt(gram.Precision().Epsilon() / gramResolution(gram.Precision()))
+	squares, explained := s.Values(gram.Diagonal()), rowValues(s, backend.SumSquares, r.T())
+	for place, j := range order {
+		fadesOut = fadesOut || squares[j]-explained[place] > share*floors[j]
+	}
+	return order, r, fadesOut
 }
 
 // extrapolatedRank returns how many pivots would lie above a member's noise, if their number went on growing

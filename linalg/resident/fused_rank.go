@@ -171,19 +171,19 @@ func (p problem) mayStopWithin(parent *backend.Scope, m *member, gram backend.Ma
 	for j, entry := range floors {
 		floors[j] = max(gramResolution(gram.Precision())*entry, math.SmallestNonzeroFloat64)
 	}
-	chosen, triangle := s.PivotedCholesky(corner, floors)
-	if !present(triangle) || triangle.Rows() > rank {
-		return !present(triangle)
+	chosen, triangle, fadesOut := pivotGram(s, corner, floors)
+	if triangle.Rows() > rank {
+		return false
+	}
+	if !fadesOut || m.compressed {
+		return true
 	}
 	shares := s.Values(triangle.Diagonal())
 	for at := range shares {
 		shares[at] /= math.Sqrt(m.diagonal[chosen[at]])
 	}
-	if fadesOut(shares, gram.Precision()) && !m.compressed {
-		m.fades, m.likelyRank = true, p.extrapolatedRank(m, shares)
-		return false
-	}
-	return true
+	m.fades, m.likelyRank = true, p.extrapolatedRank(m, shares)
+	return false
 }
 
 func (p problem) rankJudge() rankJudge {

@@ -14,7 +14,9 @@ type skeleton struct {
 	units  []float64 // D, by column of T
 	scaled bool      // D is not the identity
 	rank   int
-	pivots []float64 // of the Gram matrix, as far as that resolves them
+
+	pivots   []float64 // of the Gram matrix, as far as that resolves them
+	fadesOut bool      // they go on below that with no gap
 
 	tolerance float64 // as in the problem
 
@@ -54,7 +56,7 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 	n, triangle := len(k.order), trapezoid.ColRange(0, k.rank)
 	k.pivots = s.Values(triangle.Diagonal())
 	leftToOthers := skeleton{pivots: k.pivots}
-	if !p.deficient && k.rank < n && (p.oneStage || 5*k.rank > 2*n) && fadesOut(k.pivots, triangle.Precision()) {
+	if !p.deficient && k.fadesOut && (p.oneStage || 5*k.rank > 2*n) {
 		return leftToOthers, false
 	}
 	k.gather(s, p.tall())
@@ -124,7 +126,7 @@ func (k *skeleton) start(s *backend.Scope, p lowRankProblem) (trapezoid backend.
 	for j, unit := range k.units {
 		floors[j] = (least * unit) * (least * unit)
 	}
-	k.order, trapezoid = s.PivotedCholesky(gram, floors)
+	k.order, trapezoid, k.fadesOut = pivotGram(s, gram, floors)
 	if !present(trapezoid) {
 		return trapezoid
 	}
@@ -164,14 +166,6 @@ func spreadOf(lengths []float64) float64 {
 		}
 	}
 	return slices.Max(lengths) / least
-}
-
-// fadesOut reports whether the pivots sank to the Gram matrix's noise with no gap.
-func fadesOut(pivots []float64, precision backend.Precision) bool {
-	// A few pivots have fallen by long steps, and the last may lie one such step above the noise.
-	fall := spreadOf(pivots)
-	step := min(max(math.Pow(fall, 1/float64(len(pivots))), 2), 8)
-	return square(fall*square(step))*gramResolution(precision) > 1
 }
 
 // coefficients factors C, and returns W = C⁺·(the other columns), which is absent if there are none.

@@ -47,12 +47,12 @@ func (p problem) checksGraded(m *member) bool {
 func (p problem) byRowSpace(s *backend.Scope) {
 	m, n := p.members[0], p.tall.Cols()
 	floor := max(gramResolution(backend.Float64)*slices.Max(m.diagonal), math.SmallestNonzeroFloat64)
-	order, trapezoid := s.PivotedCholesky(p.gram, slices.Repeat([]float64{floor}, n))
+	order, trapezoid, fadesOut := pivotGram(s, p.gram, slices.Repeat([]float64{floor}, n))
 	if !present(trapezoid) || trapezoid.Rows() == n {
 		return
 	}
-	if pivots := s.Values(trapezoid.Diagonal()); compresses(s) && fadesOut(pivots, backend.Float64) {
-		m.fades, m.likelyRank = true, p.extrapolatedRank(m, pivots)
+	if fadesOut && compresses(s) {
+		m.fades, m.likelyRank = true, p.extrapolatedRank(m, s.Values(trapezoid.Diagonal()))
 		return
 	}
 	rows, rank := s.GatherColumns(trapezoid, placesOf(order)), trapezoid.Rows()
