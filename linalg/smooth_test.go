@@ -166,3 +166,16 @@ func TestSmoothFeaturesOfExtremeSize(t *testing.T) {
 		}
 	}
 }
+
+func TestPathsOfGradedFeaturesMatchExactArithmetic(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		features, targets := smoothProblem("graded tanh", [2]int{60, 40}, 1)
+		a, b, lambdas := batchOf(p, features), batchOf(p, targets), []float64{1e-5, 1}
+		path := must(s.RidgePath(t.Context(), a, b, lambdas, linalg.KeepAll))
+		for l, lambda := range lambdas {
+			want := regression{a: a.Matrix(0), b: b.Matrix(0)}.exactSolution(lambda)
+			tolerance := max(p.Epsilon(), backend.Float64.Epsilon()*path.Reports[0].Condition)
+			near(t, fmt.Sprint("λ = ", lambda, path.Reports[0]), path.X[l].Matrix(0), want, 10*tolerance)
+		}
+	})
+}

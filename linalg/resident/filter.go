@@ -51,7 +51,7 @@ func shrunkInverse(sigma, lambda float64) float64 {
 // singularSystem returns the thin singular vectors of a, which has the singular values of
 // A, and A's columns if any member is graded. It gives each member its values and its report.
 func (p problem) singularSystem(s *backend.Scope, a backend.Matrix) (u, vt backend.Matrix) {
-	even := choose(p.members, (*member).even)
+	even := choose(p.members, p.suitsPlainSVD)
 	if len(even.members) == len(p.members) {
 		return p.evenSystem(s, even.members, a)
 	}
@@ -72,11 +72,19 @@ func (p problem) singularSystem(s *backend.Scope, a backend.Matrix) (u, vt backe
 	together(even, p.evenSystem)
 	together(choosePending(p.members, p.mayBeMild), p.mildSystem)
 	for i, m := range p.members {
-		if m.graded() && !m.solved && s.Err() == nil {
+		if !m.solved && s.Err() == nil {
 			p.gradedSystem(s, m, a.Member(i), u.Member(i), vt.Member(i))
 		}
 	}
 	return u, vt
+}
+
+// suitsPlainSVD reports whether a member's units cost an ordinary SVD no digit that its data hold.
+// Those of float32 data matter only to the rank, which a real penalty leaves alone.
+func (p problem) suitsPlainSVD(m *member) bool {
+	const spareInFloat64 = 1e6
+	exactSingles := p.Route == Auto && p.task.data == backend.Float32 && p.countsAsExact(m)
+	return m.even() || exactSingles && m.spread() <= spareInFloat64
 }
 
 // evenSystem is singularSystem by an ordinary SVD.

@@ -69,7 +69,7 @@ func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend
 	if present(basis) {
 		core = s.Product(rows, basis.T())
 	}
-	coreU, coreV, err := decomposeByBands(s, core, m.sigma[:rank], spreadUnder(f.scales, 0))
+	coreU, coreV, err := decomposeByBands(s, core, m.sigma[:rank], spreadUnder(f.scales, 0), m.lambda)
 	s.Gemm(1, f.left.ColRange(0, rank), coreU, 0, u.ColRange(0, rank))
 	if present(basis) {
 		s.Gemm(1, coreV.T(), basis, 0, vt.RowRange(0, rank))
@@ -85,7 +85,8 @@ const bandWidth = 1e3
 // decomposeByBands returns C = U·diag(sigma)·Vᵀ for a square C whose columns differ
 // in size by about the given factor. Of each SVD it keeps the leading band. The other
 // right vectors are cleared of what C magnifies into that band, and decomposed again.
-func decomposeByBands(s *backend.Scope, c backend.Matrix, sigma []float64, spread float64) (
+// It ends at a band that reaches √λ, since a penalty outweighs the errors of the values below.
+func decomposeByBands(s *backend.Scope, c backend.Matrix, sigma []float64, spread, lambda float64) (
 	u, v backend.Matrix, err error,
 ) {
 	n := c.Rows()
@@ -94,8 +95,9 @@ func decomposeByBands(s *backend.Scope, c backend.Matrix, sigma []float64, sprea
 	copy(sigma, s.Values(values))
 	sweeps := 1 + int(math.Log10(min(spread, math.MaxFloat64))/12) // each gains at least 12 digits
 	for done := 0; sigma[done] > 0 && err == nil && s.Err() == nil; {
-		done += countAbove(sigma[done:], sigma[done]/bandWidth)
-		if done == n {
+		top := sigma[done]
+		done += countAbove(sigma[done:], top/bandWidth)
+		if done == n || square(top/bandWidth) <= lambda {
 			break
 		}
 		t := s.Nested()

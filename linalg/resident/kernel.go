@@ -122,7 +122,7 @@ func (p path) byUnevenKernel(s *backend.Scope) {
 		t := s.Nested()
 		m.sigma = make([]float64, v.Cols())
 		spread := math.Sqrt(spreadUnder(m.diagonal, square(m.lambda)))
-		_, vectors, err := decomposeByBands(t, p.r.Member(i), m.sigma, spread)
+		_, vectors, err := decomposeByBands(t, p.r.Member(i), m.sigma, spread, 0)
 		t.Copy(v.Member(i), vectors)
 		t.Close()
 		for j, root := range m.sigma {
