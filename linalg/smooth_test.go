@@ -139,18 +139,30 @@ func TestRectifiedFeaturesKeepTheirRankAndLeastNorm(t *testing.T) {
 }
 
 // Copies of a long column share its coefficient exactly, beside columns that are far shorter and ill conditioned.
+// Noise gives the short ones huge coefficients, and a target that the long ones fit does not.
 func TestRepeatedColumnsBesideVeryShortOnes(t *testing.T) {
-	const m, n, copies = 200, 90, 40
-	rng := seeded(6)
-	var distinct, a mat.Dense
-	distinct.Apply(func(_, j int, v float64) float64 { return math.Ldexp(v, -30*(j/80)) }, plant(rng, m, n, geometric(n, 1e6)))
-	a.Augment(&distinct, distinct.Slice(0, m, 0, copies))
-	b, s := gaussian(rng, m, 1), newSolver(t)
-	for _, lambda := range []float64{0, 1e-24} {
-		got := must(s.Ridge(t.Context(), batchOf(backend.Float64, &a), batchOf(backend.Float64, b), lambda))
-		x, want := got.X.Matrix(0), regression{a: &a, b: b}.exactSolution(lambda)
-		near(t, fmt.Sprint("long columns, ", got.Reports[0]), x.Slice(0, copies, 0, 1), want.Slice(0, copies, 0, 1), 1e-8)
-		near(t, fmt.Sprint("all columns, ", got.Reports[0]), x, want, 1e-8)
+	const m, n, long, copies = 130, 60, 52, 20
+	rng, s := seeded(6), newSolver(t)
+	for _, c := range []struct {
+		exponent int
+		fitted   bool
+		lambda   float64
+	}{{-30, false, 0}, {-30, false, 1e-24}, {-15, true, 0}} {
+		var distinct, a mat.Dense
+		distinct.Apply(func(_, j int, v float64) float64 {
+			return math.Ldexp(v, j/long*c.exponent)
+		}, plant(rng, m, n, geometric(n, 1e6)))
+		a.Augment(&distinct, distinct.Slice(0, m, 0, copies))
+		b := gaussian(rng, m, 1)
+		if c.fitted {
+			b = product(&a, a.T(), b)
+		}
+		got := must(s.Ridge(t.Context(), batchOf(backend.Float64, &a), batchOf(backend.Float64, b), c.lambda))
+		x, want := got.X.Matrix(0), regression{a: &a, b: b}.exactSolution(c.lambda)
+		near(t, fmt.Sprint(c, got.Reports[0]), x.Slice(0, copies, 0, 1), want.Slice(0, copies, 0, 1), 1e-8)
+		if !c.fitted { // otherwise the short ones are the rounding of b, magnified
+			near(t, fmt.Sprint(c, ", all columns"), x, want, 1e-8)
+		}
 	}
 }
 

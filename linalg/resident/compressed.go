@@ -95,27 +95,35 @@ func (p problem) byCompression(s *backend.Scope) {
 // finishTwoSided fills X, given the factors of the core.
 func (p problem) finishTwoSided(s *backend.Scope, f twoSided) {
 	m := p.members[0]
+	u, triangle := f.coordinates(s, m.lambda)
+	m.Condition = estimateTriangle(s, triangle, 2)[0].condition
 	if !p.wide || !p.factored() {
-		m.Condition = f.solve(s, p.x, m.lambda)
+		f.timesZ(p.x, u)
 		return
 	}
 	inner := s.New(backend.Float64, 1, p.r.Rows(), p.x.Cols())
-	m.Condition = f.solve(s, inner, m.lambda)
+	f.timesZ(inner, u)
 	s.Gemm(1, p.q, inner, 0, p.x)
 }
 
-// restoreUnits returns the factors of a graded member, given those of A·D⁻¹ and its σ₁. They are absent
-// if its units or its offsets would magnify their errors too far. With no gap, X has few digits to lose.
+// restoreUnits returns the factors of a graded member, given those of A·D⁻¹ and its σ₁.
+// They are absent if its units or its offsets would magnify their errors too far.
 func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gapless bool) twoSided {
-	m, rank, core := p.members[0], f.r.Rows(), p.core()
-	mostStretch := hopelessUnits / m.columns.stretch()
-	if gapless {
-		mostStretch = hopelessUnits * hopelessUnits
-	}
-	if scaled, stretch := f.inUnits(s, s.Values(p.units(s))); stretch <= mostStretch {
+	const mostStretch, mostSensitivity = hopelessUnits * hopelessUnits, 1e5
+	m, units := p.members[0], s.Values(p.units(s))
+	scaled, stretch := f.inUnits(s, units)
+	switch {
+	case stretch*m.columns.stretch() <= hopelessUnits:
+		return scaled
+	case gapless && stretch <= mostStretch: // X has few digits to lose
+		return scaled
+	case gapless || m.columns.mostlyOffset() || p.task.data == backend.Float32:
+		return twoSided{}
+	case stretch <= mostStretch && scaled.sensitivity(s, units, m.lambda) <= mostSensitivity:
 		return scaled
 	}
-	if gapless || m.columns.mostlyOffset() || rank == core.Cols() || p.task.data == backend.Float32 {
+	rank, core := f.r.Rows(), p.core()
+	if rank == core.Cols() {
 		return twoSided{}
 	}
 	least := estimateTriangle(s, f.r, 2)[0].smallest

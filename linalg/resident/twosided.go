@@ -118,19 +118,31 @@ func (f twoSided) inEchelonUnits(s *backend.Scope, scales []float64, negligible 
 	}
 }
 
-// solve sets X to the ridge solution, and returns an estimate of its condition number. It overwrites QᵀB.
-func (f twoSided) solve(s *backend.Scope, x backend.Matrix, lambda float64) (condition float64) {
+// coordinates returns the new U for which Z·U is the ridge solution, and a triangle with its condition number.
+func (f twoSided) coordinates(s *backend.Scope, lambda float64) (u, triangle backend.Matrix) {
 	if lambda == 0 {
-		s.SolveLower(f.r.T(), f.projected)
-		f.timesZ(x, f.projected)
-		return estimateTriangle(s, f.r, 2)[0].condition
+		u = s.Clone(backend.Float64, f.projected)
+		s.SolveLower(f.r.T(), u)
+		return u, f.r
 	}
 	n, root := f.r.Rows(), rowOf(s, []float64{math.Sqrt(lambda)})
 	both := s.TriangleUnderPenalty(flip(s, f.r), reverseRows(s, f.projected), root)
-	r, y := both.ColRange(0, n), both.ColRange(n, both.Cols())
-	s.SolveUpper(r, y)
-	f.timesZ(x, reverseRows(s, y))
-	return estimateTriangle(s, r, 2)[0].condition
+	triangle, u = both.ColRange(0, n), both.ColRange(n, both.Cols())
+	s.SolveUpper(triangle, u)
+	return reverseRows(s, u), triangle
+}
+
+// sensitivity returns by how many times ε the rounding of the longest columns can move their coefficients,
+// beside D·X. With X = AᵀY, it moves them by ε·|Y| times their length.
+func (f twoSided) sensitivity(parent *backend.Scope, units []float64, lambda float64) float64 {
+	s := parent.Nested()
+	defer s.Close()
+	u, _ := f.coordinates(s, lambda)
+	x := s.New(backend.Float64, 1, len(units), u.Cols())
+	f.timesZ(x, u)
+	s.Multiply(x, x, rowOf(s, units).T())
+	s.SolveUpper(f.r, u) // which leaves QᵀY
+	return square(slices.Max(units)) * worstMisfits(s, u, x)[0]
 }
 
 // flip returns Rᵀ with its equations and its unknowns in reverse, which is upper triangular if R is.
