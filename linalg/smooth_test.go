@@ -87,7 +87,7 @@ func TestSmoothFeaturesUnderATinyPenaltyMatchExactArithmetic(t *testing.T) {
 	const lambda = 1e-14
 	s := newSolver(t)
 	for _, name := range []string{"Gaussian", "narrow Gaussian"} {
-		for _, shape := range [][2]int{{66, 66}, {120, 50}} {
+		for _, shape := range [][2]int{{66, 66}, {120, 50}, {64, 72}} {
 			a, b := smoothProblem(name, shape, 1)
 			want := regression{a: a, b: b}.exactSolution(lambda)
 			got := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, b), lambda))

@@ -13,6 +13,8 @@ func (p problem) byTriangle(s *backend.Scope) {
 	factors := []factor{{overUpper, p.r}}
 	switch {
 	case !p.penalised():
+	case p.wide && p.task.hasFewTargets() && n >= lowRankSize && compresses(s):
+		p.b, factors = p.solveEachCore(s), nil
 	case present(p.projected):
 		p.r, p.projected = p.projectUnderPenalty(s)
 		factors = []factor{{overUpper, p.r}}
@@ -26,6 +28,19 @@ func (p problem) byTriangle(s *backend.Scope) {
 		}
 	}
 	p.finish(s, p.q, factors...)
+}
+
+// solveEachCore returns the ridge solutions for Rᵀ in place of a wide A, and gives each member its condition number.
+func (p problem) solveEachCore(parent *backend.Scope) backend.Matrix {
+	solutions := parent.New(backend.Float64, len(p.members), p.b.Rows(), p.b.Cols())
+	for i, m := range p.members {
+		s := parent.Nested()
+		u, triangle := twoSided{projected: memberOf(p.b, i), r: p.r.Member(i)}.coordinates(s, m.lambda)
+		s.Copy(solutions.Member(i), u)
+		m.Condition = estimateTriangle(s, triangle, 4)[0].condition
+		s.Close()
+	}
+	return solutions
 }
 
 // factorUnderPenalty returns the QR factors of [√λ·I; R], and gives each member its condition number.
