@@ -39,12 +39,12 @@ func (p problem) offerCompression(s *backend.Scope, keep func(*member) bool) {
 // likelyFarDeficient reports whether compressing T is likely to cost less than first reducing it to order n.
 func (p problem) likelyFarDeficient(m *member) bool {
 	long, n := float64(p.tall.Rows()), float64(p.tall.Cols())
-	share := 0.25 + 0.75*n/long
+	share := 0.25 + 0.45*n/long // which leaves room for a full rank that is predicted too low
 	switch {
 	case p.cutsRounding(m): // whose Gram matrix will serve
-		share /= 4
+		share /= 3
 	case p.wide: // whose QR must form Q
-		share = max(share, 0.7)
+		share = max(share, 0.6)
 	}
 	return m.likelyRank > 0 && float64(m.likelyRank) <= share*n
 }
