@@ -5,14 +5,12 @@ import (
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
-// RowFloors say where [Scope.CompressRows] may stop.
-type RowFloors = kernels.RowFloors
-
 // CompressRows finds A ≈ Q·C for one row-major A in float64, on a backend that shares the host's memory. Q has
-// orthonormal columns, and C has few rows if A's singular values soon reach the floors. Their lengths fall as those do.
+// orthonormal columns, and C has few rows if A's singular values fall quickly. Their lengths fall as those do.
+// It stops once the 2-norm of what is left is below negligible, or is below the greater level and has ceased to fall.
 //
 // It overwrites A, and returns C as its first rows, with the new QᵀB, or Qᵀ if B is absent.
-func (s *Scope) CompressRows(a, b Matrix, floors RowFloors) (c, projected Matrix) {
+func (s *Scope) CompressRows(a, b Matrix, negligible, level float64) (c, projected Matrix) {
 	m, hasTargets := a.Rows(), b.Batch() > 0
 	fits := s.backend.shared && a.Batch() == 1 && a.Precision() == Float64 && a.view.ColStride == 1
 	if !s.conform("CompressRows", fits && (!hasTargets || b.Rows() == m), 1, given(a, b)...) {
@@ -29,6 +27,7 @@ func (s *Scope) CompressRows(a, b Matrix, floors RowFloors) (c, projected Matrix
 	}
 	var q kernels.Reflectors[float64]
 	var count int
+	floors := kernels.RowFloors{Negligible: negligible, Level: level}
 	s.onHost(func(team *kernels.Team) {
 		q, count = kernels.CompressRows(team, a.doubles(), b.doubles(), room.doubles(), floors)
 	})

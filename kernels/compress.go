@@ -28,9 +28,11 @@ var sketchStream = Stream{Role: 1<<31 + 1}
 func CompressRows(team *Team, a, b, room Matrix[float64], floors RowFloors) (q Reflectors[float64], count int) {
 	most := min(a.Rows, a.Cols)
 	q = Reflectors[float64]{v: room, tau: make([]float64, most)}
+	widest := min(max(most/4, narrowestSketch), widestSketch)
 	var lengths []float64
 	for wanted := narrowestSketch; wanted > 0 && count < most; {
-		width := min(max(roundUp(wanted, 8), narrowestSketch), widestSketch, max(most/4, narrowestSketch), most-count)
+		width := max(roundUp(wanted, 8), narrowestSketch)
+		width = min(width, widest, most-count)
 		Fill(nil, room.Block(0, count, count, width), Whole, 0)
 		q.block(count, width).gatherRows(team, a.from(count, 0), b.from(count, 0), count)
 

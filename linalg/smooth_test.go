@@ -82,6 +82,11 @@ func TestSmoothFeaturesUnderACutoff(t *testing.T) {
 	}
 }
 
+// stableError bounds how far rounding A moves a ridge solution X, beside its size.
+func stableError(a, b, x *mat.Dense, lambda float64) float64 {
+	return backend.Float64.Epsilon() * norm(a) * norm(minus(product(a, x), b)) / lambda / norm(x)
+}
+
 // Dropping the values up to 128·ε·σ₁ would move X by tens of times the bound on a stable method's error.
 func TestSmoothFeaturesUnderATinyPenaltyMatchExactArithmetic(t *testing.T) {
 	const lambda = 1e-14
@@ -94,8 +99,7 @@ func TestSmoothFeaturesUnderATinyPenaltyMatchExactArithmetic(t *testing.T) {
 			a, b := smoothProblem(name, shape, 1)
 			want := regression{a: a, b: b}.exactSolution(lambda)
 			got := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, b), lambda))
-			stable := backend.Float64.Epsilon() * norm(a) * norm(minus(product(a, want), b)) / lambda / norm(want)
-			near(t, fmt.Sprint(name, shape, got.Reports[0]), got.X.Matrix(0), want, stable)
+			near(t, fmt.Sprint(name, shape, got.Reports[0]), got.X.Matrix(0), want, stableError(a, b, want, lambda))
 		}
 	}
 }
@@ -193,4 +197,16 @@ func TestPathsOfGradedFeaturesMatchExactArithmetic(t *testing.T) {
 			near(t, fmt.Sprint("λ = ", lambda, path.Reports[0]), path.X[l].Matrix(0), want, 10*tolerance)
 		}
 	})
+}
+
+// Nothing is dropped under such a penalty, so null directions must cost no more than the weak ones beside them.
+func TestSmoothFeaturesWithRepeatedAndEmptyColumnsUnderATinyPenalty(t *testing.T) {
+	const lambda = 1e-14
+	features, b := smoothProblem("narrow Gaussian", [2]int{120, 50}, 1)
+	a := mat.NewDense(120, 64, nil)
+	a.Slice(0, 120, 4, 54).(*mat.Dense).Copy(features)
+	a.Slice(0, 120, 54, 64).(*mat.Dense).Copy(features)
+	want := regression{a: a, b: b}.exactSolution(lambda)
+	got := must(newSolver(t).Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, b), lambda))
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, stableError(a, b, want, lambda))
 }

@@ -64,7 +64,8 @@ func (p problem) hidesNothing(s *backend.Scope) bool {
 
 // byCompression solves a problem's one member, unless the graded SVD would give more digits.
 func (p problem) byCompression(s *backend.Scope) {
-	m, f := p.members[0], p.compress(s)
+	m := p.members[0]
+	f := p.compress(s)
 	if s.Err() != nil {
 		return
 	}
@@ -72,7 +73,8 @@ func (p problem) byCompression(s *backend.Scope) {
 	if p.cutsRounding(m) && m.lambda > p.noiseOf(m, largest).realPenalty { // so the data are exact after all
 		return
 	}
-	if m.even() && p.fadesUnderPenalty(m, s.Values(f.r.Diagonal()), func(int) float64 { return largest }) {
+	lengthOf := func(int) float64 { return largest } // each pivot of R is judged beside σ₁
+	if m.even() && p.fadesUnderPenalty(m, s.Values(f.r.Diagonal()), lengthOf) {
 		p.finishTwoSided(s, f)
 		m.accept(QR, p.tall.Cols())
 		return
@@ -112,8 +114,9 @@ func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gap
 	const mostStretch, mostSensitivity = hopelessUnits * hopelessUnits, 1e5
 	m, units := p.members[0], s.Values(p.units(s))
 	scaled, stretch := f.inUnits(s, units)
+	byOffsets := m.columns.stretch()
 	switch {
-	case stretch*m.columns.stretch() <= hopelessUnits:
+	case stretch*byOffsets <= hopelessUnits:
 		return scaled
 	case gapless && stretch <= mostStretch: // X has few digits to lose
 		return scaled
@@ -133,25 +136,27 @@ func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gap
 // strongMargin returns how far above the cut-off the values that need no SVD begin. X errs by about
 // the inverse of its square, which must be below what the arithmetic's noise leaves.
 func (p problem) strongMargin() float64 {
-	const underNoise = 1024
-	return underNoise * math.Sqrt(max(1, p.Cutoff/p.arithmeticNoise()))
+	const atDefaultCutoff = 1024
+	return atDefaultCutoff * math.Sqrt(max(1, p.Cutoff/p.arithmeticNoise()))
 }
 
 // compress factors the core of a problem's one member, as far as the noise.
 func (p problem) compress(s *backend.Scope) twoSided {
-	m, targets, scaled := p.members[0], p.coreTargets(s), p.scaledCore(s)
+	m := p.members[0]
+	targets := p.coreTargets(s)
+	scaled := p.scaledCore(s)
 	largest := normEstimate(s, scaled, operator{
 		times:          func(x backend.Matrix) backend.Matrix { return s.Product(scaled, x) },
 		transposeTimes: func(y backend.Matrix) backend.Matrix { return s.Product(scaled.T(), y) },
 	})
 	// What is left out moves X by about its ratio to the cut-off, or by the cube of that once polished.
 	noise := p.noiseOf(m, largest)
-	floors := backend.RowFloors{Negligible: noise.arithmetic / 32, Level: noise.arithmetic / 4}
+	negligible, level := noise.arithmetic/32, noise.arithmetic/4
 	polishes := p.cutsRounding(m) && m.likelyRank > 0 && 2*m.likelyRank <= p.tall.Cols()
 	if polishes {
-		floors = backend.RowFloors{Negligible: noise.rounding / 8, Level: noise.rounding / 4}
+		negligible, level = noise.rounding/8, noise.rounding/4
 	}
-	c, projected := s.CompressRows(scaled, targets, floors)
+	c, projected := s.CompressRows(scaled, targets, negligible, level)
 	if polishes {
 		c, projected = polish(s, p.scaledCore(s), targets, c)
 	}

@@ -62,9 +62,11 @@ func (p problem) noteFading(s *backend.Scope) {
 		m.fades = manyFaint(faint, n) && !worthSearch
 		m.soundPivots = m.countSound(own, floor)
 		if m.fades {
-			count := max(extent, m.soundPivots)
-			floats.Div(own[:count], squareRoots(slices.Clone(m.diagonal[:count])))
-			m.likelyRank = p.extrapolatedRank(m, own[:count])
+			shares := own[:max(extent, m.soundPivots)]
+			for j := range shares {
+				shares[j] /= m.penalisedNorm(j)
+			}
+			m.likelyRank = p.extrapolatedRank(m, shares)
 		}
 	}
 }
@@ -110,7 +112,7 @@ func (p problem) fadesToNoise(m *member, pivots []float64) bool {
 	return manyFaint(count, len(pivots))
 }
 
-// fadesUnderPenalty reports whether many of them lie between the noise and √λ, in long columns. Rounding moves X along
+// fadesUnderPenalty reports whether many pivots lie between the noise and √λ, in long columns. Rounding moves X along
 // each such direction as far as along a null one. Dropping the weakest would then only take X further from the true one.
 func (p problem) fadesUnderPenalty(m *member, pivots []float64, lengthOf func(column int) float64) bool {
 	const clearOfNoise = 32

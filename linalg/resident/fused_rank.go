@@ -162,6 +162,7 @@ func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep
 }
 
 // mayStopWithin reports whether the first columns of a member's Gram matrix leave room for a gap at that rank or below.
+// If their pivots fade instead, it tells the member so.
 func (p problem) mayStopWithin(parent *backend.Scope, m *member, gram backend.Matrix, rank int) bool {
 	s := parent.Nested()
 	defer s.Close()

@@ -19,7 +19,7 @@ type twoSided struct {
 
 // cut drops the singular values up to the cut-off, and reports whether any that it keeps lie near that. Only the corner
 // of R below margin times the cut-off needs an SVD, R₂₂ = U·Σ·Vᵀ. Once that is cut, R becomes [R₁₁ R₁₂·V; 0 Σ].
-// The factors are absent if nothing is kept.
+// It overwrites f. The factors are absent if nothing is kept.
 func (f twoSided) cut(s *backend.Scope, cutoff, margin float64) (kept twoSided, gapless bool) {
 	n, strong := f.r.Rows(), f.countStrong(s, margin*cutoff)
 	if strong == n {
@@ -33,35 +33,48 @@ func (f twoSided) cut(s *backend.Scope, cutoff, margin float64) (kept twoSided, 
 		return twoSided{}, false
 	}
 	if strong > 0 && rank < n {
-		// The equations that are dropped still bear on the strong unknowns, and pass their targets to those.
-		dropped := vt.RowRange(weak, n-strong)
-		unreached := s.Product(dropped.T(), s.Product(dropped, f.projected.RowRange(strong, n)))
-		shares := s.Product(f.r.Block(0, strong, strong, n-strong), unreached)
-		s.SolveUpper(f.r.Block(0, 0, strong, strong), shares)
-		s.Add(f.projected.RowRange(0, strong), 1, f.projected.RowRange(0, strong), 1, shares)
+		f.passTargetsUp(s, strong, vt.RowRange(weak, n-strong))
 	}
 	if weak > 0 {
-		u, vt = u.ColRange(0, weak), vt.RowRange(0, weak)
-		s.Copy(f.projected.RowRange(strong, rank), s.Product(vt, f.projected.RowRange(strong, n)))
-		corner := f.r.Block(strong, strong, weak, weak)
-		s.Fill(corner, 0)
-		s.Copy(corner.Diagonal(), sigma.ColRange(0, weak))
-	}
-	if weak > 0 && strong > 0 {
-		s.Copy(f.r.Block(0, strong, strong, weak), s.Product(f.r.Block(0, strong, strong, n-strong), vt.T()))
+		f.rotateCorner(s, strong, sigma.ColRange(0, weak), vt.RowRange(0, weak))
 	}
 	kept = twoSided{projected: f.projected.RowRange(0, rank), r: f.r.Block(0, 0, rank, rank)}
-	kept.timesZ = func(dst, y backend.Matrix) {
+	kept.timesZ = func(dst, y backend.Matrix) { // Z becomes [Z₁ Z₂·U]
 		whole := s.New(backend.Float64, 1, n, y.Cols())
 		defer s.Free(whole)
 		s.Copy(whole.RowRange(0, rank), y)
 		s.Fill(whole.RowRange(strong, n), 0)
 		if weak > 0 {
-			s.Gemm(1, u, y.RowRange(strong, rank), 0, whole.RowRange(strong, n))
+			s.Gemm(1, u.ColRange(0, weak), y.RowRange(strong, rank), 0, whole.RowRange(strong, n))
 		}
 		f.timesZ(dst, whole)
 	}
 	return kept, weak > 0 && values[weak-1] <= nearNoise*cutoff
+}
+
+// passTargetsUp keeps what the equations that are dropped say of the strong unknowns. With
+// QᵀB = [C₁; C₂], and the rows of Vᵀ that are dropped, it adds R₁₁⁻¹·R₁₂·V·Vᵀ·C₂ to C₁.
+func (f twoSided) passTargetsUp(s *backend.Scope, strong int, dropped backend.Matrix) {
+	n := f.r.Rows()
+	c1, c2 := f.projected.RowRange(0, strong), f.projected.RowRange(strong, n)
+	unreached := s.Product(dropped.T(), s.Product(dropped, c2))
+	shares := s.Product(f.r.Block(0, strong, strong, n-strong), unreached)
+	s.SolveUpper(f.r.Block(0, 0, strong, strong), shares)
+	s.Add(c1, 1, c1, 1, shares)
+}
+
+// rotateCorner writes R₁₂·V, Σ and Vᵀ·C₂ over the starts of R₁₂, R₂₂ and C₂, given the values and the rows of Vᵀ that are kept.
+func (f twoSided) rotateCorner(s *backend.Scope, strong int, sigma, vt backend.Matrix) {
+	n, weak := f.r.Rows(), sigma.Cols()
+	if strong > 0 {
+		r12 := f.r.Block(0, strong, strong, n-strong)
+		s.Copy(r12.ColRange(0, weak), s.Product(r12, vt.T()))
+	}
+	corner := f.r.Block(strong, strong, weak, weak)
+	s.Fill(corner, 0)
+	s.Copy(corner.Diagonal(), sigma)
+	c2 := f.projected.RowRange(strong, n)
+	s.Copy(c2.RowRange(0, weak), s.Product(vt, c2))
 }
 
 // countStrong returns the order of a leading corner of R whose singular values are all about floor or more.
