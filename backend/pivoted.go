@@ -13,40 +13,43 @@ import (
 // a row for each chosen column, and is absent if there is none.
 //
 // Column j is chosen only while the earlier ones leave more than floors[j] > 0 of its
-// diagonal entry. cuSOLVER has no such routine, so a GPU sends A to the host.
-func (s *Scope) PivotedCholesky(a Matrix, floors []float64) (order []int, r Matrix) {
+// diagonal entry. It also stops once the rows of R are shorter than negligible, which may be 0.
+// cuSOLVER has no such routine, so a GPU sends A to the host.
+func (s *Scope) PivotedCholesky(a Matrix, floors []float64, negligible float64) (order []int, r Matrix) {
 	n := a.Rows()
 	if !s.conform("PivotedCholesky", a.Batch() == 1 && a.is(n, n) && len(floors) == n, 0, a) {
 		return nil, Matrix{}
 	}
-	t := s.Nested()
-	defer t.Close()
 	var work Host
 	if s.backend.shared {
-		padded := t.New(a.Precision(), 1, n, kernels.PaddedStride[float32](n))
-		work = Host{padded.ColRange(0, n).view}
+		r = s.New(a.Precision(), 1, n, kernels.PaddedStride[float32](n)).ColRange(0, n)
+		work = Host{r.view}
 	} else {
 		work = stagingFor(a.view)
 	}
-	t.Download(work, a.T())
-	if t.Err() != nil {
+	s.Download(work, a.T())
+	if s.Err() != nil {
 		return nil, Matrix{}
 	}
 	var rank int
 	s.onHost(func(team *kernels.Team) {
 		if work.view.Single {
-			order, rank = kernels.PivotedCholesky(team, driver.Member[float32](work.view, 0), floors)
+			order, rank = kernels.PivotedCholesky(team, driver.Member[float32](work.view, 0), floors, negligible)
 		} else {
-			order, rank = kernels.PivotedCholesky(team, driver.Member[float64](work.view, 0), floors)
+			order, rank = kernels.PivotedCholesky(team, driver.Member[float64](work.view, 0), floors, negligible)
 		}
 	})
-	if rank > 0 {
+	if rank == 0 {
+		s.Free(r)
+		return order, Matrix{}
+	}
+	if !s.backend.shared {
 		work.view.Rows = rank
 		r = s.New(a.Precision(), 1, rank, n)
 		s.Upload(r, work)
-		s.ZeroAboveDiagonal(r.ColRange(0, rank).T())
 	}
-	return order, r
+	s.ZeroAboveDiagonal(r.Block(0, 0, rank, rank).T())
+	return order, r.RowRange(0, rank)
 }
 
 // GatherColumns returns a new matrix whose column j is column order[j] of one matrix

@@ -29,7 +29,7 @@ func TestPivotedCholeskyReadsOnlyTheLowerTriangle(t *testing.T) {
 	s := cpuScope(t.Context(), t, 0)
 	values := []float64{1, 99, 99, 2, 4, 99, 1, 2, 2}
 	gram := s.FromValues(Float64, 1, 3, 3, values)
-	order, r := s.PivotedCholesky(gram, []float64{1e-9, 1e-9, 1e-9})
+	order, r := s.PivotedCholesky(gram, []float64{1e-9, 1e-9, 1e-9}, 0)
 	if !slices.Equal(order, []int{1, 2, 0}) || !slices.Equal(s.Values(r), []float64{2, 1, 1, 0, 1, 0}) {
 		t.Errorf("order %v, R = %v, error %v", order, s.Values(r), s.Err())
 	}

@@ -21,26 +21,34 @@ const (
 // Column j is a pivot only while what is left of its diagonal entry exceeds floors[j],
 // which must be positive. Of the columns that are furthest above their floors it takes
 // one that is nearly the largest.
-func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64) (order []int, rank int) {
+//
+// It also stops after several rows that are shorter than negligible, which may be 0.
+// The square of a row's length is a sample of the 2-norm of what is left.
+func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligible float64) (order []int, rank int) {
 	n := a.Rows
-	p := pivoting[T]{a: a, order: make([]int, n), left: make([]T, n), floors: slices.Clone(floors)}
+	p := pivoting[T]{a: a, order: make([]int, n), owed: make([]T, n), spare: make([]T, n), floors: slices.Clone(floors)}
 	for j := range n {
 		p.order[j] = j
-		p.left[j] = *a.At(j, j)
+		p.owed[j] = -*a.At(j, j)
 	}
+	shortRows := 0
 	for rank < n {
 		team.Check()
 		first := rank
 		for ; rank < min(first+pivotPanel, n); rank++ {
 			pivot, found := p.choose(rank)
-			if !found {
-				p.exchangeAbove(first, rank)
+			if !found || shortRows == rowSamples {
+				p.exchangeAbove(team, first, rank)
 				return p.order, rank
 			}
 			p.exchange(first, rank, pivot)
 			p.eliminate(first, rank)
+			shortRows++
+			if row := a.Row(rank)[rank:]; !(float64(Dot(row, row)) < negligible*negligible) {
+				shortRows = 0
+			}
 		}
-		p.exchangeAbove(first, rank)
+		p.exchangeAbove(team, first, rank)
 		panel := a.Block(first, rank, rank-first, n-rank)
 		Syrk(team, Upper, -1, panel.T(), 1, a.Block(rank, rank, n-rank, n-rank))
 	}
@@ -51,44 +59,61 @@ func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64) (order 
 type pivoting[T Float] struct {
 	a       Matrix[T]
 	order   []int
-	left    []T       // the diagonal of the Schur complement
+	owed    []T       // minus the diagonal of the Schur complement, so that a kernel can add squares to it
 	floors  []float64 // in the same order
+	spare   []T
 	pivots  [pivotPanel]int
 	weights [pivotPanel]T
+	// A pivot must reach least, and exceed enough times its floor. Entries only fall, so both hold until none does.
+	least, enough float64
 }
 
 // choose returns the next pivot among the columns from k on.
 func (p *pivoting[T]) choose(k int) (pivot int, found bool) {
-	left, floors := p.left[k:], p.floors[k:len(p.left)]
-	best := 0.0
-	for j, entry := range left {
-		if float64(entry) > best*floors[j] {
-			best = float64(entry) / floors[j]
+	if k > 0 {
+		if pivot, found = p.nearest(k); found {
+			return pivot, true
 		}
 	}
-	enough := max(1, best/pivotLeeway)
-	var largest T
-	for j, entry := range left {
-		if entry > largest && float64(entry) > enough*floors[j] {
-			largest = entry
-		}
-	}
-	for j, entry := range left {
-		if entry >= pivotShare*largest && float64(entry) > enough*floors[j] {
+	p.lowerThresholds(k)
+	return p.nearest(k)
+}
+
+func (p *pivoting[T]) nearest(k int) (pivot int, found bool) {
+	for j, owed := range p.owed[k:] {
+		if left := -float64(owed); left >= p.least && left > p.enough*p.floors[k+j] {
 			return k + j, true
 		}
 	}
 	return 0, false
 }
 
-// exchange swaps the rows and the columns k ≤ j, from row first down. The diagonal is kept in p.left alone.
+func (p *pivoting[T]) lowerThresholds(k int) {
+	owed, floors := p.owed[k:], p.floors[k:len(p.owed)]
+	best := 0.0
+	for j, entry := range owed {
+		if left := -float64(entry); left > best*floors[j] {
+			best = left / floors[j]
+		}
+	}
+	p.enough = max(1, best/pivotLeeway)
+	largest := 0.0
+	for j, entry := range owed {
+		if left := -float64(entry); left > largest && left > p.enough*floors[j] {
+			largest = left
+		}
+	}
+	p.least = pivotShare * largest
+}
+
+// exchange swaps the rows and the columns k ≤ j, from row first down. The diagonal is kept in p.owed alone.
 func (p *pivoting[T]) exchange(first, k, j int) {
 	p.pivots[k-first] = j
 	if j == k {
 		return
 	}
 	p.order[k], p.order[j] = p.order[j], p.order[k]
-	p.left[k], p.left[j] = p.left[j], p.left[k]
+	p.owed[k], p.owed[j] = p.owed[j], p.owed[k]
 	p.floors[k], p.floors[j] = p.floors[j], p.floors[k]
 	for i := first; i < k; i++ {
 		row := p.a.Row(i)
@@ -99,26 +124,28 @@ func (p *pivoting[T]) exchange(first, k, j int) {
 		mirrored := p.a.At(i, j)
 		rowK[i], *mirrored = *mirrored, rowK[i]
 	}
-	for i := j + 1; i < len(rowK); i++ {
-		rowK[i], rowJ[i] = rowJ[i], rowK[i]
-	}
+	copy(p.spare, rowK[j+1:])
+	copy(rowK[j+1:], rowJ[j+1:])
+	copy(rowJ[j+1:], p.spare)
 }
 
 // exchangeAbove does a panel's exchanges of columns in the rows above it, a row at a time.
-func (p *pivoting[T]) exchangeAbove(first, end int) {
-	for i := range first {
-		row := p.a.Row(i)
-		for step, j := range p.pivots[:end-first] {
-			if k := first + step; j != k {
-				row[k], row[j] = row[j], row[k]
+func (p *pivoting[T]) exchangeAbove(team *Team, first, end int) {
+	const exchangeCost = 8 // in entries copied
+	a, pivots := p.a, p.pivots[:end-first]
+	team.RowRanges(first, exchangeCost*len(pivots), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := a.Row(i)
+			for step, j := range pivots {
+				row[first+step], row[j] = row[j], row[first+step]
 			}
 		}
-	}
+	})
 }
 
 // eliminate makes row k of R. The rows before first have been taken from A already.
 func (p *pivoting[T]) eliminate(first, k int) {
-	root := T(math.Sqrt(float64(p.left[k])))
+	root := T(math.Sqrt(float64(-p.owed[k])))
 	*p.a.At(k, k) = root
 	row := p.a.Row(k)[k+1:]
 	if len(row) == 0 {
@@ -130,10 +157,7 @@ func (p *pivoting[T]) eliminate(first, k int) {
 	}
 	microFor[T]().addRows(-1, p.a.Block(first, k+1, k-first, len(row)), weights, row)
 	scaleVector(row, 1/root)
-	left := p.left[k+1:][:len(row)]
-	for j, entry := range row {
-		left[j] -= entry * entry
-	}
+	microFor[T]().block.addSquares(1, len(row), &row[0], 0, &p.owed[k+1])
 }
 
 // GatherColumns sets column j of dst to column order[j] of src. Either both are

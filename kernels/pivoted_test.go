@@ -19,7 +19,7 @@ func testPivotedCholesky[T Float](t *testing.T) {
 		}
 		gram := naiveProduct(factor.T(), factor)
 		a := guarded[T](c.n, c.n, false, gram.get)
-		order, rank := PivotedCholesky(NewTeam(3), a, slices.Repeat([]float64{0.5}, c.n))
+		order, rank := PivotedCholesky(NewTeam(3), a, slices.Repeat([]float64{0.5}, c.n), 0)
 		if rank != c.rank {
 			t.Fatalf("%+v: the rank is given as %d", c, rank)
 		}
@@ -32,8 +32,23 @@ func testPivotedCholesky[T Float](t *testing.T) {
 func TestPivotedCholeskyPrefersLongColumnsAndObeysFloors(t *testing.T) {
 	// Column 2 is three times column 0, and column 1 is short but above its own floor.
 	gram := []float64{1, 0, 3, 0, 0, 1e-20, 0, 0, 3, 0, 9, 0, 0, 0, 0, 1}
-	order, rank := PivotedCholesky(nil, RowMajor(gram, 4, 4, 4), []float64{1e-8, 1e-28, 9e-8, 2})
+	order, rank := PivotedCholesky(nil, RowMajor(gram, 4, 4, 4), []float64{1e-8, 1e-28, 9e-8, 2}, 0)
 	if !slices.Equal(order[:rank], []int{2, 1}) {
+		t.Errorf("the pivots are %v", order[:rank])
+	}
+}
+
+func TestPivotedCholeskyStopsAfterShortRows(t *testing.T) {
+	const n, long = 100, 55
+	gram := RowMajor(make([]float64, n*n), n, n, n)
+	for j := range n {
+		*gram.At(j, j) = 1e-6
+		if j >= n-long {
+			*gram.At(j, j) = 1
+		}
+	}
+	order, rank := PivotedCholesky(nil, gram, slices.Repeat([]float64{1e-12}, n), 0.01)
+	if rank != long+rowSamples || slices.Min(order[:long]) != n-long {
 		t.Errorf("the pivots are %v", order[:rank])
 	}
 }

@@ -23,17 +23,13 @@ func (p problem) offerCompression(s *backend.Scope, keep func(*member) bool) {
 	if !compresses(s) || !p.mayStopAtRank(s) || !aboveNoise {
 		return
 	}
-	for i, m := range p.members {
-		if !m.pending() || m.compressed || !keep(m) || s.Err() != nil {
-			continue
+	untried := func(m *member) bool { return !m.compressed && keep(m) }
+	p.inTurn(s, backend.Matrix{}, untried, func(one problem, s *backend.Scope) {
+		one.members[0].compressed = true
+		if one.hidesNothing(s) {
+			one.byCompression(s)
 		}
-		m.compressed = true
-		t := s.Nested()
-		if one := p.gather(t, chooseOne(p.members, i)); one.hidesNothing(t) {
-			one.byCompression(t)
-		}
-		t.Close()
-	}
+	})
 }
 
 // likelyFarDeficient reports whether compressing T is likely to cost less than first reducing it to order n.
@@ -42,7 +38,7 @@ func (p problem) likelyFarDeficient(m *member) bool {
 	share := 0.25 + 0.45*n/long // which leaves room for a full rank that is predicted too low
 	switch {
 	case p.cutsRounding(m): // whose Gram matrix will serve
-		share /= 3
+		return false
 	case p.wide: // whose QR must form Q
 		share = max(share, 0.6)
 	}
@@ -58,8 +54,7 @@ func (p problem) hidesNothing(s *backend.Scope) bool {
 	if m.columns.unevenRows {
 		return false
 	}
-	_, rowSizes := p.task.inTypicalUnits(s, m)
-	return spreadUnder(rowSizes, 0) <= evenRowSpread
+	return spreadUnder(p.task.rowSizes(s, m), 0) <= evenRowSpread
 }
 
 // byCompression solves a problem's one member, unless the graded SVD would give more digits.
@@ -80,7 +75,7 @@ func (p problem) byCompression(s *backend.Scope) {
 		return
 	}
 
-	f, gapless := f.cut(s, p.cutoffOf(m, largest), p.strongMargin())
+	f, gapless := f.cut(s, p.cutLevels(m, largest))
 	if present(f.r) && m.graded() {
 		f = p.restoreUnits(s, f, largest, gapless)
 	}
@@ -111,14 +106,11 @@ func (p problem) finishTwoSided(s *backend.Scope, f twoSided) {
 // restoreUnits returns the factors of a graded member, given those of A·D⁻¹ and its σ₁.
 // They are absent if its units or its offsets would magnify their errors too far.
 func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gapless bool) twoSided {
-	const mostStretch, mostSensitivity = hopelessUnits * hopelessUnits, 1e5
+	const mostSensitivity = 1e5
 	m, units := p.members[0], s.Values(p.units(s))
 	scaled, stretch := f.inUnits(s, units)
-	byOffsets := m.columns.stretch()
 	switch {
-	case stretch*byOffsets <= hopelessUnits:
-		return scaled
-	case gapless && stretch <= mostStretch: // X has few digits to lose
+	case unitsAreHarmless(m, stretch, gapless):
 		return scaled
 	case gapless || m.columns.mostlyOffset() || p.task.data == backend.Float32:
 		return twoSided{}
@@ -133,11 +125,24 @@ func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gap
 	return f.inEchelonUnits(s, m.columns.scales, negligibleEntry(core, rank, p.cutoffOf(m, largest), largest, least))
 }
 
-// strongMargin returns how far above the cut-off the values that need no SVD begin. X errs by about
-// the inverse of its square, which must be below what the arithmetic's noise leaves.
-func (p problem) strongMargin() float64 {
-	const atDefaultCutoff = 1024
-	return atDefaultCutoff * math.Sqrt(max(1, p.Cutoff/p.arithmeticNoise()))
+// mostStretch is the greatest κ that units may give to an orthonormal basis of what is kept.
+const mostStretch = hopelessUnits * hopelessUnits
+
+// unitsAreHarmless judges that κ. With no gap, X has few digits to lose.
+func unitsAreHarmless(m *member, stretch float64, gapless bool) bool {
+	return stretch*m.columns.stretch() <= hopelessUnits || gapless && stretch <= mostStretch
+}
+
+// cutLevels returns those of a member, given its σ₁. X errs by about the inverse square of
+// their ratios to the cut-off, which must be below what the arithmetic's noise leaves.
+func (p problem) cutLevels(m *member, largest float64) cutLevels {
+	const above, below = 256, 32 // at the level of that noise
+	cutoff := p.cutoffOf(m, largest)
+	widening := math.Sqrt(max(1, cutoff/p.noiseOf(m, largest).arithmetic))
+	if p.cutsRounding(m) { // which leaves X no more digits than that
+		widening = 4
+	}
+	return cutLevels{largest: largest, strong: cutoff * above * widening, cutoff: cutoff, faint: cutoff / below / widening}
 }
 
 // compress factors the core of a problem's one member, as far as the noise.
@@ -145,33 +150,12 @@ func (p problem) compress(s *backend.Scope) twoSided {
 	m := p.members[0]
 	targets := p.coreTargets(s)
 	scaled := p.scaledCore(s)
-	largest := normEstimate(s, scaled, operator{
-		times:          func(x backend.Matrix) backend.Matrix { return s.Product(scaled, x) },
-		transposeTimes: func(y backend.Matrix) backend.Matrix { return s.Product(scaled.T(), y) },
-	})
-	// What is left out moves X by about its ratio to the cut-off, or by the cube of that once polished.
-	noise := p.noiseOf(m, largest)
-	negligible, level := noise.arithmetic/32, noise.arithmetic/4
-	polishes := p.cutsRounding(m) && m.likelyRank > 0 && 2*m.likelyRank <= p.tall.Cols()
-	if polishes {
-		negligible, level = noise.rounding/8, noise.rounding/4
-	}
-	c, projected := s.CompressRows(scaled, targets, negligible, level)
-	if polishes {
-		c, projected = polish(s, p.scaledCore(s), targets, c)
-	}
+	largest := normEstimate(s, scaled, productWith(s, scaled))
+	// What is left out moves X by about its ratio to the cut-off.
+	noise := p.noiseOf(m, largest).arithmetic
+	c, projected := s.CompressRows(scaled, targets, noise/32, noise/4)
 	r, timesZ := s.QRInPlace(c.T())
 	return twoSided{projected: projected, r: r, timesZ: timesZ}
-}
-
-// polish takes A ≈ Q·C through a round of subspace iteration. It returns the new C, and QᵀB, or Qᵀ if B is absent.
-func polish(s *backend.Scope, a, b, rough backend.Matrix) (c, projected backend.Matrix) {
-	z, _ := s.QR(rough.T(), true)
-	q, _ := s.QR(s.Product(a, z), true)
-	if !present(b) {
-		return s.Product(q.T(), a), q.T()
-	}
-	return s.Product(q.T(), a), s.Product(q.T(), b)
 }
 
 // scaledCore returns a new copy of the core, by rows, with its columns as they are judged.

@@ -21,18 +21,8 @@ func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 	if !plain || !p.repaysDeflation(parent) {
 		return
 	}
-	for i, m := range p.members {
-		likelySingular := !m.fades && (m.collapses() || m.fearsNullSpace)
-		if !m.pending() || !likelySingular || parent.Err() != nil {
-			continue
-		}
-		only := chooseOne(p.members, i)
-		s := parent.Nested()
-		one := p.gather(s, only)
-		one.gram = only.gather(s, gram)
-		one.byDeflation(s)
-		s.Close()
-	}
+	likelySingular := func(m *member) bool { return !m.fades && (m.collapses() || m.fearsNullSpace) }
+	p.inTurn(parent, gram, likelySingular, problem.byDeflation)
 }
 
 // repaysDeflation reports whether the members are large enough. A tall, thin one has a quick QR.
@@ -45,15 +35,18 @@ func (p problem) repaysDeflation(s *backend.Scope) bool {
 // byDeflation solves a problem's one member, if N is noise and the rest is well enough conditioned.
 func (p problem) byDeflation(s *backend.Scope) {
 	m, n := p.members[0], p.tall.Cols()
+	// The N of a wide A combines its rows, so the units of its columns do not enter.
+	if !p.wide {
+		p.measureColumns(s)
+		if m.graded() {
+			return
+		}
+	}
 	null := p.roughNullSpace(s)
 	if !present(null) {
 		return
 	}
 	p.measureColumns(s)
-	// The N of a wide A combines its rows, so the units of its columns do not enter.
-	if m.graded() && !p.wide {
-		return
-	}
 	filled := s.Clone(backend.Float64, p.gram)
 	s.Syrk(m.trace()/float64(n), null, 1, filled)
 	p.addPenalty(s, filled)

@@ -60,7 +60,7 @@ func (p problem) noteFading(s *backend.Scope) {
 		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
 		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
 		m.fades = manyFaint(faint, n) && !worthSearch
-		m.soundPivots = m.countSound(own, floor)
+		m.soundPivots, m.faintPivots = m.countSound(own, floor), faint
 		if m.fades {
 			shares := own[:max(extent, m.soundPivots)]
 			for j := range shares {
@@ -73,7 +73,7 @@ func (p problem) noteFading(s *backend.Scope) {
 
 // pivotGram is PivotedCholesky, and also reports whether the pivots fade out: some column is left not far below its floor.
 func pivotGram(s *backend.Scope, gram backend.Matrix, floors []float64) (order []int, r backend.Matrix, fadesOut bool) {
-	order, r = s.PivotedCholesky(gram, floors)
+	order, r = s.PivotedCholesky(gram, floors, 0)
 	if !present(r) || r.Rows() == r.Cols() {
 		return order, r, false
 	}
@@ -112,18 +112,26 @@ func (p problem) fadesToNoise(m *member, pivots []float64) bool {
 	return manyFaint(count, len(pivots))
 }
 
+// clearOfNoise is the ratio to the arithmetic's noise from which a pivot is sure to be more than that.
+const clearOfNoise = 32
+
+// penaltyClearsNoise reports whether a member's √λ is far above even that, so that nothing has to be dropped.
+func (p problem) penaltyClearsNoise(m *member) bool {
+	floor := clearOfNoise * clearOfNoise * p.arithmeticNoise() * m.frobenius()
+	return p.Route == Auto && p.Cutoff == 0 && p.countsAsExact(m) && math.Sqrt(m.lambda) > floor
+}
+
 // fadesUnderPenalty reports whether many pivots lie between the noise and √λ, in long columns. Rounding moves X along
 // each such direction as far as along a null one. Dropping the weakest would then only take X further from the true one.
 func (p problem) fadesUnderPenalty(m *member, pivots []float64, lengthOf func(column int) float64) bool {
-	const clearOfNoise = 32
+	if !p.penaltyClearsNoise(m) {
+		return false
+	}
 	longest := 0.0
 	for j := range pivots {
 		longest = max(longest, lengthOf(j))
 	}
 	noise, root := clearOfNoise*p.arithmeticNoise(), math.Sqrt(m.lambda)
-	if p.Route != Auto || p.Cutoff != 0 || !p.countsAsExact(m) || root <= clearOfNoise*noise*m.frobenius() {
-		return false
-	}
 	count := 0
 	for j, pivot := range pivots {
 		long := evenSpread*lengthOf(j) >= longest

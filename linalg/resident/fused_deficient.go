@@ -18,9 +18,9 @@ func suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision, lambda flo
 	return dataInRange(e, data) && (lambda == 0 || exact && inRange(backend.Float64, math.Sqrt(lambda)))
 }
 
-// fades reports whether a member's pivots show that a pivoted QR would be wasted on it. A penalty hides that.
+// fades reports whether a member's pivots show that a pivoted QR may be wasted on it. A penalty hides that.
 func (j rankJudge) fades(e *backend.RidgeEstimate) bool {
-	return j.lambda == 0 && manyFaint(e.FaintPivots, min(j.rows, j.cols)) && !j.pivotsWithoutGap()
+	return j.lambda == 0 && e.FaintPivots > 0 && !j.pivotsWithoutGap()
 }
 
 // likelyNeedsCut reports whether they show no gap at float32's rounding, in columns that differ only mildly.

@@ -148,7 +148,8 @@ func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep
 	for i, m := range p.members {
 		realOrNone := m.lambda == 0 || p.countsAsExact(m)
 		m.trusted = m.pending() && realOrNone && keep(m) && (!m.fades || p.rankJudge().pivotsWithoutGap())
-		if m.trusted && most < p.tall.Cols() && present(gram) {
+		mayFade := m.faintPivots > 0 && !p.rankJudge().pivotsWithoutGap()
+		if m.trusted && (most < p.tall.Cols() || mayFade) && present(gram) {
 			m.trusted = p.mayStopWithin(s, m, memberOf(gram, i), most)
 		}
 		if m.trusted && !slices.Contains(lambdas, m.lambda) {

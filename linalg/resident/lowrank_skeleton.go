@@ -254,7 +254,7 @@ func (k *skeleton) extend(s *backend.Scope, residual backend.Matrix, least float
 	gram := s.New(precision, 1, count, count)
 	s.Syrk(1, residual.T(), 0, gram)
 	floor := max(1, gramResolution(precision)*slices.Max(s.Values(gram.Diagonal())))
-	chosen, triangle := s.PivotedCholesky(gram, slices.Repeat([]float64{floor}, count))
+	chosen, triangle := s.PivotedCholesky(gram, slices.Repeat([]float64{floor}, count), 0)
 	if !present(triangle) {
 		return false
 	}

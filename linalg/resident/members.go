@@ -43,12 +43,12 @@ type member struct {
 	probed bool
 	// fades says that the pivots of a factor showed no gap in the singular values.
 	fades bool
-	// soundPivots counts those of its Cholesky factor before the first that was noise.
-	soundPivots int
+	// soundPivots counts those of its Cholesky factor before the first that was noise, and faintPivots those near the noise.
+	soundPivots, faintPivots int
 	// likelyRank, unless 0, is where its pivots would reach the noise if they went on as they began.
 	likelyRank int
-	// compressed says that compression has been tried on it.
-	compressed bool
+	// compressed and rooted say that compression, and the root of its Gram matrix, have been tried on it.
+	compressed, rooted bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
 	undecided bool
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // withoutGram solves, in float64, the members that the Gram matrix cannot.
@@ -16,6 +17,9 @@ func (p problem) withoutGram(s *backend.Scope) {
 	// The rank of these is in doubt, and they are too small for QR to save the SVD any work.
 	small := p.Route == Auto && p.tall.Cols() < lowRankSize && !oblong(p.tall) && !present(p.b)
 	p.attempt(s, func(m *member) bool { return small && !m.factored && m.even() }, problem.bySingularValues)
+	if p.leavesQUnformed(s) {
+		p.inTurn(s, backend.Matrix{}, (*member).even, problem.byReflectors)
+	}
 	p.attempt(s, p.suitsSeminormal, problem.bySeminormalEquations)
 	// A wide A is factored as Aᵀ, whose QR is not blind to the units of A's columns.
 	p.attempt(s, func(m *member) bool { return !p.wide || m.even() || p.Route == QR }, problem.byHouseholder)
@@ -29,6 +33,35 @@ func (p problem) withoutGram(s *backend.Scope) {
 // byHouseholder factors T = Q·R. Members whose rank is in doubt go on to the SVD of R.
 func (p problem) byHouseholder(s *backend.Scope) {
 	p.factorByHouseholder(s)
+	p.solveWithFactors(s)
+	p.cutWithFactors(s)
+}
+
+// leavesQUnformed reports whether A is wide, and so large beside its targets that they should meet Q's reflectors instead.
+func (p problem) leavesQUnformed(s *backend.Scope) bool {
+	return p.wide && p.Route == Auto && p.task.hasFewTargets() && compresses(s) && p.tall.Cols() >= lowRankSize
+}
+
+// byReflectors is byHouseholder for a problem's one such member. It solves for Rᵀ in place of A, and then X is Q times that.
+func (p problem) byReflectors(s *backend.Scope) {
+	m, n := p.tall.Rows(), p.tall.Cols()
+	reflectors := s.New(backend.Float64, 1, n, kernels.PaddedStride[float64](m)).ColRange(0, m).T()
+	s.Copy(reflectors, p.tall)
+	r, timesQ := s.QRInPlace(reflectors)
+	inner := p
+	inner.q, inner.r, inner.x = identity(s, backend.Float64, 1, n), r, s.New(backend.Float64, 1, n, p.b.Cols())
+	inner.solveWithFactors(s)
+	if p.members[0].solved {
+		timesQ(p.x, inner.x)
+		return
+	}
+	p.q, p.r = s.Like(p.tall), r
+	timesQ(p.q, inner.q)
+	p.cutWithFactors(s)
+}
+
+// solveWithFactors solves the members whose R has full rank, or can be compressed.
+func (p problem) solveWithFactors(s *backend.Scope) {
 	pivots := s.Values(p.r.Diagonal())
 	for i, m := range p.members {
 		own := piece(pivots, i, p.r.Rows())
@@ -43,7 +76,14 @@ func (p problem) byHouseholder(s *backend.Scope) {
 	forced := p.Route == QR && p.Cutoff <= 0 // so that a penalty may stand in for rank
 	p.attempt(s, func(m *member) bool { return m.trusted || forced && m.lambda > 0 }, problem.byTriangle)
 	if p.Route == Auto {
+		p.attempt(s, p.suitsTriangleOnProbation, problem.byTriangleOnProbation)
 		p.offerCompression(s, everyMember)
+	}
+}
+
+// cutWithFactors solves the rest.
+func (p problem) cutWithFactors(s *backend.Scope) {
+	if p.Route == Auto {
 		p.stopAtRank(s, backend.Matrix{}, true)
 		p.attempt(s, p.suitsScaledSVD, problem.byScaledSVD)
 		p.attempt(s, everyMember, problem.bySingularValues)

@@ -8,7 +8,7 @@ import (
 
 // A stable ridge solve errs by ε·κ² only if B lies mostly where A cannot reach, and otherwise by
 // about ε·κ. So two kinds of member are solved through the Gram matrix on probation: those a little
-// too ill conditioned for float32, and in float64 those that only λ keeps from being singular.
+// too ill conditioned for float32, and in float64 those that only λ keeps from being singular. So are the latter by QR.
 
 // probationLimit is the largest κ that is tried in float32.
 const probationLimit = 100
@@ -30,6 +30,25 @@ func (p problem) putFearedOnProbation() {
 			m.trusted, m.onProbation = true, true
 		}
 	}
+}
+
+// suitsTriangleOnProbation reports whether a member whose rank is in doubt has a penalty that QR resolves, and is large.
+func (p problem) suitsTriangleOnProbation(m *member) bool {
+	return !p.wide && p.task.hasFewTargets() && p.tall.Cols() >= lowRankSize && p.penaltyClearsNoise(m)
+}
+
+// byTriangleOnProbation drops nothing, so that the rank need not be found. QR
+// leaves ε·κ of X in the null space, and a step of refinement squares that.
+func (p problem) byTriangleOnProbation(s *backend.Scope) {
+	r, projected := p.projectUnderPenalty(s)
+	s.SolveUpper(r, projected)
+	s.Copy(p.x, projected)
+	p.acceptAll(QR)
+	for _, m := range p.members {
+		m.steps, m.onProbation = 1, true
+	}
+	p.refine(s, p.newRefinement(s, p.x, func(y backend.Matrix) { solveGram(s, r, y) }))
+	p.endProbation(s, p.x)
 }
 
 // mostSensitivity returns the largest sensitivity with which a member of the given κ passes its probation.

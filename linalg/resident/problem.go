@@ -62,6 +62,23 @@ func (p problem) attempt(parent *backend.Scope, keep func(*member) bool, route f
 	chosen.scatter(s, p.x, part.x)
 }
 
+// inTurn gives a route, one at a time, the pending members that keep accepts. gram holds their Gram matrices, or is absent.
+func (p problem) inTurn(parent *backend.Scope, gram backend.Matrix, keep func(*member) bool,
+	route func(problem, *backend.Scope),
+) {
+	for i, m := range p.members {
+		if !m.pending() || !keep(m) || parent.Err() != nil {
+			continue
+		}
+		only := chooseOne(p.members, i)
+		s := parent.Nested()
+		one := p.gather(s, only)
+		one.gram = only.gather(s, gram)
+		route(one, s)
+		s.Close()
+	}
+}
+
 // solve fills X. With any float32 it leaves pending the members that need float64.
 // The last use of the Gram matrix may overwrite it.
 func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
@@ -91,10 +108,13 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		if p.narrow() {
 			return
 		}
+		p.offerRoot(s, gram, p.likelyHasNoGap)
 		p.deflate(s, gram)
 		p.solveInRowSpace(s, gram)
 		p.offerPivotedQR(s, gram)
+		p.offerRoot(s, gram, p.likelyHighRank)
 		p.stopAtRank(s, gram, false)
+		p.offerRoot(s, gram, everyMember)
 		p.offerCompression(s, p.likelyFarDeficient)
 		p.offerPivotedQRAgain(s, gram)
 		p.truncateByGram(s, gram)

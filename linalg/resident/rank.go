@@ -2,7 +2,6 @@ package resident
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -136,55 +135,4 @@ func (p problem) unitRank(s *backend.Scope, m *member, f scaledSVD) (rank int, f
 	}
 	p.noteRounding(m, sigma, rank, level)
 	return rank, floor
-}
-
-// balancedRank returns the rank of a member's data with the rows scaled as well as
-// the columns. Each entry was rounded by itself, so a huge row hides no small one.
-func (t *task) balancedRank(s *backend.Scope, m *member) int {
-	rows, n := t.a.Rows(), t.resultRows()
-	values, largest := t.inTypicalUnits(s, m)
-	for column := range slices.Chunk(values, rows) {
-		for i := range column {
-			if largest[i] == 0 || m.weights.root(i) == 0 {
-				column[i] = 0
-			} else {
-				column[i] /= largest[i]
-			}
-		}
-		if norm := floats.Norm(column, 2); norm > 0 {
-			floats.Scale(1/norm, column)
-		}
-	}
-	_, sigma, _, _ := ThinSVD(s, s.FromValues(backend.Float64, 1, n, rows, values), false, Options{})
-	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
-}
-
-// inTypicalUnits returns a member's columns, one after another and each divided by its typical
-// entry, and the largest entry that each row then has. An intercept adds a column of ones.
-func (t *task) inTypicalUnits(s *backend.Scope, m *member) (values, largest []float64) {
-	given := memberOf(t.a, m.index)
-	data := s.New(backend.Float64, 1, t.resultRows(), given.Rows())
-	defer s.Free(data)
-	s.Fill(data, 1)
-	s.Copy(data.RowRange(0, given.Cols()), given.T())
-	values, largest = s.Values(data), make([]float64, given.Rows())
-	for column := range slices.Chunk(values, given.Rows()) {
-		floats.Scale(1/typicalSize(column), column)
-		for i, v := range column {
-			largest[i] = max(largest[i], math.Abs(v))
-		}
-	}
-	return values, largest
-}
-
-// typicalSize returns a power of two near the geometric mean of the entries that are not zero.
-func typicalSize(values []float64) float64 {
-	sum, count := 0, 0
-	for _, v := range values {
-		if v != 0 {
-			sum += exponentOf(v)
-			count++
-		}
-	}
-	return math.Ldexp(1, sum/max(count, 1))
 }

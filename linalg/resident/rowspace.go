@@ -15,26 +15,22 @@ import (
 // solveInRowSpace solves the pending members of a regression whose other directions are that rounding alone.
 func (p problem) solveInRowSpace(parent *backend.Scope, gram backend.Matrix) {
 	plain := p.task.data == backend.Float32 && p.Cutoff == 0 && present(p.b) && present(gram)
-	const fewestEntries = 1 << 15 // below which the fused pivoted QR is quicker
-	small := p.tall.Rows()*p.tall.Cols() < fewestEntries
-	leftToPivots := small && !p.task.pivoted && p.suitsPivotedQR(parent)
-	if !plain || !p.mayStopAtRank(parent) || leftToPivots {
+	if !plain || !p.mayStopAtRank(parent) || p.leavesToPivots(parent) {
 		return
 	}
-	for i, m := range p.members {
-		if !m.pending() || m.fades || p.countsAsExact(m) || parent.Err() != nil {
-			continue
-		}
-		only := chooseOne(p.members, i)
-		s := parent.Nested()
-		one := p.gather(s, only)
-		one.gram = only.gather(s, gram)
+	mayHaveGap := func(m *member) bool { return !m.fades && !p.countsAsExact(m) }
+	p.inTurn(parent, gram, mayHaveGap, func(one problem, s *backend.Scope) {
 		one.measureColumns(s)
-		if m.even() || one.checksGraded(m) {
+		if m := one.members[0]; m.even() || one.checksGraded(m) {
 			one.byRowSpace(s)
 		}
-		s.Close()
-	}
+	})
+}
+
+// leavesToPivots reports whether the members are so small that the fused pivoted QR should come first.
+func (p problem) leavesToPivots(s *backend.Scope) bool {
+	const fewestEntries = 1 << 15
+	return p.tall.Rows()*p.tall.Cols() < fewestEntries && !p.task.pivoted && p.suitsPivotedQR(s)
 }
 
 // checksGraded reports whether what is dropped can be set against each of a member's columns and short rows.

@@ -72,6 +72,6 @@ func (p problem) underPenalty(s *backend.Scope) backend.Matrix {
 
 func (p problem) estimateConditions(s *backend.Scope, r backend.Matrix) {
 	for i, e := range estimateTriangle(s, r, 4) {
-		p.members[i].Condition = e.condition
+		p.members[i].Condition, p.members[i].smallest = e.condition, e.smallest
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -17,78 +15,44 @@ type twoSided struct {
 	timesZ    func(dst, y backend.Matrix)
 }
 
-// cut drops the singular values up to the cut-off, and reports whether any that it keeps lie near that. Only the corner
-// of R below margin times the cut-off needs an SVD, R₂₂ = U·Σ·Vᵀ. Once that is cut, R becomes [R₁₁ R₁₂·V; 0 Σ].
+// cut drops the singular values up to the cut-off, and reports whether any that it keeps lie near that.
 // It overwrites f. The factors are absent if nothing is kept.
-func (f twoSided) cut(s *backend.Scope, cutoff, margin float64) (kept twoSided, gapless bool) {
-	n, strong := f.r.Rows(), f.countStrong(s, margin*cutoff)
-	if strong == n {
-		return f, false
-	}
-	u, sigma, vt, reports := ThinSVD(s, f.r.Block(strong, strong, n-strong, n-strong), true, Options{Route: SVD})
-	values := s.Values(sigma)
-	weak := countAbove(values, cutoff)
-	rank := strong + weak
-	if reports[0].Err != nil || rank == 0 {
+func (f twoSided) cut(s *backend.Scope, levels cutLevels) (kept twoSided, gapless bool) {
+	c, n := splitCorner(s, f.r, levels), f.r.Rows()
+	switch c.rank() {
+	case 0:
 		return twoSided{}, false
+	case n:
+		return f, c.gapless()
 	}
-	if strong > 0 && rank < n {
-		f.passTargetsUp(s, strong, vt.RowRange(weak, n-strong))
-	}
-	if weak > 0 {
-		f.rotateCorner(s, strong, sigma.ColRange(0, weak), vt.RowRange(0, weak))
-	}
-	kept = twoSided{projected: f.projected.RowRange(0, rank), r: f.r.Block(0, 0, rank, rank)}
-	kept.timesZ = func(dst, y backend.Matrix) { // Z becomes [Z₁ Z₂·U]
-		whole := s.New(backend.Float64, 1, n, y.Cols())
+	f.rotateTargets(s, c)
+	kept = twoSided{projected: f.projected.RowRange(0, c.rank()), r: c.rotate(s, f.r)}
+	kept.timesZ = func(dst, y backend.Matrix) {
+		whole := c.timesU(s, y, n)
 		defer s.Free(whole)
-		s.Copy(whole.RowRange(0, rank), y)
-		s.Fill(whole.RowRange(strong, n), 0)
-		if weak > 0 {
-			s.Gemm(1, u.ColRange(0, weak), y.RowRange(strong, rank), 0, whole.RowRange(strong, n))
-		}
 		f.timesZ(dst, whole)
 	}
-	return kept, weak > 0 && values[weak-1] <= nearNoise*cutoff
+	return kept, c.gapless()
 }
 
-// passTargetsUp keeps what the equations that are dropped say of the strong unknowns. With
-// QᵀB = [C₁; C₂], and the rows of Vᵀ that are dropped, it adds R₁₁⁻¹·R₁₂·V·Vᵀ·C₂ to C₁.
-func (f twoSided) passTargetsUp(s *backend.Scope, strong int, dropped backend.Matrix) {
+// rotateTargets turns QᵀB = [C₁; C₂] into [C₁ + R₁₁⁻¹·R₁₂·(I − V·Vᵀ)·C₂; Vᵀ·C₂], for the V that is kept.
+// The term that it adds is what the equations that are dropped say of the strong unknowns.
+func (f twoSided) rotateTargets(s *backend.Scope, c corner) {
 	n := f.r.Rows()
-	c1, c2 := f.projected.RowRange(0, strong), f.projected.RowRange(strong, n)
-	unreached := s.Product(dropped.T(), s.Product(dropped, c2))
-	shares := s.Product(f.r.Block(0, strong, strong, n-strong), unreached)
-	s.SolveUpper(f.r.Block(0, 0, strong, strong), shares)
-	s.Add(c1, 1, c1, 1, shares)
-}
-
-// rotateCorner writes R₁₂·V, Σ and Vᵀ·C₂ over the starts of R₁₂, R₂₂ and C₂, given the values and the rows of Vᵀ that are kept.
-func (f twoSided) rotateCorner(s *backend.Scope, strong int, sigma, vt backend.Matrix) {
-	n, weak := f.r.Rows(), sigma.Cols()
-	if strong > 0 {
-		r12 := f.r.Block(0, strong, strong, n-strong)
-		s.Copy(r12.ColRange(0, weak), s.Product(r12, vt.T()))
+	c1, c2 := f.projected.RowRange(0, c.strong), f.projected.RowRange(c.strong, n)
+	var reached backend.Matrix
+	if c.kept > 0 {
+		reached = s.Product(c.v.T(), c2)
+		s.Gemm(-1, c.v, reached, 1, c2)
 	}
-	corner := f.r.Block(strong, strong, weak, weak)
-	s.Fill(corner, 0)
-	s.Copy(corner.Diagonal(), sigma)
-	c2 := f.projected.RowRange(strong, n)
-	s.Copy(c2.RowRange(0, weak), s.Product(vt, c2))
-}
-
-// countStrong returns the order of a leading corner of R whose singular values are all about floor or more.
-func (f twoSided) countStrong(s *backend.Scope, floor float64) int {
-	const slack = 16 // by which a pivot may overstate the least value
-	pivots := s.Values(f.r.Diagonal())
-	count := slices.IndexFunc(pivots, func(pivot float64) bool { return !(math.Abs(pivot) > floor) })
-	if count < 0 {
-		count = len(pivots)
+	if c.strong > 0 {
+		shares := s.Product(f.r.Block(0, c.strong, c.strong, n-c.strong), c2)
+		s.SolveUpper(f.r.Block(0, 0, c.strong, c.strong), shares)
+		s.Add(c1, 1, c1, 1, shares)
 	}
-	if count == 0 || slack*estimateTriangle(s, f.r.Block(0, 0, count, count), 1)[0].smallest < floor {
-		return 0
+	if c.kept > 0 {
+		s.Copy(c2.RowRange(0, c.kept), reached)
 	}
-	return count
 }
 
 // inUnits returns the factors of the matrix times the diagonal D, from D·Z = Z′·S, and the κ of S.
@@ -97,18 +61,32 @@ func (f twoSided) inUnits(s *backend.Scope, units []float64) (scaled twoSided, s
 	rows := s.New(backend.Float64, 1, rank, n)
 	f.timesZ(rows.T(), identity(s, backend.Float64, 1, rank))
 	s.Multiply(rows, rows, rowOf(s, units))
+	triangle, timesZ := sortedQR(s, rows, units)
+	scaled = twoSided{projected: f.projected, r: s.Product(triangle, f.r), timesZ: timesZ}
+	return scaled, estimateTriangle(s, triangle, 2)[0].condition
+}
 
-	// Householder QR keeps the digits of short rows if the long ones come first.
-	order := make([]int, n)
-	floats.ArgsortStable(slices.Clone(units), order)
-	slices.Reverse(order)
-	triangle, timesSorted := s.QRInPlace(s.GatherColumns(rows, order).T())
-	scaled = twoSided{projected: f.projected, r: s.Product(triangle, f.r)}
-	scaled.timesZ = func(dst, y backend.Matrix) {
+// sortedQR factors the transpose of a row-major matrix whose columns have about the given sizes.
+// Householder QR keeps the digits of short rows if the long ones come first.
+func sortedQR(s *backend.Scope, rows backend.Matrix, sizes []float64) (r backend.Matrix, timesQ func(dst, y backend.Matrix)) {
+	order := orderByExponent(sizes)
+	r, timesSorted := s.QRInPlace(s.GatherColumns(rows, order).T())
+	return r, func(dst, y backend.Matrix) {
 		timesSorted(dst, y)
 		s.Copy(dst, s.GatherColumns(dst.T(), placesOf(order)).T())
 	}
-	return scaled, estimateTriangle(s, triangle, 2)[0].condition
+}
+
+// orderByExponent returns the places of positive sizes, from the largest to the least to within a factor of 2.
+func orderByExponent(sizes []float64) []int {
+	least, most := extremes(sizes)
+	top := exponentOf(most)
+	groups := make([][]int, top-exponentOf(least)+1)
+	for j, size := range sizes {
+		group := top - exponentOf(size)
+		groups[group] = append(groups[group], j)
+	}
+	return slices.Concat(groups...)
 }
 
 // inEchelonUnits is inUnits for any D, of a matrix whose rank is clear and below the number of its columns. It clears

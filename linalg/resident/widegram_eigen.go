@@ -13,28 +13,27 @@ import (
 
 // truncateByGram solves the float32 members with no real penalty that Cholesky did not find clear of their rounding.
 func (p problem) truncateByGram(s *backend.Scope, gram backend.Matrix) {
-	if p.task.data != backend.Float32 || p.Route != Auto || p.Cutoff != 0 || !present(gram) {
-		return
-	}
-	inDoubt := func(m *member) bool {
-		clears := m.factored && m.smallest > estimateSlack*p.rounding(m, m.smallest*m.Condition, m.frobenius())
-		return !clears && !p.countsAsExact(m)
-	}
-	if choosePending(p.members, inDoubt).empty() {
+	plain := p.task.data == backend.Float32 && p.Route == Auto && p.Cutoff == 0 && present(gram)
+	if !plain || choosePending(p.members, p.mayLieInRounding).empty() {
 		return
 	}
 	p.measureColumns(s)
 	offer := func(suits func(*member) bool, route func(problem, *backend.Scope)) {
-		keep := func(m *member) bool { return inDoubt(m) && suits(m) }
+		keep := func(m *member) bool { return p.mayLieInRounding(m) && suits(m) }
 		chosen := choosePending(p.members, keep)
 		p.attempt(s, keep, func(part problem, s *backend.Scope) {
 			part.gram = chosen.gather(s, gram)
 			route(part, s)
 		})
 	}
-	offer(func(m *member) bool { return p.splitsOffWeak(s, m) }, problem.byWeakEigen)
 	offer((*member).even, problem.byGramEigen)
 	offer(func(m *member) bool { return m.lambda == 0 && p.mildlyGraded(m) }, problem.byScaledGramEigen)
+}
+
+// mayLieInRounding reports whether a member's least singular value may be below the rounding of its data, which counts.
+func (p problem) mayLieInRounding(m *member) bool {
+	clears := m.factored && m.smallest > estimateSlack*p.rounding(m, m.smallest*m.Condition, m.frobenius())
+	return !clears && !p.countsAsExact(m)
 }
 
 // byGramEigen takes (TᵀT + λI)⁻¹ as W·Wᵀ, where W = V·(Σ² + λI)^(−½) for the values that are kept.
@@ -57,14 +56,7 @@ func (p problem) finishByRoot(s *backend.Scope, w backend.Matrix) {
 // rows that are kept span the columns of some Z, and the least X is the solution that lies there.
 func (p problem) byScaledGramEigen(s *backend.Scope) {
 	units := p.units(s)
-	scaled, gram := newInLayout(s, p.tall, p.tall.Batch()), s.Like(p.gram)
-	s.Divide(p.orient(scaled), p.orient(p.tall), units)
-	if p.wide {
-		formWideGram(s, gram, scaled)
-	} else {
-		s.Divide(gram, p.shortSumGram(s), units)
-		s.Divide(gram, gram, units.T())
-	}
+	scaled, gram := p.scaledWithGram(s)
 	v := p.cutEigenvalues(s, scaled, gram)
 	w := p.scaleKept(s, v, reciprocal)
 
@@ -85,6 +77,20 @@ func (p problem) byScaledGramEigen(s *backend.Scope) {
 		factor{overLower, l}, factor{overUpper, l.T()}, factor{times, z})
 }
 
+// scaledWithGram returns the new T of A·D⁻¹, and its Gram matrix.
+func (p problem) scaledWithGram(s *backend.Scope) (scaled, gram backend.Matrix) {
+	units := p.units(s)
+	scaled, gram = newInLayout(s, p.tall, p.tall.Batch()), s.Like(p.gram)
+	s.Divide(p.orient(scaled), p.orient(p.tall), units)
+	if p.wide {
+		formWideGram(s, gram, scaled)
+	} else {
+		s.Divide(gram, p.shortSumGram(s), units)
+		s.Divide(gram, gram, units.T())
+	}
+	return scaled, gram
+}
+
 // finishRefining is finish for a tall A, with Q = T. The rounding of TᵀB costs ε·κ², which a step of refinement restores.
 func (p problem) finishRefining(s *backend.Scope, factors ...factor) {
 	p.solveNormalEquations(s, func(y backend.Matrix) {
@@ -98,7 +104,7 @@ func (p problem) finishRefining(s *backend.Scope, factors ...factor) {
 
 // shortSumGram returns the Gram matrix, formed again if its sums were too long to show the rounding of the data.
 func (p problem) shortSumGram(s *backend.Scope) backend.Matrix {
-	if p.tall.Rows() <= longestWideSum {
+	if p.sumsIn(backend.Float64).long <= longestWideSum {
 		return p.gram
 	}
 	gram := s.Like(p.gram)

@@ -1,0 +1,130 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// A CPU cuts float32 data by the root of their float64 Gram matrix, so that the work grows with the weak directions.
+
+// offerRoot gives that route, once, those members that keep accepts when they have been measured.
+func (p problem) offerRoot(parent *backend.Scope, gram backend.Matrix, keep func(*member) bool) {
+	const fewestValues = 32
+	plain := p.task.data == backend.Float32 && p.Route == Auto && present(gram)
+	if !plain || !compresses(parent) || p.tall.Cols() < fewestValues {
+		return
+	}
+	untried := func(m *member) bool { return !m.rooted && p.mayNeedRoot(m) }
+	p.inTurn(parent, gram, untried, func(one problem, s *backend.Scope) {
+		one.measureColumns(s)
+		if m := one.members[0]; keep(m) && p.suitsRoot(m) {
+			m.rooted = true
+			one.byRoot(s)
+		}
+	})
+}
+
+// mayNeedRoot reports whether a member may have values to drop, at a level that the Gram matrix resolves.
+func (p problem) mayNeedRoot(m *member) bool {
+	if p.Cutoff == 0 {
+		return p.mayLieInRounding(m)
+	}
+	clears := m.factored && estimateSlack*p.Cutoff*m.Condition < 1
+	return p.Cutoff >= p.task.data.Epsilon() && m.lambda == 0 && !clears
+}
+
+// suitsRoot reports whether it is likely to cost a measured member less than all eigenvectors do, or to be the only way.
+func (p problem) suitsRoot(m *member) bool {
+	const fewestValues = 80
+	if p.Cutoff == 0 && (m.even() || p.mildlyGraded(m)) {
+		lowRank := m.likelyRank > 0 && 4*m.likelyRank <= p.tall.Cols()
+		return lowRank || p.tall.Cols() >= fewestValues
+	}
+	return m.even() || !m.columns.mostlyOffset()
+}
+
+// likelyHasNoGap reports whether the routes that need a gap, and columns of about one size, would be wasted on a measured member.
+func (p problem) likelyHasNoGap(m *member) bool {
+	const noiseBelow = 4        // times less than the bound on it
+	const mostPivoted = 1 << 14 // entries, up to which the fused pivoted QR is worth a try
+	aboveNoise := m.factored && noiseBelow*m.smallest > p.rounding(m, m.smallest*m.Condition, m.frobenius())
+	farApart := m.graded() && !p.mildlyGraded(m) && !p.wide
+	return m.fades || aboveNoise || farApart && p.tall.Rows()*p.tall.Cols() > mostPivoted
+}
+
+// likelyHighRank reports whether the root is likely to cost a member less than a factorisation that stops at the rank.
+func (p problem) likelyHighRank(m *member) bool {
+	return m.fades || 4*m.soundPivots >= p.tall.Cols()
+}
+
+// nearRounding is the ratio to the cut-off up to which the last singular value that is kept shows no gap.
+const nearRounding = 4096
+
+// byRoot solves a problem's one member, unless a route without the Gram matrix would give more digits.
+func (p problem) byRoot(s *backend.Scope) {
+	if !p.hidesNothing(s) {
+		return
+	}
+	m, judged := p.members[0], p.judged(s)
+	s.MirrorLower(judged.gram)
+	largest := math.Sqrt(largestSingularValue(s, judged.gram))
+	noise := p.noiseOf(m, largest)
+	rounding := noise.under(0)
+	if p.Cutoff > 0 {
+		rounding = roundingNoise(p.task.data, largest, m.frobenius())
+	}
+	cutoff := p.floor(largest, rounding)
+	if m.lambda > noise.realPenalty || cutoff < rounding {
+		return
+	}
+	g, ok := rootOfGram(s, judged.tall, judged.gram, cutoff, math.Sqrt(cutoff/rounding))
+	if !ok || g.rank() > p.task.freedom(m) {
+		return
+	}
+
+	least := g.least(s)
+	gapless := least <= nearRounding*cutoff
+	if m.graded() {
+		if !p.finishInUnits(s, judged, g, gapless) {
+			m.compressed = true // which would fail in the same way
+			return
+		}
+	} else {
+		m.Condition = largest / least
+		p.finishByGramRoot(s, g)
+	}
+	m.accept(QR, g.rank())
+	if gapless {
+		m.Route = SVD
+	}
+}
+
+// finishByGramRoot fills X. Refinement also brings in a penalty that is not real.
+func (p problem) finishByGramRoot(s *backend.Scope, g gramRoot) {
+	m := p.members[0]
+	m.steps, m.onProbation = 1, false
+	if !present(p.b) {
+		p.finishByRoot(s, g.form(s))
+		return
+	}
+	if 4*p.b.Cols() < g.rank() {
+		p.solveNormalEquations(s, func(y backend.Matrix) { g.solve(s, y) })
+		return
+	}
+	w := g.form(s)
+	p.solveNormalEquations(s, func(y backend.Matrix) { s.Gemm(1, w, s.Product(w.T(), y), 0, y) })
+}
+
+// judged returns the problem of one member with A·D⁻¹ for A if it is graded, and with a Gram matrix of short sums.
+func (p problem) judged(s *backend.Scope) problem {
+	if p.members[0].even() {
+		p.gram = p.shortSumGram(s)
+		return p
+	}
+	p.tall, p.gram = p.scaledWithGram(s)
+	p.crossed, p.given = backend.Matrix{}, backend.Samples{}
+	p.members = copyMembers(p.members)
+	p.members[0].lambda = 0
+	return p
+}

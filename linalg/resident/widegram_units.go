@@ -1,0 +1,94 @@
+package resident
+
+import (
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// A graded A is cut as A·D⁻¹. What is kept of it is then some equations K·X = C, where K has full
+// row rank. Their least solution in the caller's units is Q·S⁻ᵀC, for Kᵀ = Q·S.
+
+// keptEquations are those. toC takes orthonormal coordinates of B to C.
+type keptEquations struct {
+	k, c backend.Matrix
+	toC  operator
+	// skew, unless absent, is K·D⁻¹, whose rows are then not orthonormal.
+	skew backend.Matrix
+}
+
+// finishInUnits fills the X of a graded member, given the root for A·D⁻¹. It reports false if D would magnify the errors too far.
+func (p problem) finishInUnits(s *backend.Scope, judged problem, g gramRoot, gapless bool) bool {
+	m := p.members[0]
+	var e keptEquations
+	if p.wide {
+		e = p.keptOfWide(s, g)
+	} else {
+		e = p.keptOfTall(s, judged, g)
+	}
+	triangle, timesQ, stretch := p.factorKept(s, e.k)
+	if present(e.skew) && stretch > hopelessUnits {
+		stretch = m.columns.scaleRange[1] * normEstimate(s, e.skew, overTranspose(s, triangle, productWith(s, e.skew)))
+	}
+	if !unitsAreHarmless(m, stretch, gapless) {
+		return false
+	}
+	s.SolveLower(triangle.T(), e.c)
+	timesQ(p.x, e.c)
+
+	inverse := overTranspose(s, triangle, e.toC)
+	transposed := operator{times: inverse.transposeTimes, transposeTimes: inverse.times}
+	m.Condition = normByGram(s, p.gram, rowOf(s, []float64{1})) * normEstimate(s, triangle, transposed)
+	return true
+}
+
+// keptOfWide returns WᵀA·X = WᵀB.
+func (p problem) keptOfWide(s *backend.Scope, g gramRoot) keptEquations {
+	wT := g.form(s).T()
+	return keptEquations{k: s.Product(wT, p.tall.T()), c: s.Product(wT, p.b), toC: productWith(s, wT)}
+}
+
+// keptOfTall returns Z·D·X = Z·(the solution for A·D⁻¹), where the rows of Z span what is kept.
+func (p problem) keptOfTall(s *backend.Scope, judged problem, g gramRoot) keptEquations {
+	judged.finishByGramRoot(s, g)
+	z := g.keptRows(s)
+	e := keptEquations{k: s.Like(z), c: s.Product(z, judged.x), skew: z}
+	s.Multiply(e.k, z, p.units(s))
+	e.toC = operator{
+		times:          func(y backend.Matrix) backend.Matrix { return s.Product(z, g.times(s, y)) },
+		transposeTimes: func(y backend.Matrix) backend.Matrix { return g.transposeTimes(s, s.Product(z.T(), y)) },
+	}
+	return e
+}
+
+// factorKept returns S, the product with Q, and the κ of S. Cholesky serves where its ε·κ² is far below float32's rounding.
+func (p problem) factorKept(s *backend.Scope, k backend.Matrix) (
+	triangle backend.Matrix, timesQ func(dst, y backend.Matrix), condition float64,
+) {
+	if p.mildlyGraded(p.members[0]) {
+		gram := s.New(backend.Float64, 1, k.Rows(), k.Rows())
+		s.Syrk(1, k, 0, gram)
+		if r, estimates := factorGram(s, gram); estimates[0].condition <= hopelessUnits {
+			return r, func(dst, y backend.Matrix) {
+				s.SolveUpper(r, y)
+				s.Gemm(1, k.T(), y, 0, dst)
+			}, estimates[0].condition
+		}
+	}
+	triangle, timesQ = sortedQR(s, k, s.Values(p.units(s)))
+	return triangle, timesQ, estimateTriangle(s, triangle, 2)[0].condition
+}
+
+func productWith(s *backend.Scope, m backend.Matrix) operator {
+	return operator{
+		times:          func(x backend.Matrix) backend.Matrix { return s.Product(m, x) },
+		transposeTimes: func(y backend.Matrix) backend.Matrix { return s.Product(m.T(), y) },
+	}
+}
+
+// overTranspose returns S⁻ᵀ·M.
+func overTranspose(s *backend.Scope, triangle backend.Matrix, m operator) operator {
+	lower := factor{overLower, triangle.T()}
+	return operator{
+		times:          func(x backend.Matrix) backend.Matrix { return lower.apply(s, m.times(x)) },
+		transposeTimes: func(y backend.Matrix) backend.Matrix { return m.transposeTimes(lower.transposed().apply(s, y)) },
+	}
+}
