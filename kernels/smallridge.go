@@ -178,8 +178,8 @@ func (r *laneRidge[T]) cholesky() (broken []T) {
 func (r *laneRidge[T]) countPivots(k int, squares laneVector[T], band [2]float64) (count int) {
 	reciprocals := r.gram.diagonal()
 	for j := 0; j < squares.length && reciprocals.entry(j)[k] > 0; j++ {
-		share := 1 / math.Sqrt(float64(square(reciprocals.entry(j)[k])*squares.entry(j)[k]))
-		if band[0] < share && share < band[1] {
+		loss := float64(square(reciprocals.entry(j)[k]) * squares.entry(j)[k]) // one over the square of the share
+		if square(band[0])*loss < 1 && 1 < square(band[1])*loss {
 			count++
 		}
 	}

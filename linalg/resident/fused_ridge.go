@@ -100,6 +100,9 @@ func (r fusedRidge) plan() backend.RidgePlan {
 		plan.GiveUpAbove, plan.UnitFree = probationLimit, false
 	}
 	plan.Faint, plan.MisfitAbove = faintInGram, r.misfitsAbove()
+	if r.a.Precision() == backend.Float32 { // a few values could step over a narrower band on their way to its rounding
+		plan.Faint[1] *= 8
+	}
 	return plan
 }
 

@@ -63,6 +63,11 @@ func rowOf(s *backend.Scope, values []float64) backend.Matrix {
 	return s.FromValues(backend.Float64, 1, 1, len(values), values)
 }
 
+// gatherRows returns a new matrix whose row i is row order[i] of one matrix.
+func gatherRows(s *backend.Scope, m backend.Matrix, order []int) backend.Matrix {
+	return s.GatherColumns(m.T(), order).T()
+}
+
 // identity returns a batch of n×n identity matrices.
 func identity(s *backend.Scope, precision backend.Precision, batch, n int) backend.Matrix {
 	eye := s.New(precision, batch, n, n)

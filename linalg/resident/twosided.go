@@ -73,7 +73,7 @@ func sortedQR(s *backend.Scope, rows backend.Matrix, sizes []float64) (r backend
 	r, timesSorted := s.QRInPlace(s.GatherColumns(rows, order).T())
 	return r, func(dst, y backend.Matrix) {
 		timesSorted(dst, y)
-		s.Copy(dst, s.GatherColumns(dst.T(), placesOf(order)).T())
+		s.Copy(dst, gatherRows(s, dst, placesOf(order)))
 	}
 }
 
@@ -147,5 +147,5 @@ func reverseRows(s *backend.Scope, m backend.Matrix) backend.Matrix {
 	for i := range order {
 		order[i] = len(order) - 1 - i
 	}
-	return s.GatherColumns(m.T(), order).T()
+	return gatherRows(s, m, order)
 }

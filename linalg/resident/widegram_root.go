@@ -15,10 +15,25 @@ import (
 
 // A gramRoot is such a W, which is never formed.
 type gramRoot struct {
-	order, places []int // the columns of T by pivot, and the inverse of that
-	r, c          backend.Matrix
-	weakPart
+	order, places []int          // the columns of T by pivot, and the inverse of that
+	r, c          backend.Matrix // with their columns in that order
+	sigma         []float64
+	weak          weakPart
 }
+
+// A weakPart holds V and P, for vectors in the order of the pivots. With no values, V and Y are absent.
+type weakPart interface {
+	// join overwrites X with P·X + V·Y.
+	join(s *backend.Scope, x, y backend.Matrix)
+	// split overwrites X with P·X, and sets Y to VᵀX.
+	split(s *backend.Scope, x, y backend.Matrix)
+}
+
+// nothingWeak is that of a T whose columns are all strong.
+type nothingWeak struct{}
+
+func (nothingWeak) join(_ *backend.Scope, _, _ backend.Matrix)  {}
+func (nothingWeak) split(_ *backend.Scope, _, _ backend.Matrix) {}
 
 // The pivots of T₁ are above strongPivot times the cut-off, and its singular values must be above strongValue
 // times it. X errs by about the inverse square of their ratio to the cut-off.
@@ -51,48 +66,64 @@ func rootOfGram(s *backend.Scope, tall, gram backend.Matrix, cutoff, widening fl
 	g.c = trapezoid.RowRange(0, strong)
 	switch found := len(pivots) - strong; {
 	case strong == gram.Rows():
-		g.project = func(*backend.Scope, backend.Matrix) {}
+		g.weak = nothingWeak{}
 	case iterationPays(tall, strong, found):
-		g.weakPart = g.iterateWeak(s, tall, s.GatherColumns(trapezoid, g.places), cutoff)
+		g.weak, g.sigma = g.iterateWeak(s, tall, trapezoid, cutoff)
 	default:
-		g.weakPart = g.solveWeak(s, tall, cutoff)
+		g.weak, g.sigma = g.solveWeak(s, tall, cutoff)
 	}
-	return g, g.project != nil
+	return g, g.weak != nil
+}
+
+// iterationPays weighs the multiply-adds of iterateWeak, on so many rows, against those of solveWeak.
+func iterationPays(tall backend.Matrix, strongRows, weakRows int) bool {
+	const eigenCost = 5 // times the cube of the order
+	m, n, strong := float64(tall.Rows()), float64(tall.Cols()), float64(strongRows)
+	found, all := float64(weakRows), n-strong
+	iterating := n*strong*(strong/2+4*found) + found*(2*m*n+found*(m/2+2*n+eigenCost*found))
+	solving := all * (strong*(m+strong/2) + all*(m/2+strong/2+(1.5+eigenCost)*all))
+	return iterating < solving
 }
 
 func (g gramRoot) rank() int { return g.r.Rows() + len(g.sigma) }
 
-// times returns W·Y, and overwrites Y.
-func (g gramRoot) times(s *backend.Scope, y backend.Matrix) backend.Matrix {
-	strong := g.r.Rows()
-	padded := s.New(backend.Float64, 1, len(g.order), y.Cols())
-	defer s.Free(padded)
-	s.Fill(padded, 0)
-	s.Copy(padded.RowRange(0, strong), y.RowRange(0, strong))
-	s.SolveUpper(g.r, padded.RowRange(0, strong))
-	x := s.GatherColumns(padded.T(), g.places).T()
-	g.project(s, x)
-	if len(g.sigma) > 0 {
-		weak := y.RowRange(strong, g.rank())
-		s.Divide(weak, weak, rowOf(s, g.sigma).T())
-		s.Gemm(1, g.v, weak, 1, x)
+// weakRows returns the rows of Y that belong to V, which may be absent.
+func (g gramRoot) weakRows(y backend.Matrix) backend.Matrix {
+	if len(g.sigma) == 0 {
+		return backend.Matrix{}
 	}
-	return x
+	return y.RowRange(g.r.Rows(), g.rank())
 }
 
-// transposeTimes returns WᵀX, and overwrites X.
-func (g gramRoot) transposeTimes(s *backend.Scope, x backend.Matrix) backend.Matrix {
-	strong, y := g.r.Rows(), s.New(backend.Float64, 1, g.rank(), x.Cols())
-	if len(g.sigma) > 0 {
-		weak := y.RowRange(strong, g.rank())
-		s.Gemm(1, g.v.T(), x, 0, weak)
+// overSigma divides those by Σ.
+func (g gramRoot) overSigma(s *backend.Scope, y backend.Matrix) {
+	if weak := g.weakRows(y); present(weak) {
 		s.Divide(weak, weak, rowOf(s, g.sigma).T())
 	}
-	g.project(s, x)
-	chosen := s.GatherColumns(x.T(), g.order[:strong]).T()
-	defer s.Free(chosen)
-	s.Copy(y.RowRange(0, strong), chosen)
-	s.SolveLower(g.r.T(), y.RowRange(0, strong))
+}
+
+// times returns W·Y, and overwrites Y.
+func (g gramRoot) times(s *backend.Scope, y backend.Matrix) backend.Matrix {
+	x := s.New(backend.Float64, 1, len(g.order), y.Cols())
+	defer s.Free(x)
+	strong := x.RowRange(0, g.r.Rows())
+	s.Fill(x, 0)
+	s.Copy(strong, y.RowRange(0, g.r.Rows()))
+	s.SolveUpper(g.r, strong)
+	g.overSigma(s, y)
+	g.weak.join(s, x, g.weakRows(y))
+	return gatherRows(s, x, g.places)
+}
+
+// transposeTimes returns WᵀX.
+func (g gramRoot) transposeTimes(s *backend.Scope, x backend.Matrix) backend.Matrix {
+	y, pivoted := s.New(backend.Float64, 1, g.rank(), x.Cols()), gatherRows(s, x, g.order)
+	defer s.Free(pivoted)
+	g.weak.split(s, pivoted, g.weakRows(y))
+	g.overSigma(s, y)
+	strong := y.RowRange(0, g.r.Rows())
+	s.Copy(strong, pivoted.RowRange(0, g.r.Rows()))
+	s.SolveLower(g.r.T(), strong)
 	return y
 }
 
@@ -124,11 +155,11 @@ func (g gramRoot) least(s *backend.Scope) float64 {
 // keptRows returns a new row-major matrix whose rows have length 1, and span what is kept.
 func (g gramRoot) keptRows(s *backend.Scope) backend.Matrix {
 	strong, rows := g.r.Rows(), s.New(backend.Float64, 1, g.rank(), len(g.order))
-	c := s.GatherColumns(g.c, g.places)
-	defer s.Free(c)
-	s.Divide(rows.RowRange(0, strong), c, rowOf(s, rowLengths(s, c)).T())
-	if len(g.sigma) > 0 {
-		s.Copy(rows.RowRange(strong, g.rank()), g.v.T())
+	defer s.Free(rows)
+	s.Divide(rows.RowRange(0, strong), g.c, rowOf(s, rowLengths(s, g.c)).T())
+	if weak := g.weakRows(rows); present(weak) {
+		s.Fill(weak, 0)
+		g.weak.join(s, weak.T(), identity(s, backend.Float64, 1, len(g.sigma)))
 	}
-	return rows
+	return s.GatherColumns(rows, g.places)
 }
