@@ -59,7 +59,8 @@ func (p problem) noteFading(s *backend.Scope) {
 		faint, extent := m.countFaint(own, floor, faintInGram)
 		// float64 data may have a gap further down, and stopping at a low rank is worth the search.
 		worthSearch := p.task.data == backend.Float64 && 5*extent <= 2*n
-		m.fades = manyFaint(faint, n) && !worthSearch
+		telling := manyFaint(faint, n) || faint > 0 && p.rankJudge().hasLongRows()
+		m.fades = telling && !worthSearch
 		m.soundPivots, m.faintPivots = m.countSound(own, floor), faint
 		if m.fades {
 			shares := own[:max(extent, m.soundPivots)]

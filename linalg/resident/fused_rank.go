@@ -43,7 +43,13 @@ func (j rankJudge) fitsCache(targets int) bool {
 // fade. In float32 those seldom have full rank.
 func (j rankJudge) pivotsWithoutGap() bool {
 	const mostValues = 40
-	return j.data == backend.Float64 && min(j.rows, j.cols) <= mostValues
+	return j.data == backend.Float64 && min(j.rows, j.cols) <= mostValues && !j.hasLongRows()
+}
+
+// hasLongRows reports whether A is so wide that the fused primitive costs twice a QR of Aᵀ, or more, at full rank.
+func (j rankJudge) hasLongRows() bool {
+	const shortestRow, fewestEntries = 256, 6000
+	return j.cols >= max(shortestRow, 4*j.rows) && j.rows*j.cols >= fewestEntries
 }
 
 // mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.

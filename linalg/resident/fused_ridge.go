@@ -92,8 +92,8 @@ func (r fusedRidge) plan() backend.RidgePlan {
 	}
 	const beyondRefinement = 6e6 // a κ for which no Gram matrix suffices
 	plan.RefineAbove, plan.GiveUpAbove, plan.UnitFree = r.harmlessWide(), beyondRefinement, true
-	const manyTargets, beyondOneStep = 16, 1e4 // for which an orthonormal basis costs less than several steps
-	if r.b.Cols() >= max(manyTargets, 2*min(r.a.Rows(), r.a.Cols())) {
+	const beyondOneStep = 1e4
+	if r.hasManyTargets() {
 		plan.GiveUpAbove = beyondOneStep
 	}
 	if r.forOperator {
@@ -104,6 +104,19 @@ func (r fusedRidge) plan() backend.RidgePlan {
 		plan.Faint[1] *= 8
 	}
 	return plan
+}
+
+// hasManyTargets reports whether an orthonormal basis costs less than several steps of refinement.
+func (r fusedRidge) hasManyTargets() bool {
+	const fewestTargets = 16
+	return r.b.Cols() >= max(fewestTargets, 2*min(r.a.Rows(), r.a.Cols()))
+}
+
+// wantsBasis reports whether a member was given up for that reason alone, and a pivoted QR would cost more than the basis.
+func (r fusedRidge) wantsBasis(e *backend.RidgeEstimate) bool {
+	const shortestRow, fewestEntries = 32, 1 << 13
+	large := r.a.Rows()*r.a.Cols() >= fewestEntries || !r.tall() && r.a.Cols() >= shortestRow
+	return large && r.hasManyTargets() && r.lambda == 0 && e.Smallest > 0 && r.arithmetic.suffices(conditionOf(e))
 }
 
 func (r fusedRidge) solve(s *backend.Scope) (backend.Matrix, []Report) {
@@ -145,7 +158,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 			widened.runs = extend(widened.runs, i)
 		case cuts && ranks.likelyNeedsCut(e) && suitsPivotedQR(e, data, r.lambda):
 			cut.runs = extend(cut.runs, i)
-		case pivots && ranks.fades(e):
+		case pivots && ranks.fades(e), r.wantsBasis(e):
 			others.runs = extend(others.runs, i)
 		case pivots && suitsPivotedQR(e, data, r.lambda):
 			pivoted.runs = extend(pivoted.runs, i)

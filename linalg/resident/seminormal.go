@@ -33,7 +33,20 @@ func (p problem) bySeminormalEquations(s *backend.Scope) {
 			m.steps = int(math.Log(eps) / math.Log(contraction))
 		}
 	}
+	pivots := s.Values(p.r.Diagonal())
 	p.attempt(s, isTrusted, problem.solveSeminormal)
+	if p.rankJudge().hasLongRows() {
+		p.pivotAfterAll(s, pivots)
+	}
+}
+
+// pivotAfterAll gives the fused pivoted QR the members that were kept from it, if the pivots of R show a gap.
+func (p problem) pivotAfterAll(s *backend.Scope, pivots []float64) {
+	for i, m := range p.members {
+		m.trusted = m.fades && !p.fadesToNoise(m, piece(pivots, i, p.tall.Cols()))
+		m.fades = m.fades && !m.trusted
+	}
+	p.attempt(s, isTrusted, func(p problem, s *backend.Scope) { p.offerPivotedQR(s, backend.Matrix{}) })
 }
 
 func (p problem) solveSeminormal(s *backend.Scope) {
