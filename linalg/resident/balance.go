@@ -1,10 +1,8 @@
 package resident
 
 import (
+	"cmp"
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -13,82 +11,95 @@ import (
 // are compared with each column in units of its typical entry, which a few huge ones do not move.
 
 // balancedRank returns the rank of a member's data with the rows scaled as well as the columns.
-func (t *task) balancedRank(s *backend.Scope, m *member) int {
-	rows, n, sizes := t.a.Rows(), t.resultRows(), t.rowSizes(s, m)
-	data := s.New(backend.Float64, 1, n, rows)
-	defer s.Free(data)
-	s.Fill(data, 1)
-	s.Copy(data.RowRange(0, t.a.Cols()), memberOf(t.a, m.index).T())
-	values := s.Values(data)
-	for column := range slices.Chunk(values, rows) {
-		for i := range column {
-			if sizes[i] == 0 || m.weights.root(i) == 0 {
-				column[i] = 0
-			} else {
-				column[i] /= sizes[i]
-			}
-		}
-		if norm := floats.Norm(column, 2); norm > 0 {
-			floats.Scale(1/norm, column)
+func (t *task) balancedRank(parent *backend.Scope, m *member) int {
+	s := parent.Nested()
+	defer s.Close()
+	data := t.inTypicalUnits(s, m)
+	factors := rowValues(s, backend.Largest, data)
+	for i, size := range factors {
+		factors[i] = 0
+		if size != 0 && m.weights.root(i) != 0 {
+			factors[i] = 1 / size
 		}
 	}
-	s.Upload(data, backend.HostOf(values, 1, n, rows))
+	s.Multiply(data, data, rowOf(s, factors).T())
+	lengths := rowLengths(s, data.T())
+	for j, length := range lengths {
+		lengths[j] = cmp.Or(length, 1)
+	}
+	s.Divide(data, data, rowOf(s, lengths))
 	_, sigma, _, _ := ThinSVD(s, data, false, Options{})
+	n := data.Cols()
 	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
 }
 
-// rowSizes returns the largest entry of each of a member's rows, in typical units. An intercept adds a column of ones.
-func (t *task) rowSizes(s *backend.Scope, m *member) []float64 {
-	given := memberOf(t.a, m.index)
-	inverses, sizes := inverseTypicalSizes(s, given), make([]float64, 0, given.Rows())
-	eachRow(s, given, func(row []float32) {
-		largest := 0.0
-		if t.Intercept {
-			largest = 0.5 // since the typical size of a one is 2
-		}
-		for j, inverse := range inverses[:len(row)] {
-			if size := math.Abs(float64(row[j])) * inverse; size > largest {
-				largest = size
-			}
-		}
-		sizes = append(sizes, largest)
-	})
-	return sizes
+// balancedRowSpread returns the ratio of the sizes of a member's rows, by their largest entries in typical units.
+func (t *task) balancedRowSpread(parent *backend.Scope, m *member) float64 {
+	s := parent.Nested()
+	defer s.Close()
+	sizes := rowValues(s, backend.Largest, t.inTypicalUnits(s, m))
+	for i, size := range sizes {
+		sizes[i] = math.Abs(size)
+	}
+	return spreadUnder(sizes, 0)
+}
+
+// inTypicalUnits returns a new float64 copy of a member's A in those units. An intercept adds a column of ones.
+func (t *task) inTypicalUnits(s *backend.Scope, m *member) backend.Matrix {
+	const shortRow = 32 // below which columns fill vectors better
+	given, n := memberOf(t.a, m.index), t.resultRows()
+	var data backend.Matrix
+	if n < shortRow || given.ColumnMajor() {
+		data = s.New(backend.Float64, 1, n, given.Rows()).T()
+	} else {
+		data = s.New(backend.Float64, 1, given.Rows(), n)
+	}
+	columns := data.ColRange(0, given.Cols())
+	s.Copy(columns, given)
+	s.Multiply(columns, columns, rowOf(s, inverseTypicalSizes(s, given)))
+	if t.Intercept {
+		s.Fill(data.ColRange(n-1, n), 0.5) // since the typical size of a one is 2
+	}
+	return data
 }
 
 // inverseTypicalSizes returns, for each column, one over a power of two near the geometric mean of the entries that are not zero.
 func inverseTypicalSizes(s *backend.Scope, a backend.Matrix) []float64 {
 	const fractionBits, bias = 23, 126
-	sums, counts := make([]int, a.Cols()), make([]int, a.Cols())
-	eachRow(s, a, func(row []float32) {
-		sums, counts := sums[:len(row)], counts[:len(row)]
-		for j, entry := range row {
-			magnitude := int(math.Float32bits(entry) &^ (1 << 31))
-			sums[j] += magnitude >> fractionBits
-			counts[j] += min(magnitude, 1)
+	n := a.Cols()
+	sums, counts := make([]int, n), make([]int, n)
+	eachBand(s, a, func(entries []float32) {
+		for j := range n {
+			sum, count := 0, 0
+			for at := j; at < len(entries); at += n {
+				magnitude := int(math.Float32bits(entries[at]) &^ (1 << 31))
+				sum += magnitude >> fractionBits
+				count += min(magnitude, 1)
+			}
+			sums[j] += sum
+			counts[j] += count
 		}
 	})
-	inverses := make([]float64, a.Cols())
+	inverses := make([]float64, n)
 	for j, count := range counts {
 		inverses[j] = math.Ldexp(1, (bias*count-sums[j])/max(count, 1))
 	}
 	return inverses
 }
 
-// eachRow visits the rows of one float32 matrix, which it brings to the host a band at a time.
-func eachRow(s *backend.Scope, a backend.Matrix, visit func(row []float32)) {
-	bandEntries := 1 << 15
+// eachBand brings one float32 matrix to the host a band of rows at a time, and visits the row-major entries.
+func eachBand(s *backend.Scope, a backend.Matrix, visit func(entries []float32)) {
+	const fewestRows = 16
+	bandEntries := 1 << 13 // which stay in cache
 	if !s.Backend().SharesHostMemory() {
-		bandEntries = 1 << 24
+		bandEntries = 1 << 22 // which pay for a transfer
 	}
-	height := min(max(bandEntries/a.Cols(), 8), a.Rows())
+	height := min(max(bandEntries/a.Cols(), fewestRows), a.Rows())
 	room := make([]float32, height*a.Cols())
 	for top := 0; top < a.Rows(); top += height {
 		band := a.RowRange(top, min(top+height, a.Rows()))
 		entries := room[:band.Rows()*a.Cols()]
 		s.Download(backend.HostOf(entries, 1, band.Rows(), a.Cols()), band)
-		for row := range slices.Chunk(entries, a.Cols()) {
-			visit(row)
-		}
+		visit(entries)
 	}
 }

@@ -54,7 +54,7 @@ func (p problem) hidesNothing(s *backend.Scope) bool {
 	if m.columns.unevenRows {
 		return false
 	}
-	return spreadUnder(p.task.rowSizes(s, m), 0) <= evenRowSpread
+	return p.task.balancedRowSpread(s, m) <= evenRowSpread
 }
 
 // byCompression solves a problem's one member, unless the graded SVD would give more digits.
