@@ -88,6 +88,26 @@ func TestFloat32SmoothFeaturesUnderACutoff(t *testing.T) {
 	}
 }
 
+// Raw columns, each in its own unit and with its own offset, are so nearly constant that some directions are rounding.
+func TestFloat32ColumnsWithLargeOffsetsMatchTheTruncatedSVD(t *testing.T) {
+	const n = 100
+	s := newSolver(t)
+	needCompression(t, s)
+	for seed := range 6 {
+		rng := seeded(seed)
+		var units, offsets [n]float64
+		for j := range n {
+			units[j], offsets[j] = math.Pow(10, 7*rng.Float64()-3), math.Pow(10, 8*rng.Float64()-2)
+		}
+		table := gaussian(rng, n, n)
+		table.Apply(func(_, j int, v float64) float64 { return v*units[j] + offsets[j] }, table)
+		a, b := batchOf(backend.Float32, table), batchOf(backend.Float32, product(table, gaussian(rng, n, 1)))
+		got := must(s.Ridge(t.Context(), a, b, 0))
+		want := cutSolution(a.Matrix(0), b.Matrix(0), got.Reports[0].Rank)
+		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, fadingTolerance(s, backend.Float32))
+	}
+}
+
 // Copies of a long column share its coefficient, beside columns that are far shorter.
 func TestFloat32RepeatedColumnsBesideShortOnes(t *testing.T) {
 	const m, n, long, copies = 260, 90, 80, 20

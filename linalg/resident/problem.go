@@ -108,21 +108,30 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		if p.narrow() {
 			return
 		}
-		p.offerRoot(s, gram, p.likelyHasNoGap)
-		p.deflate(s, gram)
-		p.solveInRowSpace(s, gram)
-		p.offerPivotedQR(s, gram)
-		p.offerRoot(s, gram, p.likelyHighRank)
-		p.stopAtRank(s, gram, false)
-		p.offerRoot(s, gram, everyMember)
-		p.offerCompression(s, p.likelyFarDeficient)
-		p.offerPivotedQRAgain(s, gram)
-		p.truncateByGram(s, gram)
+		p.revealRank(s, gram)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)
 		}
 	}
 	p.refuseRest()
+}
+
+// revealRank offers the pending members to the routes that find a rank, each where it is likely to be the quickest.
+// gram holds their Gram matrices, or is absent.
+func (p problem) revealRank(s *backend.Scope, gram backend.Matrix) {
+	p.offerRoot(s, gram, p.likelyHasNoGap)
+
+	// These need a gap in the singular values. The root serves any spectrum, and gains on the last at a high rank.
+	p.deflate(s, gram)
+	p.solveInRowSpace(s, gram)
+	p.offerPivotedQR(s, gram)
+	p.offerRoot(s, gram, p.likelyHighRank)
+	p.stopAtRank(s, gram, false)
+
+	p.offerRoot(s, gram, everyMember)
+	p.offerCompression(s, p.likelyFarDeficient)
+	p.offerPivotedQRAgain(s, gram)
+	p.truncateByGram(s, gram)
 }
 
 // precision is that of B and X. T has it too, unless it is kept in float32 for a float32 Gram matrix.

@@ -46,9 +46,9 @@ func (p problem) suitsRoot(m *member) bool {
 
 // likelyHasNoGap reports whether the routes that need a gap, and columns of about one size, would be wasted on a measured member.
 func (p problem) likelyHasNoGap(m *member) bool {
-	const noiseBelow = 4        // times less than the bound on it
 	const mostPivoted = 1 << 14 // entries, up to which the fused pivoted QR is worth a try
-	aboveNoise := m.factored && noiseBelow*m.smallest > p.rounding(m, m.smallest*m.Condition, m.frobenius())
+	// Rounding leaves a null direction far below the bound on it.
+	aboveNoise := m.factored && m.smallest > p.rounding(m, m.smallest*m.Condition, m.frobenius())/4
 	farApart := m.graded() && !p.mildlyGraded(m) && !p.wide
 	return m.fades || aboveNoise || farApart && p.tall.Rows()*p.tall.Cols() > mostPivoted
 }
@@ -69,16 +69,11 @@ func (p problem) byRoot(s *backend.Scope) {
 	m, judged := p.members[0], p.judged(s)
 	s.MirrorLower(judged.gram)
 	largest := math.Sqrt(largestSingularValue(s, judged.gram))
-	noise := p.noiseOf(m, largest)
-	rounding := noise.under(0)
-	if p.Cutoff > 0 {
-		rounding = roundingNoise(p.task.data, largest, m.frobenius())
-	}
-	cutoff := p.floor(largest, rounding)
-	if m.lambda > noise.realPenalty || cutoff < rounding {
+	cutoff, widening := p.rootLevels(m, largest)
+	if m.lambda > p.noiseOf(m, largest).realPenalty || widening < 1 {
 		return
 	}
-	g, ok := rootOfGram(s, judged.tall, judged.gram, cutoff, math.Sqrt(cutoff/rounding))
+	g, ok := rootOfGram(s, judged.tall, judged.gram, cutoff, widening)
 	if !ok || g.rank() > p.task.freedom(m) {
 		return
 	}
@@ -98,6 +93,20 @@ func (p problem) byRoot(s *backend.Scope) {
 	if gapless {
 		m.Route = SVD
 	}
+}
+
+// rootLevels returns a member's cut-off, given its σ₁, and the factor by which the margins around it must grow.
+// That is below 1 if the cut-off lies under the rounding of the data.
+func (p problem) rootLevels(m *member, largest float64) (cutoff, widening float64) {
+	const mostForUnits = 64
+	cutoff = p.cutoffOf(m, largest)
+	switch {
+	case p.Cutoff > 0: // so that X has more digits to keep
+		return cutoff, math.Sqrt(cutoff / roundingNoise(p.task.data, largest, m.frobenius()))
+	case m.graded() && !p.mildlyGraded(m): // so that its units magnify the errors
+		return cutoff, min(max(math.Pow(m.spread(), 0.25)/2, 1), mostForUnits)
+	}
+	return cutoff, 1
 }
 
 // finishByGramRoot fills X. Refinement also brings in a penalty that is not real.
