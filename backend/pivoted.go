@@ -13,7 +13,7 @@ import (
 // a row for each chosen column, and is absent if there is none.
 //
 // Column j is chosen only while the earlier ones leave more than floors[j] > 0 of its
-// diagonal entry. It also stops once the rows of R are shorter than negligible, which may be 0.
+// diagonal entry. It also stops once what is left has a 2-norm of about negligible², which may be 0.
 // cuSOLVER has no such routine, so a GPU sends A to the host.
 func (s *Scope) PivotedCholesky(a Matrix, floors []float64, negligible float64) (order []int, r Matrix) {
 	n := a.Rows()

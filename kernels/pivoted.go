@@ -12,6 +12,8 @@ const (
 	pivotLeeway = 16
 	// pivotShare is the share of the largest candidate from which the nearest is taken, to save an exchange.
 	pivotShare = 0.5
+	// traceLeeway allows for a level of noise, which has many eigenvalues of one size.
+	traceLeeway = 128
 )
 
 // PivotedCholesky factors a positive semi-definite A as far as its rank r. It reads
@@ -22,8 +24,8 @@ const (
 // which must be positive. Of the columns that are furthest above their floors it takes
 // one that is nearly the largest.
 //
-// It also stops after several rows that are shorter than negligible, which may be 0.
-// The square of a row's length is a sample of the 2-norm of what is left.
+// It also stops once what is left has a 2-norm of about negligible², which may be 0. The squared lengths
+// of the last rows are samples of that norm. The trace bounds it, and may be only traceLeeway times as much.
 func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligible float64) (order []int, rank int) {
 	n := a.Rows
 	p := pivoting[T]{a: a, order: make([]int, n), owed: make([]T, n), spare: make([]T, n), floors: slices.Clone(floors)}
@@ -37,7 +39,7 @@ func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligi
 		first := rank
 		for ; rank < min(first+pivotPanel, n); rank++ {
 			pivot, found := p.choose(rank)
-			if !found || shortRows == rowSamples {
+			if !found || shortRows >= rowSamples && p.trace(rank) <= traceLeeway*negligible*negligible {
 				p.exchangeAbove(team, first, rank)
 				return p.order, rank
 			}
@@ -104,6 +106,14 @@ func (p *pivoting[T]) lowerThresholds(k int) {
 		}
 	}
 	p.least = pivotShare * largest
+}
+
+// trace returns that of what is left, in the columns from k on.
+func (p *pivoting[T]) trace(k int) (sum float64) {
+	for _, owed := range p.owed[k:] {
+		sum -= float64(owed)
+	}
+	return sum
 }
 
 // exchange swaps the rows and the columns k ≤ j, from row first down. The diagonal is kept in p.owed alone.

@@ -153,3 +153,25 @@ func TestIllConditionedWideProblemsLoseOnlyTheirConditionNumber(t *testing.T) {
 		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, 4*backend.Float64.Epsilon()*condition)
 	}
 }
+
+// A pseudoinverse does not scale the columns. Lone ones far below the cut-off must not end the search for weak
+// directions, such as those of long columns that nearly repeat, or that of many short ones that do.
+func TestFloat32PinvLooksPastTinyColumns(t *testing.T) {
+	const n, long, lone = 600, 20, 10
+	s, bySVD := newSolver(t), newSolver(t)
+	needCompression(t, s)
+	bySVD.Route = linalg.SVD
+	for _, copies := range []float64{0, 1.1e-8} {
+		a := mat.NewDense(n+1, n, nil)
+		a.Slice(0, long, 0, long).(*mat.Dense).Copy(plant(seeded(1), long, long, geometric(long, 1e6)))
+		for j := long; j < n; j++ {
+			if j < long+lone {
+				a.Set(j, j, 1.2e-8)
+			} else {
+				a.Set(n, j, copies)
+			}
+		}
+		got, want := must(s.Pinv(t.Context(), batchOf(backend.Float32, a))), must(bySVD.Pinv(t.Context(), batchOf(backend.Float32, a)))
+		near(t, fmt.Sprint(got.Reports[0], want.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(s, backend.Float32))
+	}
+}

@@ -43,11 +43,13 @@ const strongPivot, strongValue = 160, 16
 // cut-off grow by the factor widening. It reports false if it fails.
 func rootOfGram(s *backend.Scope, tall, gram backend.Matrix, cutoff, widening float64) (g gramRoot, ok bool) {
 	const gramNoise, faintRow = 4, 8 // times ε, and times less than the cut-off
-	floors := s.Values(gram.Diagonal())
-	for j, entry := range floors {
-		floors[j] = max(gramNoise*backend.Float64.Epsilon()*entry, math.SmallestNonzeroFloat64)
+	n, trace := gram.Rows(), 0.0
+	for _, entry := range s.Values(gram.Diagonal()) {
+		trace += entry
 	}
-	order, trapezoid := s.PivotedCholesky(gram, floors, cutoff/faintRow/widening)
+	// With one floor for all columns, the pivots come in the order of their size.
+	floor := max(gramNoise*backend.Float64.Epsilon()*trace/float64(n), math.SmallestNonzeroFloat64)
+	order, trapezoid := s.PivotedCholesky(gram, slices.Repeat([]float64{floor}, n), cutoff/faintRow/widening)
 	if !present(trapezoid) {
 		return g, false
 	}
@@ -65,7 +67,7 @@ func rootOfGram(s *backend.Scope, tall, gram backend.Matrix, cutoff, widening fl
 	}
 	g.c = trapezoid.RowRange(0, strong)
 	switch found := len(pivots) - strong; {
-	case strong == gram.Rows():
+	case strong == n:
 		g.weak = nothingWeak{}
 	case iterationPays(tall, strong, found):
 		g.weak, g.sigma = g.iterateWeak(s, tall, trapezoid, cutoff)
