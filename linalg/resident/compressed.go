@@ -138,10 +138,10 @@ func unitsAreHarmless(m *member, stretch float64, gapless bool) bool {
 func (p problem) cutLevels(m *member, largest float64) cutLevels {
 	const above, below = 256, 32 // at the level of that noise
 	cutoff := p.cutoffOf(m, largest)
-	widening := math.Sqrt(max(1, cutoff/p.noiseOf(m, largest).arithmetic))
-	if p.cutsRounding(m) { // which leaves X no more digits than that
-		widening = 4
+	if p.cutsRounding(m) || m.graded() { // the noise then leaves more digits, or the units magnify the errors
+		return cutLevels{largest: largest, strong: 4 * above * cutoff, cutoff: cutoff}
 	}
+	widening := math.Sqrt(max(1, p.Cutoff/p.arithmeticNoise()))
 	return cutLevels{largest: largest, strong: cutoff * above * widening, cutoff: cutoff, faint: cutoff / below / widening}
 }
 
