@@ -39,6 +39,8 @@ type member struct {
 	fearsNullSpace bool
 	// onProbation says that the sensitivity of its solution must be checked.
 	onProbation bool
+	// sensitivity is what that check found.
+	sensitivity float64
 	// probed says that only a probe can show whether its refinement converges.
 	probed bool
 	// fades says that the pivots of a factor showed no gap in the singular values.

@@ -8,7 +8,8 @@ import (
 
 // A stable ridge solve errs by ε·κ² only if B lies mostly where A cannot reach, and otherwise by
 // about ε·κ. So two kinds of member are solved through the Gram matrix on probation: those a little
-// too ill conditioned for float32, and in float64 those that only λ keeps from being singular. So are the latter by QR.
+// too ill conditioned for float32, and in float64 those that only λ keeps from being singular.
+// A QR that drops nothing is on probation in the same way.
 
 // probationLimit is the largest κ that is tried in float32.
 const probationLimit = 100
@@ -51,17 +52,19 @@ func (p problem) byTriangleOnProbation(s *backend.Scope) {
 	p.endProbation(s, p.x)
 }
 
+// A spectrum that fades through √λ gives a sensitivity of up to this many times κ, on any route. Where
+// the pivots show that it does, usualFading times κ passes however large it is.
+const fadingSensitivity, usualFading = 512, 32
+
 // mostSensitivity returns the largest sensitivity with which a member of the given κ passes its probation.
 func (g gramArithmetic) mostSensitivity(data backend.Precision, condition float64) float64 {
-	// A spectrum that fades through √λ gives up to this many times κ, on any route.
-	const fading = 512
 	switch {
 	case g.precision == backend.Float32:
 		return narrowLimit * narrowLimit // the worst case that is not checked
 	case data == backend.Float32:
 		return 8 * data.Epsilon() / g.precision.Epsilon()
 	}
-	return min(fading*condition, nullSpaceCondition*nullSpaceCondition)
+	return min(fadingSensitivity*condition, nullSpaceCondition*nullSpaceCondition)
 }
 
 // endProbation leaves to other routes the members on probation with a column x of X that is too sensitive:
@@ -90,7 +93,12 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 		if p.wide {
 			gain = m.Condition * m.smallest
 		}
-		if m.onProbation && gain*misfit > p.arithmetic().mostSensitivity(p.task.data, m.Condition) {
+		limit := p.arithmetic().mostSensitivity(p.task.data, m.Condition)
+		if manyFaint(m.faintPivots, p.tall.Cols()) {
+			limit = max(limit, usualFading*m.Condition)
+		}
+		m.sensitivity = gain * misfit
+		if m.onProbation && m.sensitivity > limit {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
 	}
