@@ -20,10 +20,14 @@ func TestRefinementNearTheRoundingOfTheGramMatrixMatchesExactArithmetic(t *testi
 		lambda := liftedPenalty(a)
 		got := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), lambda))
 		want := regression{a: a, b: b}.exactSolution(lambda)
-		near(t, fmt.Sprint(shape, got.Reports[0]), got.X.Matrix(0), want, stableError(a, b, want, lambda)/8)
-		if s.Backend.SharesHostMemory() && got.Reports[0].Route != linalg.Cholesky {
-			t.Errorf("%v: %+v", shape, got.Reports[0])
+		tolerance := stableError(a, b, want, lambda) // for a GPU, which takes QR
+		if s.Backend.SharesHostMemory() {
+			tolerance /= 8
+			if got.Reports[0].Route != linalg.Cholesky {
+				t.Errorf("%v: %+v", shape, got.Reports[0])
+			}
 		}
+		near(t, fmt.Sprint(shape, got.Reports[0]), got.X.Matrix(0), want, tolerance)
 	}
 }
 
