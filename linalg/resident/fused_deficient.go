@@ -20,7 +20,8 @@ func suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision, lambda flo
 
 // fades reports whether a member's pivots show that a pivoted QR may be wasted on it. A penalty hides that.
 func (j rankJudge) fades(e *backend.RidgeEstimate) bool {
-	return j.lambda == 0 && e.FaintPivots > 0 && !j.pivotsWithoutGap()
+	telling := manyFaint(e.FaintPivots, min(j.rows, j.cols)) || j.doubtsGap(e.FaintPivots)
+	return j.lambda == 0 && telling && !j.pivotsWithoutGap()
 }
 
 // likelyNeedsCut reports whether they show no gap at float32's rounding, in columns that differ only mildly.

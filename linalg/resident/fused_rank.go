@@ -46,10 +46,17 @@ func (j rankJudge) pivotsWithoutGap() bool {
 	return j.data == backend.Float64 && min(j.rows, j.cols) <= mostValues && !j.hasLongRows()
 }
 
+// doubtsGap reports whether the fused primitive would cost so much that even a few faint pivots call for a closer look.
+func (j rankJudge) doubtsGap(faintPivots int) bool {
+	return faintPivots > 0 && j.data == backend.Float64 && j.rows*j.cols >= costlyEntries && !j.pivotsWithoutGap()
+}
+
+const costlyEntries = 6000
+
 // hasLongRows reports whether A is so wide that the fused primitive costs twice a QR of Aᵀ, or more, at full rank.
 func (j rankJudge) hasLongRows() bool {
-	const shortestRow, fewestEntries = 256, 6000
-	return j.cols >= max(shortestRow, 4*j.rows) && j.rows*j.cols >= fewestEntries
+	const shortestRow = 256
+	return j.cols >= max(shortestRow, 4*j.rows) && j.rows*j.cols >= costlyEntries
 }
 
 // mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.
@@ -154,7 +161,7 @@ func (p problem) pivotUpTo(s *backend.Scope, most int, gram backend.Matrix, keep
 	for i, m := range p.members {
 		realOrNone := m.lambda == 0 || p.countsAsExact(m)
 		m.trusted = m.pending() && realOrNone && keep(m) && (!m.fades || p.rankJudge().pivotsWithoutGap())
-		mayFade := m.faintPivots > 0 && !p.rankJudge().pivotsWithoutGap()
+		mayFade := p.rankJudge().doubtsGap(m.faintPivots)
 		if m.trusted && (most < p.tall.Cols() || mayFade) && present(gram) {
 			m.trusted = p.mayStopWithin(s, m, memberOf(gram, i), most)
 		}
@@ -183,7 +190,9 @@ func (p problem) mayStopWithin(parent *backend.Scope, m *member, gram backend.Ma
 	if triangle.Rows() > rank {
 		return false
 	}
-	if !fadesOut || m.compressed {
+	const fewPivots = 14 // which fall so quickly that two of them often leave a gap at the noise
+	smallAndSteep := rank >= gram.Rows() && triangle.Rows() <= fewPivots
+	if !fadesOut || m.compressed || smallAndSteep {
 		return true
 	}
 	shares := s.Values(triangle.Diagonal())

@@ -100,7 +100,8 @@ func (r fusedRidge) plan() backend.RidgePlan {
 		plan.GiveUpAbove, plan.UnitFree = probationLimit, false
 	}
 	plan.Faint, plan.MisfitAbove = faintInGram, r.misfitsAbove()
-	if r.a.Precision() == backend.Float32 { // a few values could step over a narrower band on their way to its rounding
+	const fewValues = 32 // which could step over a narrower band on their way to float32's rounding
+	if r.a.Precision() == backend.Float32 && min(r.a.Rows(), r.a.Cols()) <= fewValues {
 		plan.Faint[1] *= 8
 	}
 	return plan

@@ -49,7 +49,9 @@ func (p problem) likelyHasNoGap(m *member) bool {
 	const mostPivoted = 1 << 14 // entries, up to which the fused pivoted QR is worth a try
 	// Rounding leaves a null direction far below the bound on it.
 	aboveNoise := m.factored && m.smallest > p.rounding(m, m.smallest*m.Condition, m.frobenius())/4
-	farApart := m.graded() && !p.mildlyGraded(m) && !p.wide
+	// At a low rank, some of a wide A's columns are far shorter by chance.
+	byChance := p.wide && m.soundPivots < p.tall.Cols()/4
+	farApart := m.graded() && !p.mildlyGraded(m) && !byChance
 	return m.fades || aboveNoise || farApart && p.tall.Rows()*p.tall.Cols() > mostPivoted
 }
 
