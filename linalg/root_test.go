@@ -108,6 +108,21 @@ func TestFloat32ColumnsWithLargeOffsetsMatchTheTruncatedSVD(t *testing.T) {
 	}
 }
 
+// Units up to 2⁴⁰ apart magnify whatever error there is in the directions that are dropped.
+func TestFloat32RectifiedFeaturesInWildUnitsMatchTheSVD(t *testing.T) {
+	s, bySVD := newSolver(t), newSolver(t)
+	needCompression(t, s)
+	bySVD.Route = linalg.SVD
+	for seed := range 40 {
+		rng, features := seeded(seed), rectified(seed, 44, 44)
+		exponents := rng.Perm(44)
+		features.Apply(func(_, j int, v float64) float64 { return math.Ldexp(v, -exponents[j]*(4+seed)/44) }, features)
+		a, b := batchOf(backend.Float32, features), batchOf(backend.Float32, product(features, gaussian(rng, 44, 1)))
+		got, want := must(s.Ridge(t.Context(), a, b, 0)), must(bySVD.Ridge(t.Context(), a, b, 0))
+		near(t, fmt.Sprint(seed, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(s, backend.Float32))
+	}
+}
+
 // Copies of a long column share its coefficient, beside columns that are far shorter.
 func TestFloat32RepeatedColumnsBesideShortOnes(t *testing.T) {
 	const m, n, long, copies = 260, 90, 80, 20

@@ -133,11 +133,18 @@ func unitsAreHarmless(m *member, stretch float64, gapless bool) bool {
 	return stretch*m.columns.stretch() <= hopelessUnits || gapless && stretch <= mostStretch
 }
 
+// widestSpread is the ratio of units beyond which float32 data need an SVD of
+// all that is kept. They would magnify the errors of setting strong values apart too far.
+const widestSpread = 1e6
+
 // cutLevels returns those of a member, given its σ₁. X errs by about the inverse square of
 // their ratios to the cut-off, which must be below what the arithmetic's noise leaves.
 func (p problem) cutLevels(m *member, largest float64) cutLevels {
 	const above, below = 256, 32 // at the level of that noise
 	cutoff := p.cutoffOf(m, largest)
+	if p.cutsRounding(m) && m.graded() && m.spread() > widestSpread {
+		return cutLevels{largest: largest, strong: math.Inf(1), cutoff: cutoff}
+	}
 	if p.cutsRounding(m) || m.graded() { // the noise then leaves more digits, or the units magnify the errors
 		return cutLevels{largest: largest, strong: 4 * above * cutoff, cutoff: cutoff}
 	}

@@ -61,7 +61,8 @@ func splitCorner(s *backend.Scope, r backend.Matrix, levels cutLevels) corner {
 	}
 	rows := r.Block(c.strong, c.strong, end-c.strong, n-c.strong)
 	// Squaring moves the values near the cut-off by ε·|R₂₂|²/cutoff, and any arithmetic by ε·σ₁.
-	if square(slices.Max(lengths)) <= levels.largest*levels.cutoff/1024 {
+	const roomToSpare = 1024
+	if roomToSpare*square(slices.Max(lengths)) <= levels.largest*levels.cutoff {
 		return c.byEigen(s, rows)
 	}
 	return c.bySVD(s, rows)
@@ -92,22 +93,11 @@ func (c corner) bySVD(s *backend.Scope, rows backend.Matrix) corner {
 }
 
 func (c corner) byEigen(s *backend.Scope, rows backend.Matrix) corner {
-	gram := s.New(backend.Float64, 1, rows.Rows(), rows.Rows())
-	defer s.Free(gram)
-	s.Syrk(1/square(c.cutoff), rows, 0, gram)
-	squares, u, failed := wholeEigen(s, gram, true)
-	if failed[0] {
+	u, sigma, v, ok := keptSVDByGram(s, rows, c.cutoff)
+	if !ok {
 		return corner{}
 	}
-	c.u, c.sigma = u, s.Values(squares)
-	for j, value := range c.sigma {
-		c.sigma[j] = c.cutoff * math.Sqrt(max(value, 0))
-	}
-	c.kept = countAbove(c.sigma, c.cutoff)
-	if c.kept > 0 {
-		c.v = s.Product(rows.T(), u.ColRange(0, c.kept))
-		s.Divide(c.v, c.v, rowOf(s, c.sigma[:c.kept]))
-	}
+	c.u, c.sigma, c.v, c.kept = u, sigma, v, len(sigma)
 	return c
 }
 

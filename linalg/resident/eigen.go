@@ -2,6 +2,7 @@ package resident
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -94,4 +95,30 @@ func wholeEigen(s *backend.Scope, gram backend.Matrix, wantVectors bool) (w, v b
 		w, failed = s.Eigenvalues(gram)
 	}
 	return w, v, failed
+}
+
+// keptEigen returns all eigenvectors of one Gram matrix, and the roots of its eigenvalues that lie above the cut-off.
+func keptEigen(s *backend.Scope, gram backend.Matrix, cutoff float64) (vectors backend.Matrix, sigma []float64, ok bool) {
+	squares, vectors, failed := wholeEigen(s, gram, true)
+	sigma = s.Values(squares)
+	for j, value := range sigma {
+		sigma[j] = math.Sqrt(max(value, 0))
+	}
+	return vectors, sigma[:countAbove(sigma, cutoff)], !failed[0]
+}
+
+// keptSVDByGram decomposes one wide M through M·Mᵀ. It returns all of U, the values
+// above the cut-off, and their V, which is absent if there are none.
+func keptSVDByGram(s *backend.Scope, m backend.Matrix, cutoff float64) (
+	u backend.Matrix, sigma []float64, v backend.Matrix, ok bool,
+) {
+	gram := s.New(backend.Float64, 1, m.Rows(), m.Rows())
+	defer s.Free(gram)
+	s.Syrk(1, m, 0, gram)
+	u, sigma, ok = keptEigen(s, gram, cutoff)
+	if len(sigma) > 0 {
+		v = s.Product(m.T(), u.ColRange(0, len(sigma)))
+		s.Divide(v, v, rowOf(s, sigma))
+	}
+	return u, sigma, v, ok
 }

@@ -51,6 +51,7 @@ func (j rankJudge) doubtsGap(faintPivots int) bool {
 	return faintPivots > 0 && j.data == backend.Float64 && j.rows*j.cols >= costlyEntries && !j.pivotsWithoutGap()
 }
 
+// costlyEntries is the size from which the fused primitive costs far more than a look at the Gram matrix.
 const costlyEntries = 6000
 
 // hasLongRows reports whether A is so wide that the fused primitive costs twice a QR of Aᵀ, or more, at full rank.

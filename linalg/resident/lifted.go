@@ -42,7 +42,8 @@ func (p problem) byLiftedCholesky(s *backend.Scope) {
 	for _, m := range p.members {
 		m.steps, m.onProbation = mostSteps, true
 	}
-	var sizes history // which bound those of X and of its corrections
+	// The sizes are those of X and of its corrections: |y| if A is tall, and if it is wide |R·y|, which bounds |Aᵀy|.
+	var sizes history
 	p.solveNormalEquations(s, func(y backend.Matrix) {
 		s.SolveLower(p.r.T(), y)
 		if p.wide {

@@ -141,6 +141,17 @@ type operator struct {
 	times, transposeTimes func(backend.Matrix) backend.Matrix
 }
 
+func productWith(s *backend.Scope, m backend.Matrix) operator {
+	return operator{
+		times:          func(x backend.Matrix) backend.Matrix { return s.Product(m, x) },
+		transposeTimes: func(y backend.Matrix) backend.Matrix { return s.Product(m.T(), y) },
+	}
+}
+
+func (a operator) transposed() operator {
+	return operator{times: a.transposeTimes, transposeTimes: a.times}
+}
+
 // normEstimate returns the 2-norm of an operator with the columns and precision of like, by
 // block power iteration. It is from below, and seldom by as much as a factor of 1.5.
 func normEstimate(s *backend.Scope, like backend.Matrix, a operator) float64 {

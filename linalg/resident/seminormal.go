@@ -33,15 +33,15 @@ func (p problem) bySeminormalEquations(s *backend.Scope) {
 			m.steps = int(math.Log(eps) / math.Log(contraction))
 		}
 	}
-	pivots := s.Values(p.r.Diagonal())
 	p.attempt(s, isTrusted, problem.solveSeminormal)
 	if p.rankJudge().hasLongRows() {
-		p.pivotAfterAll(s, pivots)
+		p.pivotAfterAll(s)
 	}
 }
 
 // pivotAfterAll gives the fused pivoted QR the members that were kept from it, if the pivots of R show a gap.
-func (p problem) pivotAfterAll(s *backend.Scope, pivots []float64) {
+func (p problem) pivotAfterAll(s *backend.Scope) {
+	pivots := s.Values(p.r.Diagonal())
 	for i, m := range p.members {
 		m.trusted = m.fades && !p.fadesToNoise(m, piece(pivots, i, p.tall.Cols()))
 		m.fades = m.fades && !m.trusted

@@ -39,11 +39,11 @@ func (p problem) mayLieInRounding(m *member) bool {
 // byGramEigen takes (TᵀT + λI)⁻¹ as W·Wᵀ, where W = V·(Σ² + λI)^(−½) for the values that are kept.
 func (p problem) byGramEigen(s *backend.Scope) {
 	v := p.cutEigenvalues(s, p.tall, p.shortSumGram(s))
-	p.finishByRoot(s, p.scaleKept(s, v, reciprocal))
+	p.finishByFormedRoot(s, p.scaleKept(s, v, reciprocal))
 }
 
-// finishByRoot fills X, given that W.
-func (p problem) finishByRoot(s *backend.Scope, w backend.Matrix) {
+// finishByFormedRoot fills X, given that W.
+func (p problem) finishByFormedRoot(s *backend.Scope, w backend.Matrix) {
 	factors := []factor{{times, w.T()}, {times, w}}
 	if p.wide || !present(p.b) {
 		p.finish(s, p.tall, factors...)

@@ -27,19 +27,12 @@ func (g gramRoot) iterateWeak(s *backend.Scope, tall, found backend.Matrix, cuto
 	if !present(sharp) {
 		return nil, nil
 	}
-	b.strong.removeFrom(s, sharp)
-
-	gram := s.New(backend.Float64, 1, sharp.Cols(), sharp.Cols())
-	defer s.Free(sharp, gram)
-	s.Syrk(1, sharp.T(), 0, gram)
-	u, sigma, ok := keptEigen(s, gram, cutoff)
+	defer s.Free(sharp)
+	_, sigma, v, ok := keptSVDByGram(s, b.strong.removeFrom(s, sharp).T(), cutoff)
 	if !ok {
 		return nil, nil
 	}
-	if len(sigma) > 0 {
-		b.v = s.Product(sharp, u.ColRange(0, len(sigma)))
-		s.Divide(b.v, b.v, rowOf(s, sigma))
-	}
+	b.v = v
 	return b, sigma
 }
 

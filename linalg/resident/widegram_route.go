@@ -41,7 +41,7 @@ func (p problem) suitsRoot(m *member) bool {
 		lowRank := m.likelyRank > 0 && 4*m.likelyRank <= p.tall.Cols()
 		return lowRank || p.tall.Cols() >= fewestValues
 	}
-	return m.even() || !m.columns.mostlyOffset()
+	return m.even() || !m.columns.mostlyOffset() && m.spread() <= widestSpread
 }
 
 // likelyHasNoGap reports whether the routes that need a gap, and columns of about one size, would be wasted on a measured member.
@@ -100,13 +100,12 @@ func (p problem) byRoot(s *backend.Scope) {
 // rootLevels returns a member's cut-off, given its σ₁, and the factor by which the margins around it must grow.
 // That is below 1 if the cut-off lies under the rounding of the data.
 func (p problem) rootLevels(m *member, largest float64) (cutoff, widening float64) {
-	const mostForUnits = 64
 	cutoff = p.cutoffOf(m, largest)
 	switch {
 	case p.Cutoff > 0: // so that X has more digits to keep
 		return cutoff, math.Sqrt(cutoff / roundingNoise(p.task.data, largest, m.frobenius()))
 	case m.graded() && !p.mildlyGraded(m): // so that its units magnify the errors
-		return cutoff, min(max(math.Pow(m.spread(), 0.25)/2, 1), mostForUnits)
+		return cutoff, max(math.Pow(m.spread(), 0.25)/2, 1)
 	}
 	return cutoff, 1
 }
@@ -116,7 +115,7 @@ func (p problem) finishByGramRoot(s *backend.Scope, g gramRoot) {
 	m := p.members[0]
 	m.steps, m.onProbation = 1, false
 	if !present(p.b) {
-		p.finishByRoot(s, g.form(s))
+		p.finishByFormedRoot(s, g.form(s))
 		return
 	}
 	if 4*p.b.Cols() < g.rank() {

@@ -1,18 +1,17 @@
 package resident
 
-import (
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // A graded A is cut as A·D⁻¹. What is kept of it is then some equations K·X = C, where K has full
 // row rank. Their least solution in the caller's units is Q·S⁻ᵀC, for Kᵀ = Q·S.
 
-// keptEquations are those. toC takes orthonormal coordinates of B to C.
+// keptEquations are K·X = C.
 type keptEquations struct {
 	k, c backend.Matrix
-	toC  operator
-	// skew, unless absent, is K·D⁻¹, whose rows are then not orthonormal.
-	skew backend.Matrix
+	// toC is the map from B to C, up to a rotation of B. So S⁻ᵀ·toC has the norm of A⁺.
+	toC operator
+	// unitRows is K·D⁻¹ if its rows are not orthonormal, and otherwise absent.
+	unitRows backend.Matrix
 }
 
 // finishInUnits fills the X of a graded member, given the root for A·D⁻¹. It reports false if D would magnify the errors too far.
@@ -25,8 +24,9 @@ func (p problem) finishInUnits(s *backend.Scope, judged problem, g gramRoot, gap
 		e = p.keptOfTall(s, judged, g)
 	}
 	triangle, timesQ, stretch := p.factorKept(s, e.k)
-	if present(e.skew) && stretch > hopelessUnits {
-		stretch = m.columns.scaleRange[1] * normEstimate(s, e.skew, overTranspose(s, triangle, productWith(s, e.skew)))
+	if present(e.unitRows) && stretch > hopelessUnits { // some of which is their own κ, and not D's doing
+		unskewed := overTranspose(s, triangle, productWith(s, e.unitRows))
+		stretch = m.columns.scaleRange[1] * normEstimate(s, e.unitRows, unskewed)
 	}
 	if !unitsAreHarmless(m, stretch, gapless) {
 		return false
@@ -34,9 +34,9 @@ func (p problem) finishInUnits(s *backend.Scope, judged problem, g gramRoot, gap
 	s.SolveLower(triangle.T(), e.c)
 	timesQ(p.x, e.c)
 
+	largest := normByGram(s, p.gram, rowOf(s, []float64{1}))
 	inverse := overTranspose(s, triangle, e.toC)
-	transposed := operator{times: inverse.transposeTimes, transposeTimes: inverse.times}
-	m.Condition = normByGram(s, p.gram, rowOf(s, []float64{1})) * normEstimate(s, triangle, transposed)
+	m.Condition = largest * normEstimate(s, triangle, inverse.transposed())
 	return true
 }
 
@@ -50,7 +50,7 @@ func (p problem) keptOfWide(s *backend.Scope, g gramRoot) keptEquations {
 func (p problem) keptOfTall(s *backend.Scope, judged problem, g gramRoot) keptEquations {
 	judged.finishByGramRoot(s, g)
 	z := g.keptRows(s)
-	e := keptEquations{k: s.Like(z), c: s.Product(z, judged.x), skew: z}
+	e := keptEquations{k: s.Like(z), c: s.Product(z, judged.x), unitRows: z}
 	s.Multiply(e.k, z, p.units(s))
 	e.toC = operator{
 		times:          func(y backend.Matrix) backend.Matrix { return s.Product(z, g.times(s, y)) },
@@ -75,13 +75,6 @@ func (p problem) factorKept(s *backend.Scope, k backend.Matrix) (
 	}
 	triangle, timesQ = sortedQR(s, k, s.Values(p.units(s)))
 	return triangle, timesQ, estimateTriangle(s, triangle, 2)[0].condition
-}
-
-func productWith(s *backend.Scope, m backend.Matrix) operator {
-	return operator{
-		times:          func(x backend.Matrix) backend.Matrix { return s.Product(m, x) },
-		transposeTimes: func(y backend.Matrix) backend.Matrix { return s.Product(m.T(), y) },
-	}
 }
 
 // overTranspose returns S⁻ᵀ·M.

@@ -1,10 +1,6 @@
 package resident
 
-import (
-	"math"
-
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // The weak directions of T are those orthogonal to the strong rows C = R·[I E]. They are the span of Z = [−E; I].
 // The Gram matrix is too coarse to cut them, so the Ritz values of T itself on that span do.
@@ -101,14 +97,4 @@ func (b ritzBasis) split(parent *backend.Scope, x, y backend.Matrix) {
 		s.Fill(shares.RowRange(0, b.kept), 0)
 	}
 	b.subtract(s, x, shares)
-}
-
-// keptEigen returns all eigenvectors of one Gram matrix, and the roots of its eigenvalues that lie above the cut-off.
-func keptEigen(s *backend.Scope, gram backend.Matrix, cutoff float64) (vectors backend.Matrix, sigma []float64, ok bool) {
-	squares, vectors, failed := wholeEigen(s, gram, true)
-	sigma = s.Values(squares)
-	for j, value := range sigma {
-		sigma[j] = math.Sqrt(max(value, 0))
-	}
-	return vectors, sigma[:countAbove(sigma, cutoff)], !failed[0]
 }
