@@ -41,7 +41,12 @@ func (p problem) suitsRoot(m *member) bool {
 		lowRank := m.likelyRank > 0 && 4*m.likelyRank <= p.tall.Cols()
 		return lowRank || p.tall.Cols() >= fewestValues
 	}
-	return m.even() || !m.columns.mostlyOffset() && m.spread() <= widestSpread
+	if m.even() {
+		return true
+	}
+	// The graded SVD also clears the noise of long columns that repeat others, and costs a small member little.
+	large := lowRankPays(p.tall.Rows(), p.tall.Cols())
+	return large && !m.columns.mostlyOffset() && m.spread() <= widestSpread
 }
 
 // likelyHasNoGap reports whether the routes that need a gap, and columns of about one size, would be wasted on a measured member.
@@ -104,8 +109,8 @@ func (p problem) rootLevels(m *member, largest float64) (cutoff, widening float6
 	switch {
 	case p.Cutoff > 0: // so that X has more digits to keep
 		return cutoff, math.Sqrt(cutoff / roundingNoise(p.task.data, largest, m.frobenius()))
-	case m.graded() && !p.mildlyGraded(m): // so that its units magnify the errors
-		return cutoff, max(math.Pow(m.spread(), 0.25)/2, 1)
+	case m.graded() && !(p.wide && p.mildlyGraded(m)): // its units magnify the errors by up to their spread
+		return cutoff, max(math.Sqrt(m.spread())/4, 1)
 	}
 	return cutoff, 1
 }
