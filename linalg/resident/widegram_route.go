@@ -109,7 +109,7 @@ func (p problem) rootLevels(m *member, largest float64) (cutoff, widening float6
 	switch {
 	case p.Cutoff > 0: // so that X has more digits to keep
 		return cutoff, math.Sqrt(cutoff / roundingNoise(p.task.data, largest, m.frobenius()))
-	case m.graded() && !(p.wide && p.mildlyGraded(m)): // its units magnify the errors by up to their spread
+	case m.graded() && (!p.wide || !p.mildlyGraded(m)): // its units magnify the errors by up to their spread
 		return cutoff, max(math.Sqrt(m.spread())/4, 1)
 	}
 	return cutoff, 1
