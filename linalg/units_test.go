@@ -63,6 +63,34 @@ func TestUnitsDoNotMatter(t *testing.T) {
 }
 
 // The target is nearly all the long column's, so an error that is small beside that is large in the last coefficient.
+// The least X must not use the rounding of long columns that repeat others in place of the short ones.
+func TestDerivedColumnsAreNotTiedToShortOnes(t *testing.T) {
+	s := newSolver(t)
+	for seed, c := range []struct {
+		rows, cols       int
+		condition, units float64
+	}{
+		{200, 90, 3e3, 1e3}, {200, 90, 1e3, 1e5}, {200, 90, 1e3, 1e7}, {90, 90, 1e3, 1e5}, {80, 100, 1e3, 1e5},
+		{400, 100, 3e2, 2e3},
+	} {
+		rng, rank := seeded(seed), 2*c.cols/3
+		sigma := mat.NewDiagDense(rank, geometric(rank, c.condition))
+		measured := product(orthonormal(rng, c.rows, rank), sigma, orthonormal(rng, rank, rank))
+		units := geometric(rank, c.units)
+		a := mat.NewDense(c.rows, c.cols, nil)
+		a.Apply(func(i, j int, _ float64) float64 {
+			if j < rank {
+				return units[j] * measured.At(i, j)
+			}
+			return 0.7*measured.At(i, j%4) + measured.At(i, j%7)
+		}, a)
+		b := batchOf(backend.Float32, gaussian(rng, c.rows, 2))
+		got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+		want := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, b.Matrix(0)), 0))
+		near(t, fmt.Sprint(c, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 1e-3)
+	}
+}
+
 func TestAShortColumnKeepsItsDigits(t *testing.T) {
 	for _, rows := range []int{200, 30000} {
 		rng := seeded(rows)

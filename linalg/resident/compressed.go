@@ -109,20 +109,21 @@ func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gap
 	const mostSensitivity = 1e5
 	m, units := p.members[0], s.Values(p.units(s))
 	scaled, stretch := f.inUnits(s, units)
+	least, cutoff := estimateTriangle(s, f.r, 2)[0].smallest, p.cutoffOf(m, largest)
+	tied := mayTieColumns(stretch, least/cutoff) && p.tiesColumns(f.r.Rows(), scaled.gain(s, m.lambda))
 	switch {
-	case unitsAreHarmless(m, stretch, gapless):
+	case !tied && unitsAreHarmless(m, stretch, gapless):
 		return scaled
 	case gapless || m.columns.mostlyOffset() || p.task.data == backend.Float32:
 		return twoSided{}
-	case stretch <= mostStretch && scaled.sensitivity(s, units, m.lambda) <= mostSensitivity:
+	case !tied && stretch <= mostStretch && scaled.sensitivity(s, units, m.lambda) <= mostSensitivity:
 		return scaled
 	}
 	rank, core := f.r.Rows(), p.core()
 	if rank == core.Cols() {
 		return twoSided{}
 	}
-	least := estimateTriangle(s, f.r, 2)[0].smallest
-	return f.inEchelonUnits(s, m.columns.scales, negligibleEntry(core, rank, p.cutoffOf(m, largest), largest, least))
+	return f.inEchelonUnits(s, m.columns.scales, negligibleEntry(core, rank, cutoff, largest, least))
 }
 
 // mostStretch is the greatest κ that units may give to an orthonormal basis of what is kept.

@@ -77,6 +77,11 @@ func (p problem) bySkeleton(s *backend.Scope, inDoubt bool) {
 		deficient.stretch = m.columns.stretch()
 	}
 	outcome := deficient.solve(s, p.x)
+	if p.tiesColumns(outcome.Rank, outcome.gain) {
+		m.rooted = true // which would fail in the same way
+		m.compressed = p.task.data == backend.Float32
+		return
+	}
 	// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.
 	m.undecided = !outcome.solved && outcome.Rank == 0 && p.task.data == backend.Float64
 	if outcome.solved {

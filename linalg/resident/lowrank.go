@@ -44,6 +44,7 @@ type lowRankOutcome struct {
 	Report
 	solved bool
 	pivots []float64 // as for a skeleton
+	gain   float64   // as for tiesColumns, or 0 if no column can be tied
 }
 
 // solve fills X from a factorisation T ≈ C·Z that stops at the rank. It succeeds only if
@@ -67,7 +68,12 @@ func (p lowRankProblem) solve(parent *backend.Scope, x backend.Matrix) lowRankOu
 	}
 	root := math.Sqrt(p.lambda) / slices.Max(k.units)
 	condition := math.Hypot(k.largest, root) / math.Hypot(k.smallest, root)
-	return lowRankOutcome{Report: Report{Route: QR, Rank: k.rank, Condition: max(1, condition)}, solved: s.Err() == nil}
+	outcome := lowRankOutcome{Report: Report{Route: QR, Rank: k.rank, Condition: max(1, condition)}}
+	if mayTieColumns(spreadOf(k.units), k.smallest/(p.cutoff*k.largest)) {
+		outcome.gain = k.gain(s, x, z)
+	}
+	outcome.solved = s.Err() == nil
+	return outcome
 }
 
 func (p lowRankProblem) wide() bool {

@@ -88,7 +88,7 @@ func (p problem) byRoot(s *backend.Scope) {
 	least := g.least(s)
 	gapless := least <= nearRounding*cutoff
 	if m.graded() {
-		if !p.finishInUnits(s, judged, g, gapless) {
+		if !p.finishInUnits(s, judged, g, least/cutoff) {
 			m.compressed = true // which would fail in the same way
 			return
 		}

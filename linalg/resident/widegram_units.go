@@ -14,8 +14,9 @@ type keptEquations struct {
 	unitRows backend.Matrix
 }
 
-// finishInUnits fills the X of a graded member, given the root for A·D⁻¹. It reports false if D would magnify the errors too far.
-func (p problem) finishInUnits(s *backend.Scope, judged problem, g gramRoot, gapless bool) bool {
+// finishInUnits fills the X of a graded member, given the root for A·D⁻¹ and the ratio of its last value to the cut-off.
+// It reports false if D would magnify the errors too far.
+func (p problem) finishInUnits(s *backend.Scope, judged problem, g gramRoot, gap float64) bool {
 	m := p.members[0]
 	var e keptEquations
 	if p.wide {
@@ -28,14 +29,20 @@ func (p problem) finishInUnits(s *backend.Scope, judged problem, g gramRoot, gap
 		unskewed := overTranspose(s, triangle, productWith(s, e.unitRows))
 		stretch = m.columns.scaleRange[1] * normEstimate(s, e.unitRows, unskewed)
 	}
-	if !unitsAreHarmless(m, stretch, gapless) {
+	if !unitsAreHarmless(m, stretch, gap <= nearRounding) {
 		return false
 	}
 	s.SolveLower(triangle.T(), e.c)
+	inverse := overTranspose(s, triangle, e.toC)
+	if mayTieColumns(stretch, gap) {
+		y := inverse.transposeTimes(s.Clone(backend.Float64, e.c))
+		if p.tiesColumns(g.rank(), worstMisfits(s, y, e.c)[0]) {
+			return false
+		}
+	}
 	timesQ(p.x, e.c)
 
 	largest := normByGram(s, p.gram, rowOf(s, []float64{1}))
-	inverse := overTranspose(s, triangle, e.toC)
 	m.Condition = largest * normEstimate(s, triangle, inverse.transposed())
 	return true
 }
