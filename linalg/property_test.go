@@ -217,6 +217,30 @@ func TestTruncatedSVD(t *testing.T) {
 	}
 }
 
+// The last triplets that are wanted lie in the noise, far below the signal.
+func TestTruncatedSVDReachesIntoTheNoise(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, shape := range [][3]int{{140, 140, 8}, {900, 60, 12}, {60, 900, 25}, {400, 20, 5}} {
+			m, n, k := shape[0], shape[1], shape[2]
+			for _, level := range []float64{1e-3, math.Sqrt(p.Epsilon()), 8 * p.Epsilon()} {
+				rng := seeded(seed)
+				a := product(gaussian(rng, m, 3), gaussian(rng, 3, n))
+				a.Add(a, scaled(level, gaussian(rng, m, n)))
+				given, what := batchOf(p, a), fmt.Sprint(shape, " with noise of ", level)
+				f := must(s.TruncatedSVD(t.Context(), given, k))
+				checkFactors(t, what, given.Matrix(0), f, 200*p.Epsilon())
+
+				var whole mat.SVD
+				whole.Factorize(given.Matrix(0), mat.SVDNone)
+				near(t, what, f.S.Matrix(0), rowsOf(k, whole.Values(nil)[:k]...), 50*p.Epsilon())
+				if report := f.Reports[0]; report.Rank+report.Dropped != k {
+					t.Errorf("%s: %+v covers other terms than the %d", what, report, k)
+				}
+			}
+		}
+	})
+}
+
 // The iteration is slow on values that lie close together, and must not stop short of rounding level.
 func TestTruncatedSVDOfCloseValuesKeepsEveryDigit(t *testing.T) {
 	const n = 1500

@@ -305,12 +305,14 @@ func TestTruncatedSVDNeedsNoFullDecomposition(t *testing.T) {
 		"power law": func(j float64) float64 { return 1 / (1 + j) },
 		"steep":     func(j float64) float64 { return math.Pow(0.1, j) },
 		"low rank":  func(j float64) float64 { return max(0, 1-j/4) },
+		"noisy":     func(j float64) float64 { return max(1-j/4, 1e-6*(2-j/n)) },
+		"tiered":    func(j float64) float64 { return max(1-j/2, 1e-6*(6-j), 1e-12*(2-j/n)) },
 		"spiked":    func(j float64) float64 { return max(1-j, 1e-9*math.Pow(1+j, -2)) },
 	} {
 		want := tabulate(n, spectrum)
 		d := decomposition{system: loadSystem(s, s.Product(scaledColumns(s, u, want), v.T()), (*system).formGram)}
 		d.use(newTriplets(s, d.orient(d.tall), k, true))
-		truncation{costs: newKrylovCosts(n+20, n, k), data: backend.Float64}.bySquaring(d, s)
+		truncation{decomposition: d, costs: newKrylovCosts(n+20, n, k), data: backend.Float64}.bySquaring(d, s)
 		if gap := distance(s, d.sigma, s.FromValues(backend.Float64, 1, 1, k, want[:k])); !d.members[0].solved || !(gap < 1e-14) {
 			t.Errorf("%s: solved is %v, with an error of %g", name, d.members[0].solved, gap)
 		}

@@ -237,7 +237,7 @@ func (d decomposition) settleRanks(parent *backend.Scope, o Options) {
 	values, failed := valuesByWideGram(s, chosen.gather(s, d.tall))
 	for i, m := range chosen.members {
 		if !failed[i] {
-			m.reportRank(o.truncate(d.tall, backend.Float64, piece(values, i, d.tall.Cols())))
+			m.reportRank(o.truncate(d.tall, backend.Float64, piece(values, i, d.tall.Cols())[:len(m.sigma)]))
 		}
 	}
 }

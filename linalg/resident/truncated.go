@@ -27,7 +27,7 @@ func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (
 
 func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	const mostOblongEntries = 600 // up to which a Gram matrix saves less than its extra steps cost
-	if s.Err() == nil && svdBeatsEigen(s, a) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries) {
+	if s.Err() == nil && svdBeatsLeading(s, a, f.sigma.Cols()) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries) {
 		return f.leadingOfFusedSVD(s, a, o)
 	}
 	return f.leadingByRoutes(s, a, a.Precision(), o)
@@ -58,7 +58,7 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	t := truncation{costs: newKrylovCosts(m, n, k).on(s), data: data}
 	t.costs.readsTwice = a.Rows() < a.Cols()
-	squared := o.Route != SVD && 2*k <= n && (oblong(a) || !svdBeatsEigen(s, a)) && s.Err() == nil
+	squared := o.Route != SVD && 2*k <= n && (oblong(a) || !svdBeatsLeading(s, a, k)) && s.Err() == nil
 	switch {
 	case !squared:
 		t.system = loadSystem(s, a, nil)
@@ -76,8 +76,9 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	t.attempt(s, everyMember, func(d decomposition, s *backend.Scope) {
 		var found triplets
 		var reports []Report
-		if squared && t.sweeps() && a.Precision() == backend.Float32 {
-			widened := s.Clone(backend.Float64, d.tall)
+		widens := squared && a.Precision() == backend.Float32 && (t.sweeps() || t.widensReadily(s))
+		if widens {
+			widened := widenInLayout(s, d.tall)
 			found = newTriplets(s, widened, k, true)
 			reports = found.leadingByRoutes(s, widened, data, o)
 		} else {
@@ -85,7 +86,7 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 		}
 		d.store(s, found.u, found.sigma, found.vt.T())
 		for i, m := range d.members {
-			m.Report = reports[i]
+			m.Report, m.widened = reports[i], widens
 		}
 	})
 	s.FixSigns(f.u, f.vt.T())
@@ -99,46 +100,25 @@ type truncation struct {
 	data  backend.Precision // to which the entries were rounded
 }
 
-// spareVectors is how many more than k a subspace iteration carries.
-const spareVectors = 32
-
-// sweeps reports whether a subspace iteration costs far less than a full decomposition.
-func (t truncation) sweeps() bool { return 2*(t.costs.k+spareVectors) <= t.costs.n }
-
-// bySquaring takes the right vectors from TᵀT. Squaring loses the singular values below
-// √ε·σ₁; those are recovered by subspace iteration, which is quick just when the spectrum is steep.
+// bySquaring takes the right vectors from TᵀT. Squaring loses the singular values below √ε·σ₁. A subspace
+// iteration recovers them if the spectrum is steep. If it is flat, they are found again without the larger ones.
 func (t truncation) bySquaring(d decomposition, s *backend.Scope) {
-	const mostSweeps = 8
-	k, arithmetic := t.costs.k, d.arithmetic()
-	width := k
+	width := t.costs.k
 	if t.sweeps() {
 		width += spareVectors
 	}
-	d.basis = s.New(arithmetic.precision, len(d.members), t.costs.n, width)
+	d.basis = s.New(d.tall.Precision(), len(d.members), t.costs.n, width)
 	t.findRightVectors(d, s)
 	d.gram = backend.Matrix{}
-	d.attempt(s, func(m *member) bool { return arithmetic.resolves(m.sigma) }, decomposition.byRightVectors)
+	d.attempt(s, func(m *member) bool { return t.resolves(m.sigma) }, decomposition.byRightVectors)
+	t.iterate(d, s)
+	t.peelEach(d, s)
+}
 
-	if choosePending(d.members, everyMember).empty() {
-		return
-	}
-	if t.sweeps() {
-		s.Copy(d.basis.ColRange(k, width), newProbe(s, arithmetic.precision, t.costs.n, spareVectors))
-	}
-	for _, m := range d.members {
-		m.trusted, m.excess = m.sigma != nil, math.Inf(1)
-	}
-	for sweep := 0; sweep == 0 || sweep < mostSweeps && t.sweeps(); sweep++ {
-		d.attempt(s, isTrusted, func(d decomposition, s *backend.Scope) {
-			for i, excess := range t.rayleighRitz(d, s, sweep > 0) {
-				m := d.members[i]
-				if excess <= 1 {
-					m.accept(SVD, k)
-				}
-				m.trusted, m.excess = sweep <= 1 || excess < m.excess/4, excess
-			}
-		})
-	}
+// widensReadily reports whether T is in float32, on a device where float64 costs little more.
+// The Gram matrix in that holds every singular value to the rounding of the data.
+func (t truncation) widensReadily(s *backend.Scope) bool {
+	return t.tall.Precision() == backend.Float32 && (s.Backend().SharesHostMemory() || s.Backend().FavoursFloat64())
 }
 
 // findRightVectors fills the first k columns of the basis, and gives each member their
@@ -171,15 +151,18 @@ func (t truncation) findRightVectors(d decomposition, parent *backend.Scope) {
 	}
 }
 
-// resolves reports whether the Gram matrix gives triplets with these descending singular values
-// to within their tolerance, and left vectors that are orthogonal to about 150ε.
-func (g gramArithmetic) resolves(sigma []float64) bool {
-	const mostCondition = 12
+// resolves reports whether the Gram matrix gives triplets with these descending singular values to within
+// their tolerance, and left vectors that are orthogonal to about 150 times the ε of the data.
+func (t truncation) resolves(sigma []float64) bool {
+	const mostCondition, mostOnceWidened = 12, 4e4
 	if sigma == nil {
 		return false
 	}
-	condition := sigma[0] / sigma[len(sigma)-1]
-	return condition <= mostCondition && g.contraction(condition) <= math.Pow(g.precision.Epsilon(), 0.6)
+	most, condition := float64(mostCondition), sigma[0]/sigma[len(sigma)-1]
+	if t.data != t.tall.Precision() {
+		most = mostOnceWidened
+	}
+	return condition <= most && t.arithmetic().contraction(condition) <= math.Pow(t.data.Epsilon(), 0.6)
 }
 
 // byRightVectors takes U·Σ = T·V. The lengths of those columns err by ε·κ, and the Gram matrix's values by ε·κ².
@@ -199,57 +182,4 @@ func (d decomposition) byRightVectors(s *backend.Scope) {
 	for _, m := range d.members {
 		m.accept(SVD, k)
 	}
-}
-
-// rayleighRitz stores the best triplets whose right vectors lie in the span of the
-// basis: all of it if widened, and otherwise its first k columns, which are
-// orthonormal. It replaces those columns by Tᵀ·U, and returns each member's largest ratio
-// of a residual to its tolerance.
-func (t truncation) rayleighRitz(d decomposition, s *backend.Scope, widened bool) []float64 {
-	precision, k := d.basis.Precision(), t.costs.k
-	basis := d.basis.ColRange(0, k)
-	v := basis
-	if widened {
-		basis = d.basis
-		v, _ = s.QR(basis, true)
-	}
-	// In float32, this small SVD would lose ε·σ₁ from every value.
-	image := convert(s, backend.Float64, s.Product(d.tall, v))
-	left, sigma, rotation, reports := ThinSVD(s, image, true, Options{})
-	d.store(s, left, sigma, s.Product(v, convert(s, precision, rotation).T()))
-	s.Gemm(1, d.tall.T(), convert(s, precision, left), 0, basis)
-
-	// Exactly, Tᵀu − σ·v is orthogonal to V. What lies along V is rounding, magnified by σ₁.
-	residual := s.Like(d.right)
-	s.Multiply(residual, d.right, d.sigma)
-	s.Add(residual, 1, residual, -1, basis.ColRange(0, k))
-	s.Gemm(-1, d.right, s.Product(d.right.T(), residual), 1, residual)
-	values, squares := s.Values(d.sigma), rowValues(s, backend.SumSquares, residual.T())
-	excesses := make([]float64, len(d.members))
-	for i := range excesses {
-		if reports[i].Err != nil {
-			excesses[i] = math.Inf(1)
-		}
-		own := piece(values, i, k)
-		for j, square := range piece(squares, i, k) {
-			if square != 0 {
-				excesses[i] = max(excesses[i], math.Sqrt(square)/t.tolerance(precision, own[0], own[j]))
-			}
-		}
-	}
-	return excesses
-}
-
-// tolerance returns the residual that a singular triplet may leave.
-func (t truncation) tolerance(arithmetic backend.Precision, largest, sigma float64) float64 {
-	eps, root := arithmetic.Epsilon(), math.Sqrt(float64(t.costs.n))
-	converged := math.Pow(eps, 0.6) * sigma
-	if !t.sweeps() { // a full decomposition costs little more
-		return converged
-	}
-	// An iteration may stall at the rounding of its long sums. Far below σ, that does no harm.
-	stalled := min(4*root*eps*largest, 1e-3*sigma)
-	// No decomposition resolves more than this.
-	noise := max(backend.Float64.Epsilon(), t.data.Epsilon()/root) * largest
-	return max(converged, stalled, noise)
 }

@@ -1,0 +1,138 @@
+package resident
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// The right vectors from a Gram matrix are checked against T itself, and improved by subspace iteration.
+
+// spareVectors is how many more than k that carries.
+const spareVectors = 32
+
+// sweeps reports whether it costs far less than a full decomposition.
+func (t truncation) sweeps() bool { return 2*(t.costs.k+spareVectors) <= t.costs.n }
+
+// iterate solves the pending members for which it converges quickly.
+func (t truncation) iterate(d decomposition, s *backend.Scope) {
+	const mostSweeps = 8
+	for _, m := range d.members {
+		m.trusted = m.sigma != nil && (!t.widensReadily(s) || t.beatsWidening(m.sigma))
+		m.excess = math.Inf(1)
+	}
+	if choosePending(d.members, isTrusted).empty() {
+		return
+	}
+	k := t.costs.k
+	d.attempt(s, isTrusted, func(d decomposition, s *backend.Scope) {
+		t.rayleighRitz(d, s, d.basis.ColRange(0, k))
+	})
+	for _, m := range d.members {
+		m.trusted = m.trusted && m.pending() && t.sweeps() && !t.suitsOtherWay(s, m)
+	}
+	if choosePending(d.members, isTrusted).empty() {
+		return
+	}
+	s.Copy(d.basis.ColRange(k, k+spareVectors), newProbe(s, d.basis.Precision(), t.costs.n, spareVectors))
+	for sweep := 1; sweep < mostSweeps; sweep++ {
+		d.attempt(s, isTrusted, func(d decomposition, s *backend.Scope) {
+			before := copyMembers(d.members)
+			v, _ := s.QR(d.basis, true)
+			t.rayleighRitz(d, s, v)
+			for i, m := range d.members {
+				m.trusted = sweep == 1 || m.excess < before[i].excess/4
+			}
+		})
+	}
+}
+
+// beatsWidening reports whether the iteration is likely to cost less than starting again
+// in float64, given the roots of the eigenvalues of the float32 Gram matrix.
+func (t truncation) beatsWidening(sigma []float64) bool {
+	const usualError = 0.3 // of an eigenvector's residual, times ε·σ₁²
+	const mostSeen = 1e3   // the ratio of values up to which their fall can be judged
+	largest, last := sigma[0], sigma[len(sigma)-1]
+	converged := usualError*backend.Float32.Epsilon()*square(largest)/last <= t.tolerance(largest, last)
+	seen, cheap := largest <= mostSeen*last, 16*t.costs.k <= t.costs.n
+	if !t.sweeps() {
+		return converged || seen && cheap
+	}
+	return converged || cheap || seen && !t.isFlat(sigma)
+}
+
+// suitsOtherWay reports whether a member's Ritz values promise so slow an iteration that peeling or widening is better.
+func (t truncation) suitsOtherWay(s *backend.Scope, m *member) bool {
+	return (t.peels(s, m) || t.widensReadily(s)) && t.isFlat(m.sigma)
+}
+
+// isFlat reports whether descending values end above the rounding, and so slowly that the spare vectors would gain a sweep little.
+func (t truncation) isFlat(sigma []float64) bool {
+	const window, slowRatio = 8, 0.92
+	if sigma[len(sigma)-1] <= t.data.Epsilon()*sigma[0] {
+		return false
+	}
+	last := sigma[max(len(sigma)-window, 0):]
+	var ratios []float64
+	for j := 1; j < len(last); j++ {
+		ratios = append(ratios, last[j]/last[j-1])
+	}
+	slices.Sort(ratios)
+	return len(ratios) > 0 && ratios[2*len(ratios)/3] > slowRatio // a gap among them does not count
+}
+
+// rayleighRitz stores the best triplets whose right vectors lie in the span of the orthonormal V, and
+// accepts the members whose residuals are all within their tolerance. The basis then starts with Tᵀ·U.
+func (t truncation) rayleighRitz(d decomposition, s *backend.Scope, v backend.Matrix) {
+	precision, k := d.basis.Precision(), t.costs.k
+	basis := d.basis.ColRange(0, v.Cols())
+	// In float32, this small SVD would lose ε·σ₁ from every value.
+	image := convert(s, backend.Float64, s.Product(d.tall, v))
+	left, sigma, rotation, reports := ThinSVD(s, image, true, Options{})
+	d.store(s, left, sigma, s.Product(v, convert(s, precision, rotation).T()))
+	s.Gemm(1, d.tall.T(), convert(s, precision, left), 0, basis)
+
+	// Exactly, Tᵀu − σ·v is orthogonal to V. What lies along V is rounding, magnified by σ₁.
+	residual := s.Like(d.right)
+	s.Multiply(residual, d.right, d.sigma)
+	s.Add(residual, 1, residual, -1, basis.ColRange(0, k))
+	s.Gemm(-1, d.right, s.Product(d.right.T(), residual), 1, residual)
+	values, squares := s.Values(d.sigma), rowValues(s, backend.SumSquares, residual.T())
+	for i, m := range d.members {
+		m.sigma, m.excess, m.converged = piece(values, i, k), math.Inf(1), 0
+		if reports[i].Err == nil {
+			t.judge(m, piece(squares, i, k))
+		}
+	}
+}
+
+// judge sets a member's squared residuals against their tolerances.
+func (t truncation) judge(m *member, squares []float64) {
+	m.excess = 0
+	for j, square := range squares {
+		if square != 0 {
+			m.excess = max(m.excess, math.Sqrt(square)/t.tolerance(m.sigma[0], m.sigma[j]))
+		}
+		if m.excess <= 1 {
+			m.converged = j + 1
+		}
+	}
+	if m.excess <= 1 {
+		m.accept(SVD, len(squares))
+	}
+}
+
+// tolerance returns the residual that a singular triplet may leave.
+func (t truncation) tolerance(largest, sigma float64) float64 {
+	eps, root := t.tall.Precision().Epsilon(), math.Sqrt(float64(t.costs.n))
+	converged := math.Pow(eps, 0.6) * sigma
+	// No decomposition resolves more than this.
+	noise := max(backend.Float64.Epsilon(), t.data.Epsilon()/root) * largest
+	if t.tall.Precision() == backend.Float32 && !t.sweeps() { // a full decomposition costs little more
+		return converged
+	}
+	// An iteration may stall at the rounding of its long sums. Far below σ, that does no harm.
+	stalled := min(4*root*eps*largest, 1e-3*sigma)
+	return max(converged, stalled, noise)
+}
