@@ -33,15 +33,11 @@ func (t *task) balancedRank(parent *backend.Scope, m *member) int {
 	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
 }
 
-// balancedRowSpread returns the ratio of the sizes of a member's rows, by their largest entries in typical units.
+// balancedRowSpread returns the ratio of the sizes of a member's rows, in typical units.
 func (t *task) balancedRowSpread(parent *backend.Scope, m *member) float64 {
 	s := parent.Nested()
 	defer s.Close()
-	sizes := rowValues(s, backend.Largest, t.inTypicalUnits(s, m))
-	for i, size := range sizes {
-		sizes[i] = math.Abs(size)
-	}
-	return spreadUnder(sizes, 0)
+	return spreadUnder(rowLengths(s, t.inTypicalUnits(s, m)), 0)
 }
 
 // inTypicalUnits returns a new float64 copy of a member's A in those units. An intercept adds a column of ones.

@@ -114,7 +114,7 @@ func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gap
 	switch {
 	case !tied && unitsAreHarmless(m, stretch, gapless):
 		return scaled
-	case gapless || m.columns.mostlyOffset() || p.task.data == backend.Float32:
+	case gapless || m.columns.mostlyOffset() || p.cutsRounding(m):
 		return twoSided{}
 	case !tied && stretch <= mostStretch && scaled.sensitivity(s, units, m.lambda) <= mostSensitivity:
 		return scaled

@@ -47,8 +47,9 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 }
 
 // countsAsExact reports whether only the arithmetic's noise is dropped from a member.
+// A measured member may do so under a smaller penalty, if it is graded.
 func (p problem) countsAsExact(m *member) bool {
-	return p.task.data == backend.Float64 || m.lambda > p.noise(m, m.frobenius(), m.frobenius()).realPenalty
+	return p.task.data == backend.Float64 || m.lambda > p.noiseOf(m, m.frobenius()).realPenalty
 }
 
 // likelyFullRank reports whether a measured member should wait for Householder QR to put its rank in doubt.
@@ -79,7 +80,7 @@ func (p problem) bySkeleton(s *backend.Scope, inDoubt bool) {
 	outcome := deficient.solve(s, p.x)
 	if p.tiesColumns(outcome.Rank, outcome.gain) {
 		m.rooted = true // which would fail in the same way
-		m.compressed = p.task.data == backend.Float32
+		m.compressed = p.cutsRounding(m)
 		return
 	}
 	// The rounding of float32 data lies too near the Gram matrix's noise to leave room for a gap.

@@ -83,8 +83,11 @@ func (p problem) singularSystem(s *backend.Scope, a backend.Matrix) (u, vt backe
 // Those of float32 data matter only to the rank, which a real penalty leaves alone.
 func (p problem) suitsPlainSVD(m *member) bool {
 	const spareInFloat64 = 1e6
-	exactSingles := p.Route == Auto && p.task.data == backend.Float32 && p.countsAsExact(m)
-	return m.even() || exactSingles && m.spread() <= spareInFloat64
+	if m.even() {
+		return true
+	}
+	realPenalty := m.lambda > p.noise(m, m.frobenius(), m.frobenius()).realPenalty // beside the longest columns
+	return p.Route == Auto && p.task.data == backend.Float32 && realPenalty && m.spread() <= spareInFloat64
 }
 
 // evenSystem is singularSystem by an ordinary SVD.

@@ -51,8 +51,8 @@ type member struct {
 	soundPivots, faintPivots int
 	// likelyRank, unless 0, is where its pivots would reach the noise if they went on as they began.
 	likelyRank int
-	// compressed and rooted say that compression, and the root of its Gram matrix, have been tried on it.
-	compressed, rooted bool
+	// compressed, rooted and split say that compression, the root of its Gram matrix and its basic columns have been tried.
+	compressed, rooted, split bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.
 	undecided bool
 }

@@ -119,12 +119,17 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 // revealRank offers the pending members to the routes that find a rank, each where it is likely to be the quickest.
 // gram holds their Gram matrices, or is absent.
 func (p problem) revealRank(s *backend.Scope, gram backend.Matrix) {
+	if p.task.data == backend.Float32 && p.penalised() { // whether a penalty is real depends on the units
+		p.attempt(s, everyMember, problem.measureColumns)
+	}
+	p.offerBasicColumns(s, gram, p.outgrowsPivots)
 	p.offerRoot(s, gram, p.likelyHasNoGap)
 
 	// These need a gap in the singular values. The root serves any spectrum, and gains on the last at a high rank.
 	p.deflate(s, gram)
 	p.solveInRowSpace(s, gram)
 	p.offerPivotedQR(s, gram)
+	p.offerBasicColumns(s, gram, p.outgrowsSVD)
 	p.offerRoot(s, gram, p.likelyHighRank)
 	p.stopAtRank(s, gram, false)
 

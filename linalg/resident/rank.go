@@ -97,6 +97,14 @@ func (p problem) cutoffOf(m *member, largest float64) float64 {
 // cutsRounding reports whether a member's cut-off is the rounding of float32 data.
 func (p problem) cutsRounding(m *member) bool { return p.Cutoff == 0 && !p.countsAsExact(m) }
 
+// entryRounding returns the ε to which a member's entries count as known.
+func (p problem) entryRounding(m *member) float64 {
+	if p.countsAsExact(m) {
+		return backend.Float64.Epsilon()
+	}
+	return p.task.data.Epsilon()
+}
+
 // noteRounding records from which penalty on a member would keep more of its values than it has.
 func (p problem) noteRounding(m *member, values []float64, kept int, level noiseLevel) {
 	resolved := floats.Count(func(v float64) bool { return math.Abs(v) > level.arithmetic }, values)

@@ -22,8 +22,8 @@ func mayTieColumns(stretch, gap float64) bool {
 
 // tiesColumns reports whether the share is likely to show in the X of a problem's one member, given |Y|/|X|.
 func (p problem) tiesColumns(rank int, gain float64) bool {
-	a := p.orient(p.tall)
-	rounding := p.task.data.Epsilon() * p.members[0].frobenius() / math.Sqrt(float64(a.Rows())) // |EᵀY|/|Y|
+	m, a := p.members[0], p.orient(p.tall)
+	rounding := p.entryRounding(m) * m.frobenius() / math.Sqrt(float64(a.Rows())) // |EᵀY|/|Y|
 	inNullSpace := math.Sqrt(1 - float64(rank)/float64(a.Cols()))
 	return inNullSpace*rounding*gain > mostDrift
 }

@@ -1,0 +1,115 @@
+package linalg_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg"
+)
+
+// These tables mix dummy variables with measurements in very different units, as people's own data do.
+
+const tableRows, tableCols, tableLevels = 1850, 36, 5
+
+// mixedTable starts with two sets of dummies, of which one level never occurs, and ends with a measurement
+// in other units and a sum of two. Its rank is 4 below its columns, and float32 would round only that sum.
+func mixedTable(seed int) *mat.Dense {
+	const measured = 2 * tableLevels
+	rng, a := seeded(seed), mat.NewDense(tableRows, tableCols, nil)
+	for i := range tableRows {
+		a.Set(i, rng.IntN(tableLevels), 1)
+		a.Set(i, tableLevels+rng.IntN(tableLevels-1), 1)
+		for j := measured; j < tableCols-2; j++ {
+			a.Set(i, j, math.Ldexp(float64(float32(3+rng.NormFloat64())), j-measured-8))
+		}
+		a.Set(i, tableCols-2, 1024*a.At(i, measured+3))
+		a.Set(i, tableCols-1, a.At(i, tableCols-3)+a.At(i, tableCols-5))
+	}
+	return a
+}
+
+func TestMixedTablesNeedOnlyCholesky(t *testing.T) {
+	rng := seeded(2)
+	weights := make([]float64, tableRows)
+	for i := range weights {
+		weights[i] = float64(rng.IntN(4))
+	}
+	a, b := mixedTable(1), batchOf(backend.Float32, gaussian(rng, tableRows, 2)).Matrix(0)
+	for _, c := range []struct {
+		regression
+		lambda float64
+	}{{regression{}, 0}, {regression{intercept: true, weights: weights}, 0}, {regression{}, 1e-5}} {
+		c.a, c.b = a, b
+		want, s := c.exactSolution(c.lambda), newSolver(t)
+		s.Intercept = c.intercept
+		if c.weights != nil {
+			s.Weights = new(linalg.FromSlice(c.weights, 1, tableRows, 1))
+		}
+		for p, tolerance := range map[backend.Precision]float64{backend.Float64: 1e-13, backend.Float32: 1e-6} {
+			if p == backend.Float32 && c.lambda > 0 { // under which the rounding of the sum counts
+				continue
+			}
+			got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), c.lambda))
+			report := got.Reports[0]
+			what := fmt.Sprint(p, ", λ = ", c.lambda, ", intercept ", c.intercept, ": ", report)
+			near(t, what, got.X.Matrix(0), want, tolerance)
+			if report.Route != linalg.Cholesky || report.Dropped < 4 {
+				t.Error(what)
+			}
+		}
+	}
+}
+
+// Such a penalty is below the rounding of the longest columns, but not below that of the shortest.
+func TestAFloat32TableUnderASmallPenaltyIsSolvedAsStored(t *testing.T) {
+	const lambda = 1e-5
+	a, b := batchOf(backend.Float32, mixedTable(1)), batchOf(backend.Float32, gaussian(seeded(2), tableRows, 1))
+	got := must(newSolver(t).Ridge(t.Context(), a, b, lambda))
+	want := regression{a: a.Matrix(0), b: b.Matrix(0)}.exactSolution(lambda)
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, 1e-6)
+}
+
+func TestAColumnThatNearlyRepeatsOthersIsKept(t *testing.T) {
+	s, b := newSolver(t), gaussian(seeded(2), tableRows, 1)
+	for name, c := range map[string]struct {
+		p      backend.Precision
+		change func(a *mat.Dense)
+	}{
+		"in its tenth digit": {backend.Float64, func(a *mat.Dense) {
+			a.Set(7, tableCols-1, a.At(7, tableCols-1)*(1+1e-9))
+		}},
+		"in a code for a missing value": {backend.Float32, func(a *mat.Dense) {
+			a.SetCol(11, mat.Col(nil, 0, gaussian(seeded(3), tableRows, 1)))
+			a.SetCol(12, mat.Col(nil, 0, gaussian(seeded(4), tableRows, 1)))
+			a.Set(7, 11, 1e10)
+			a.Set(7, 12, 1e10)
+		}},
+	} {
+		a, dropped := mixedTable(1), 4
+		c.change(a)
+		if c.p == backend.Float64 {
+			dropped--
+		}
+		if report := must(s.Ridge(t.Context(), batchOf(c.p, a), batchOf(c.p, b), 0)).Reports[0]; report.Dropped != dropped {
+			t.Errorf("%s: %+v", name, report)
+		}
+	}
+}
+
+func TestMixedTablesIgnoreTheirNeighbours(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		b := batchOf(p, gaussian(seeded(2), tableRows, 2))
+		members := []mat.Matrix{mixedTable(1), gaussian(seeded(3), tableRows, tableCols), mixedTable(4)}
+		for _, lambda := range []float64{0, 1e-5} {
+			together := must(s.Ridge(t.Context(), batchOf(p, members...), b, lambda))
+			for i, a := range members {
+				alone := must(s.Ridge(t.Context(), batchOf(p, a), b, lambda))
+				sameResults(t, s, fmt.Sprint("member ", i, ", λ = ", lambda), together.X.Matrix(i), alone.X.Matrix(0))
+			}
+		}
+	})
+}
