@@ -136,7 +136,7 @@ func (c *complete) restoreFaintRests() {
 		pivot := math.Abs(*c.a.At(j, j))
 		leastPivot, unitCondition = min(leastPivot, pivot), max(unitCondition, math.Sqrt(c.squares[j])/pivot)
 	}
-	share := epsilon * c.Longest / leastPivot / unitCondition
+	share := max(c.plan.Rounding, epsilon) * c.Longest / leastPivot / unitCondition
 	for j := r; j < c.a.Cols; j++ {
 		if lost := c.a.column(j)[c.heights[j]:r]; Dot(lost, lost) > share*share*c.squares[j] {
 			c.heights[j] = r

@@ -8,6 +8,8 @@ type RankPlan struct {
 	MostRank int
 	// Negligible is the share of its length at which a column drops out.
 	Negligible float64
+	// Rounding is the ε of the data.
+	Rounding float64
 	// TightenAbove is the share of the Frobenius norm from which what was dropped is worth a closer bound.
 	TightenAbove float64
 	// EvenSpread is the ratio of lengths up to which rows, or columns, count as being of one size.

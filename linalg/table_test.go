@@ -64,6 +64,19 @@ func TestMixedTablesNeedOnlyCholesky(t *testing.T) {
 	}
 }
 
+func TestSmallFloat32TablesNeedNoSVD(t *testing.T) {
+	const rows, first = 120, 2*tableLevels + 12 // the units of the columns from there on differ less
+	var a mat.Dense
+	whole := mixedTable(1)
+	a.Augment(whole.Slice(0, rows, 0, 2*tableLevels), whole.Slice(0, rows, first, tableCols))
+	s, b := newSolver(t), batchOf(backend.Float32, gaussian(seeded(2), rows, 2))
+	got := must(s.Ridge(t.Context(), batchOf(backend.Float32, &a), b, 0))
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), regression{a: &a, b: b.Matrix(0)}.exactSolution(0), 1e-6)
+	if got.Reports[0].Route == linalg.SVD {
+		t.Errorf("%+v", got.Reports[0])
+	}
+}
+
 // Such a penalty is below the rounding of the longest columns, but not below that of the shortest.
 func TestAFloat32TableUnderASmallPenaltyIsSolvedAsStored(t *testing.T) {
 	const lambda = 1e-5
@@ -94,8 +107,11 @@ func TestAColumnThatNearlyRepeatsOthersIsKept(t *testing.T) {
 		if c.p == backend.Float64 {
 			dropped--
 		}
-		if report := must(s.Ridge(t.Context(), batchOf(c.p, a), batchOf(c.p, b), 0)).Reports[0]; report.Dropped != dropped {
-			t.Errorf("%s: %+v", name, report)
+		for _, rows := range []int{tableRows, 120} {
+			fit := must(s.Ridge(t.Context(), batchOf(c.p, a.Slice(0, rows, 0, tableCols)), batchOf(c.p, b.Slice(0, rows, 0, 1)), 0))
+			if fit.Reports[0].Dropped != dropped {
+				t.Errorf("%s, %d rows: %+v", name, rows, fit.Reports[0])
+			}
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (t *task) balancedRank(parent *backend.Scope, m *member) int {
 	s := parent.Nested()
 	defer s.Close()
-	data := t.inTypicalUnits(s, m)
+	data := inTypicalUnits(s, memberOf(t.a, m.index), t.Intercept)
 	factors := rowValues(s, backend.Largest, data)
 	for i, size := range factors {
 		factors[i] = 0
@@ -33,17 +33,20 @@ func (t *task) balancedRank(parent *backend.Scope, m *member) int {
 	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
 }
 
-// balancedRowSpread returns the ratio of the sizes of a member's rows, in typical units.
-func (t *task) balancedRowSpread(parent *backend.Scope, m *member) float64 {
+// hasBalancedRows reports whether the rows of one matrix are of about one size in typical units.
+func hasBalancedRows(parent *backend.Scope, given backend.Matrix, intercept bool) bool {
 	s := parent.Nested()
 	defer s.Close()
-	return spreadUnder(rowLengths(s, t.inTypicalUnits(s, m)), 0)
+	return spreadUnder(rowLengths(s, inTypicalUnits(s, given, intercept)), 0) <= evenRowSpread
 }
 
-// inTypicalUnits returns a new float64 copy of a member's A in those units. An intercept adds a column of ones.
-func (t *task) inTypicalUnits(s *backend.Scope, m *member) backend.Matrix {
+// inTypicalUnits returns a new float64 copy of one matrix in those units. An intercept adds a column of ones.
+func inTypicalUnits(s *backend.Scope, given backend.Matrix, intercept bool) backend.Matrix {
 	const shortRow = 32 // below which columns fill vectors better
-	given, n := memberOf(t.a, m.index), t.resultRows()
+	n := given.Cols()
+	if intercept {
+		n++
+	}
 	var data backend.Matrix
 	if n < shortRow || given.ColumnMajor() {
 		data = s.New(backend.Float64, 1, n, given.Rows()).T()
@@ -53,7 +56,7 @@ func (t *task) inTypicalUnits(s *backend.Scope, m *member) backend.Matrix {
 	columns := data.ColRange(0, given.Cols())
 	s.Copy(columns, given)
 	s.Multiply(columns, columns, rowOf(s, inverseTypicalSizes(s, given)))
-	if t.Intercept {
+	if intercept {
 		s.Fill(data.ColRange(n-1, n), 0.5) // since the typical size of a one is 2
 	}
 	return data

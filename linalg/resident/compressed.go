@@ -54,7 +54,7 @@ func (p problem) hidesNothing(s *backend.Scope) bool {
 	if m.columns.unevenRows {
 		return false
 	}
-	return p.task.balancedRowSpread(s, m) <= evenRowSpread
+	return hasBalancedRows(s, memberOf(p.task.a, m.index), p.Intercept)
 }
 
 // byCompression solves a problem's one member, unless the graded SVD would give more digits.

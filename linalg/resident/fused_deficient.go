@@ -48,8 +48,10 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Mat
 	cuts := s.InterleavesLeastSquares(r.a, r.b.Cols())
 	var cut, others selection
 	for i := range estimates {
-		switch e := &estimates[i]; {
-		case judge.accepts(e, judge.unframed()) && r.holdsSolution(e):
+		e, f := &estimates[i], judge.unframed()
+		sound := judge.accepts(e, f) || judge.acceptsIfBalanced(e, f) && hasBalancedRows(s, r.a.Member(i), false)
+		switch {
+		case sound && r.holdsSolution(e):
 			reports[i] = judge.report(e)
 		case cuts && judge.mayCut(e):
 			cut.runs = extend(cut.runs, i)

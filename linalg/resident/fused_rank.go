@@ -79,6 +79,7 @@ func (j rankJudge) plan(mostRank int) backend.RankPlan {
 		Negligible:   evenSpread * max(j.arithmeticNoise(), j.data.Epsilon()),
 		TightenAbove: max(j.data.Epsilon()/2, j.arithmeticNoise()/math.Sqrt(float64(min(j.rows, j.cols)))),
 		EvenSpread:   evenSpread,
+		Rounding:     j.data.Epsilon(),
 	}
 	if j.data == backend.Float32 {
 		plan.ShortRow = evenRowSpread
@@ -117,6 +118,17 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, f.offsets))
 	noise := max(j.arithmeticNoise()*e.Largest, rounding)
 	return e.Smallest > estimateSlack*noise && e.Dropped <= noise
+}
+
+// acceptsIfBalanced reports whether a graded float32 member that is not accepted would be, if no large entry hid others.
+func (j rankJudge) acceptsIfBalanced(e *backend.RankEstimate, f framing) bool {
+	deficient := j.data == backend.Float32 && j.rows >= j.cols && 0 < e.Rank && e.Rank < min(f.equations, j.cols)
+	if !deficient || !(e.ShortRowsDropped <= shortRowNoise(j.data)) || e.Longest*f.stretch > widestSpread*e.Shortest {
+		return false
+	}
+	graded, noise := f.graded || e.Longest > evenSpread*e.Shortest, j.unitNoise(1)
+	hasGap := e.UnitSmallest > nearRounding*f.stretch*noise && e.UnitDropped <= noise
+	return graded && hasGap && finite(e.Largest/e.Smallest)
 }
 
 // losesDigits reports whether a wide member of full rank has lost more than rounding with the columns
@@ -223,8 +235,9 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
 				e.ShortRowsDropped = math.Inf(1)
 			}
 		}
+		given := memberOf(p.task.a, m.index)
 		switch {
-		case judge.accepts(e, f):
+		case judge.accepts(e, f), judge.acceptsIfBalanced(e, f) && hasBalancedRows(s, given, p.Intercept):
 			m.Report, m.solved = judge.report(e), true
 		case judge.data == backend.Float64 && e.Rank > 0 && e.UnitSmallest <= nearNoise*judge.unitNoise(1):
 			m.fades, m.likelyRank = true, e.Rank
