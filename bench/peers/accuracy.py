@@ -40,7 +40,8 @@ class Judge:
         amplifies = case.operation in ("pinv", "lstsq", "top")
         condition = case.condition if case.condition and amplifies else 1
         self.tolerance = max(math.sqrt(self.epsilon), 30 * condition * self.epsilon)
-        if case.features:  # with no penalty, a cut near the noise leaves two digits at most
+        # With no penalty, a cut near the noise leaves two digits at most. So may the rounding of B, in short columns.
+        if case.features or (case.orders and case.operation != "top"):
             condition = float(np.linalg.norm(self.a)) / math.sqrt(case.penalty) if case.penalty else math.inf
             self.tolerance = min(max(self.tolerance, 30 * condition * self.epsilon), ONE_DIGIT)
 

@@ -18,7 +18,7 @@ FEATURES = ["Gaussian", "Fourier", "tanh", "ReLU"]
 
 @dataclass(frozen=True)
 class Case:
-    """A problem. Its entries are Gaussian, unless they are CIFAR-10's or features, or it has a condition number."""
+    """A problem. Its entries are Gaussian, unless they are CIFAR-10's, features or a table's, or it has a condition number."""
 
     operation: str  # a key of OPERATIONS
     rows: int
@@ -33,6 +33,7 @@ class Case:
     penalty: float = 0.0
     features: str = ""  # one of FEATURES
     inputs: int = 0  # the dimension of the points that those are features of
+    orders: int = 0  # of magnitude, between the units of a table's columns
     goal: float = 1.0  # the least ratio of the peer's time to ours
 
     @property
@@ -42,6 +43,7 @@ class Case:
             f"Top {self.triplets}" if self.triplets else OPERATIONS[self.operation],
             "CIFAR-10" if self.cifar else "",
             f"{self.features} features in {self.inputs}-D" if self.features else "",
+            f"a table in units 1e{self.orders} apart" if self.orders else "",
             f"{self.members}×({shape})" if self.members > 1 else shape,
             f"rank {self.rank}" if self.rank else "",
             f"κ = {self.condition:.0e}" if self.condition else "",
@@ -224,3 +226,23 @@ def draw_features(seed: int, index: int) -> Case:
 
 def random_features(seed: int, count: int) -> list[Case]:
     return [draw_features(seed, index) for index in range(count)]
+
+
+def draw_table(seed: int, index: int) -> Case:
+    """Here some columns depend on others, and their units differ."""
+    random = np.random.default_rng([seed, index, 3])
+    short = round(log_uniform(random, 12, 1000))
+    long = round(log_uniform(random, short, min(300 * short, 2e6 / short)))
+    rows, cols = (long, short) if random.random() < 0.8 else (short, long)
+    members = round(log_uniform(random, 1, 2e5 / (rows * cols)))
+    single = random.random() < 0.35
+    orders = int(random.integers(1, 4 if single else 7))
+    case = Case("lstsq", rows, cols, members, "float32" if single else "float64", orders=orders)
+    if index % 4 == 3:
+        return replace(case, operation="top", triplets=round(log_uniform(random, 1, short // 4)))
+    case = replace(case, targets=int(log_uniform(random, 1, 16)))
+    return replace(case, operation="ridge", penalty=10.0 ** int(random.integers(-6, 1))) if index % 4 == 2 else case
+
+
+def tabular(seed: int, count: int) -> list[Case]:
+    return [draw_table(seed, index) for index in range(count)]

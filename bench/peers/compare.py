@@ -27,6 +27,7 @@ PARTS = {
     "sample": "A random sample of shapes",
     "targets": "Ill-conditioned regressions with many targets",
     "features": "Regressions on random features of a few inputs",
+    "tabular": "Tables with dummy variables, a derived column and uneven units",
     "float32": "float32 against float64",
     "shared": "One A with a batch of B",
 }
@@ -63,6 +64,7 @@ def choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
         "sample": cases.sample(arguments.seed, arguments.count),
         "targets": cases.many_targets(arguments.seed, arguments.count),
         "features": cases.random_features(arguments.seed, arguments.count),
+        "tabular": cases.tabular(arguments.seed, arguments.count),
         "float32": cases.SINGLE_AGAINST_DOUBLE,
         "shared": cases.BATCH_AGAINST_COLUMNS,
     }
@@ -97,7 +99,8 @@ def run_all(track: Track, chosen: dict[str, list[Case]], record: Record, argumen
         record.versions += [f"† {version}" for version in stored.versions[1:]]
     sound = True
     for part, part_cases in chosen.items():
-        title = PARTS[part] + (f", seed {arguments.seed}" if part in ("sample", "targets", "features") else "")
+        drawn = part in ("sample", "targets", "features", "tabular")
+        title = PARTS[part] + (f", seed {arguments.seed}" if drawn else "")
         print(f"## {title}\n\n{HEADING}", flush=True)
         outcomes = record.parts[part] = []
         for case in part_cases:

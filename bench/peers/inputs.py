@@ -68,6 +68,19 @@ def features(random: np.random.Generator, case: Case) -> Array:
     return values
 
 
+def table(random: np.random.Generator, case: Case) -> Array:
+    """Half of the columns are full sets of dummy variables. The rest are uncentred measurements, and a sum of two."""
+    shape, dummies = (case.members, case.rows), case.cols // 2
+    units = 10.0 ** random.uniform(0, case.orders, case.cols)
+    a: Array = (random.standard_normal((*shape, case.cols)) + random.uniform(0, 5, case.cols)) * units
+    for columns in np.array_split(np.arange(dummies), min(4, dummies // 2)):
+        frequencies = 1 / np.arange(1, len(columns) + 1)
+        levels = random.choice(columns, shape, p=frequencies / frequencies.sum())
+        a[..., columns] = levels[..., None] == columns
+    a[..., -1] = a[..., -2] + a[..., -3]
+    return a
+
+
 def project(columns: Array, vectors: Array) -> Array:
     """Returns the part of the vectors that lies in the span of the independent columns."""
     q = np.linalg.qr(np.asarray(columns, dtype=np.float64)).Q
@@ -78,7 +91,7 @@ def project(columns: Array, vectors: Array) -> Array:
 def regression(random: np.random.Generator, case: Case, a: Array) -> tuple[Array, Array]:
     """Returns targets, and their solution of minimum norm."""
     y = random.standard_normal((case.members, case.rows, case.targets))
-    if case.penalty > 0 or case.rank or case.features:
+    if case.penalty > 0 or case.rank or case.features or case.orders:
         x = (y.mT @ a).mT  # for any Y, AᵀY solves for the targets A·AᵀY + λY
         b = a @ x + case.penalty * y
         if case.penalty == 0 and case.rank:
@@ -98,6 +111,8 @@ def make_inputs(case: Case, data_dir: Path) -> Inputs:
         a = cifar(data_dir, case.rows, case.cols)
     elif case.features:
         a = features(random, case)
+    elif case.orders:
+        a = table(random, case)
     elif case.condition:
         a = planted(random, case, case.condition)
     else:

@@ -37,7 +37,8 @@ class Problem:
     @property
     def has_tiny_penalty(self) -> bool:
         """Whether the normal equations may fail, so that slower ways are worth a try."""
-        return 0 < self.penalty < 1e-6
+        first = self.a.reshape(-1, *self.a.shape[-2:])[0]
+        return 0 < self.penalty < max(1e-6, 1e-9 * float(np.vdot(first, first)))
 
     @property
     def suits_full_svd(self) -> bool:

@@ -64,7 +64,8 @@ func (t truncation) beatsWidening(sigma []float64) bool {
 
 // suitsOtherWay reports whether a member's Ritz values promise so slow an iteration that peeling or widening is better.
 func (t truncation) suitsOtherWay(s *backend.Scope, m *member) bool {
-	return (t.peels(s, m) || t.widensReadily(s)) && t.isFlat(m.sigma)
+	const nearMiss = 4 // which one sweep usually mends
+	return (t.peels(s, m) || t.widensReadily(s)) && m.excess > nearMiss && t.isFlat(m.sigma)
 }
 
 // isFlat reports whether descending values end above the rounding, and so slowly that the spare vectors would gain a sweep little.
