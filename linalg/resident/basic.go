@@ -66,12 +66,7 @@ func (p problem) byBasicColumns(s *backend.Scope) {
 	if !p.arithmetic().suffices(condition) || judged.smallest <= p.leastGap(m)*level.under(m.lambda) {
 		return
 	}
-	roughness := p.arithmetic().contraction(condition) / condition // what the error of W leaves of a column
-	if p.leavesMoreThan(s, c, max(level.under(m.lambda), roughness)) {
-		return
-	}
-	p.sharpenCoefficients(s, c, condition)
-	if !p.clearCoefficients(s, c, level) {
+	if !p.sharpenCoefficients(s, c, condition, level.under(m.lambda)) || !p.clearCoefficients(s, c, level) {
 		return
 	}
 	if c.q, ok = weighCoefficients(s, c.w); ok {

@@ -8,46 +8,75 @@ import (
 
 // The W that a Gram matrix gives is rough. It is refined, checked and cleared of noise against A itself.
 
-// nullVectors returns the new [−W; I], in the order of A's columns.
-func (c basicColumns) nullVectors(s *backend.Scope) backend.Matrix {
+// nullVectors returns the new [−W; M] in the order of A's columns. M is I, unless W has been multiplied by it.
+func (c basicColumns) nullVectors(s *backend.Scope, mixture backend.Matrix) backend.Matrix {
 	n := len(c.order)
 	null := s.New(backend.Float64, 1, n, c.w.Cols())
 	defer s.Free(null)
 	s.Affine(null.RowRange(0, c.rank()), -1, c.w, 0)
-	s.Copy(null.RowRange(c.rank(), n), identity(s, backend.Float64, 1, c.w.Cols()))
+	s.Copy(null.RowRange(c.rank(), n), mixture)
 	return gatherRows(s, null, c.places)
 }
 
-// leavesMoreThan reports whether a sample shows that Z leaves far more of the dependent columns, each beside its length.
-func (p problem) leavesMoreThan(parent *backend.Scope, c basicColumns, level float64) bool {
-	const far = 64
-	if c.w.Cols() <= probeWidth { // all of them cost no more
-		return false
-	}
+// rehearse refines one random mixture of the null vectors. It returns the steps that W will need,
+// and a sample of what they will leave of the dependent columns, each beside its length.
+func (p problem) rehearse(parent *backend.Scope, c basicColumns, mostSteps int) (steps int, dropped float64) {
 	s := parent.Nested()
 	defer s.Close()
 	mixture := newProbe(s, backend.Float64, c.w.Cols(), 1)
 	s.Divide(mixture, mixture, gatherRows(s, p.units(s).T(), c.order[c.rank():]))
-	rest := s.Product(p.tall, s.Product(c.nullVectors(s), mixture))
-	return !(rowLengths(s, rest.T())[0] <= far*level*math.Sqrt(float64(c.w.Cols())))
+	one := c
+	one.w = s.Product(c.w, mixture)
+	measure := func() (null backend.Matrix, rest float64) {
+		null = one.nullVectors(s, mixture)
+		return null, rowLengths(s, s.Product(p.tall, null).T())[0]
+	}
+	null, dropped := measure()
+	for ; steps < mostSteps; steps++ {
+		p.sharpen(s, one, null)
+		before := dropped
+		if null, dropped = measure(); !(dropped < before/2) {
+			break
+		}
+	}
+	return steps, dropped
 }
 
-// sharpenCoefficients refines W against A, unless its error of ε·κ² is far below the rounding of the data.
-func (p problem) sharpenCoefficients(parent *backend.Scope, c basicColumns, condition float64) {
-	arithmetic := p.arithmetic()
-	if p.cutsRounding(p.members[0]) && condition <= arithmetic.harmlessOnceRounded(p.task.data) {
-		return
+// sharpen takes a step of refinement on W, given its null vectors.
+func (p problem) sharpen(s *backend.Scope, c basicColumns, null backend.Matrix) {
+	gradient := s.Like(null)
+	s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: null, Y: gradient})
+	change := gatherRows(s, gradient, c.order[:c.rank()])
+	solveGram(s, c.r, change)
+	s.Add(c.w, 1, c.w, 1, change)
+	s.Free(gradient, change)
+}
+
+// sharpenCoefficients refines W, given the κ of A₁. It reports false if that
+// is likely to leave more than the noise, or to cost more than the other routes.
+func (p problem) sharpenCoefficients(s *backend.Scope, c basicColumns, condition, noise float64) bool {
+	const fewDependents = 8 // which cost little more than one
+	m, dependents := p.members[0], c.w.Cols()
+	steps := p.arithmetic().refinements(condition)
+	if p.cutsRounding(m) && condition <= p.arithmetic().harmlessOnceRounded(p.task.data) {
+		steps = 0
 	}
-	for range arithmetic.refinements(condition) {
-		s := parent.Nested()
-		null := c.nullVectors(s)
-		gradient := s.Like(null)
-		s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: null, Y: gradient})
-		change := gatherRows(s, gradient, c.order[:c.rank()])
-		solveGram(s, c.r, change)
-		s.Add(c.w, 1, c.w, 1, change)
-		s.Close()
+	if dependents > fewDependents {
+		var dropped float64
+		if steps, dropped = p.rehearse(s, c, steps); !(dropped <= 4*noise) {
+			return false
+		}
 	}
+	if p.suitsTriangleOnProbation(m) && 2*steps*dependents > p.tall.Cols() { // which costs one QR
+		return false
+	}
+	eye := identity(s, backend.Float64, 1, dependents)
+	for range steps {
+		null := c.nullVectors(s, eye)
+		p.sharpen(s, c, null)
+		s.Free(null)
+	}
+	return true
 }
 
 // clearCoefficients reports whether what Z leaves of A is noise. It then clears each entry of W that so much
@@ -55,7 +84,7 @@ func (p problem) sharpenCoefficients(parent *backend.Scope, c basicColumns, cond
 func (p problem) clearCoefficients(parent *backend.Scope, c basicColumns, level noiseLevel) bool {
 	s := parent.Nested()
 	defer s.Close()
-	m, null := p.members[0], c.nullVectors(s)
+	m, null := p.members[0], c.nullVectors(s, identity(s, backend.Float64, 1, c.w.Cols()))
 	rests := rowLengths(s, s.Product(p.tall, null).T())
 	dropped := 0.0
 	for at, rest := range rests {

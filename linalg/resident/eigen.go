@@ -71,18 +71,12 @@ func svdBeatsEigen(s *backend.Scope, a backend.Matrix) bool {
 	return s.FusesSVD(a) && min(a.Rows(), a.Cols()) <= mostValues
 }
 
-// svdBeatsLeading is svdBeatsEigen where only k pairs are wanted.
-func svdBeatsLeading(s *backend.Scope, a backend.Matrix, k int) bool {
-	// From this order, a CPU's partial eigensolver gains more on a member that is alone than it loses in a long batch.
-	const fewestValues = 18
-	n := min(a.Rows(), a.Cols())
-	few := s.Backend().SharesHostMemory() && n >= fewestValues && 6*k <= n
-	return !few && svdBeatsEigen(s, a)
-}
-
 // denseEigen returns the k leading eigenpairs of Gram matrices, given their lower triangles.
 func denseEigen(s *backend.Scope, gram backend.Matrix, k int) (w, v backend.Matrix, failed []bool) {
-	if !svdBeatsLeading(s, gram, k) {
+	// From this order, a CPU's partial eigensolver gains more on a member that is alone than it loses in a long batch.
+	const fewestValues = 18
+	few := s.Backend().SharesHostMemory() && gram.Rows() >= fewestValues && 6*k <= gram.Rows()
+	if few || !svdBeatsEigen(s, gram) {
 		return s.LeadingEigen(gram, k)
 	}
 	w, v, failed = wholeEigen(s, gram, true)

@@ -33,6 +33,15 @@ func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Re
 	return f.leadingByRoutes(s, a, a.Precision(), o)
 }
 
+// svdBeatsLeading reports whether a fused SVD of a costs less than k eigenpairs of that order.
+func svdBeatsLeading(s *backend.Scope, a backend.Matrix, k int) bool {
+	// From this order, a CPU's partial eigensolver gains far more on a member that is alone than it loses in a long batch.
+	const fewestValues = 24
+	n := min(a.Rows(), a.Cols())
+	few := s.Backend().SharesHostMemory() && n >= fewestValues && 8*k <= n
+	return !few && svdBeatsEigen(s, a)
+}
+
 // leadingOfFusedSVD is [TruncatedSVD] for members so small that a whole decomposition is the quickest.
 func (f triplets) leadingOfFusedSVD(parent *backend.Scope, a backend.Matrix, o Options) []Report {
 	s := parent.Nested()
