@@ -18,7 +18,7 @@ FEATURES = ["Gaussian", "Fourier", "tanh", "ReLU"]
 
 @dataclass(frozen=True)
 class Case:
-    """A problem. Its entries are Gaussian, unless they are CIFAR-10's, features or a table's, or it has a condition number."""
+    """A problem. Its entries are Gaussian, unless it names other data or has a condition number."""
 
     operation: str  # a key of OPERATIONS
     rows: int
