@@ -241,6 +241,25 @@ func TestTruncatedSVDReachesIntoTheNoise(t *testing.T) {
 	})
 }
 
+// An eigensolver that sees only noise in the small block may return the exact vector of its least value.
+func TestTruncatedSVDSkipsNoValueOfASmallBlock(t *testing.T) {
+	const n, head = 73, 3
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed := range 16 {
+			rng, a, size := seeded(seed), mat.NewDense(n, n, nil), 0.1/p.Epsilon()
+			small := gaussian(rng, n-head, n-head)
+			a.Slice(0, head, 0, head).(*mat.Dense).Scale(size, gaussian(rng, head, head))
+			a.Slice(head, n, head, n).(*mat.Dense).Copy(small)
+			var want mat.SVD
+			want.Factorize(small, mat.SVDNone)
+			got, last := must(s.TruncatedSVD(t.Context(), batchOf(p, a), head+1)).S.Float64s(), want.Values(nil)[0]
+			if !(math.Abs(got[head]-last) <= 20*p.Epsilon()*got[0]) {
+				t.Errorf("seed %d: the values are %v, and the last should be %g", seed, got, last)
+			}
+		}
+	})
+}
+
 // The iteration is slow on values that lie close together, and must not stop short of rounding level.
 func TestTruncatedSVDOfCloseValuesKeepsEveryDigit(t *testing.T) {
 	const n = 1500

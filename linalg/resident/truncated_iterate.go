@@ -28,6 +28,7 @@ func (t truncation) iterate(d decomposition, s *backend.Scope) {
 	k := t.costs.k
 	d.attempt(s, isTrusted, func(d decomposition, s *backend.Scope) {
 		t.rayleighRitz(d, s, d.basis.ColRange(0, k))
+		t.refuseLesserTriplets(d, s)
 	})
 	for _, m := range d.members {
 		m.trusted = m.trusted && m.pending() && t.sweeps() && !t.suitsOtherWay(s, m)
@@ -48,18 +49,45 @@ func (t truncation) iterate(d decomposition, s *backend.Scope) {
 	}
 }
 
+// refuseLesserTriplets takes back the members whose triplets have converged, but are not the leading ones. A Gram matrix
+// cannot order the values below √ε·σ₁. If T has blocks, it may give exact vectors of the least. T − U·UᵀT then
+// stretches a random vector by more than the last value.
+func (t truncation) refuseLesserTriplets(d decomposition, s *backend.Scope) {
+	const nearRoot, noise = 16, 2 // times √ε·σ₁, and times ε·σ₁
+	eps, k := d.basis.Precision().Epsilon(), t.costs.k
+	unordered := func(m *member) bool { return m.solved && m.sigma[k-1] < nearRoot*math.Sqrt(eps)*m.sigma[0] }
+	if !slices.ContainsFunc(d.members, unordered) {
+		return
+	}
+	probe := newProbe(s, d.basis.Precision(), t.costs.n, 1)
+	rest := s.Product(d.tall, probe)
+	s.Gemm(-1, d.left, s.Product(d.left.T(), rest), 1, rest)
+	length := rowLengths(s, probe.T())[0]
+	for i, image := range rowLengths(s, rest.T()) {
+		m := d.members[i]
+		missed := image/length - noise*eps*m.sigma[0]
+		if unordered(m) && missed > m.sigma[k-1]+t.tolerance(m.sigma[0], m.sigma[k-1]) {
+			m.solved, m.excess, m.converged = false, math.Inf(1), countAbove(m.sigma, missed)
+		}
+	}
+}
+
 // beatsWidening reports whether the iteration is likely to cost less than starting again
 // in float64, given the roots of the eigenvalues of the float32 Gram matrix.
 func (t truncation) beatsWidening(sigma []float64) bool {
 	const usualError = 0.3 // of an eigenvector's residual, times ε·σ₁²
 	const mostSeen = 1e3   // the ratio of values up to which their fall can be judged
 	largest, last := sigma[0], sigma[len(sigma)-1]
-	converged := usualError*backend.Float32.Epsilon()*square(largest)/last <= t.tolerance(largest, last)
-	seen, cheap := largest <= mostSeen*last, 16*t.costs.k <= t.costs.n
-	if !t.sweeps() {
-		return converged || seen && cheap
+	residual := usualError * backend.Float32.Epsilon() * square(largest) / last
+	if residual <= t.tolerance(largest, last) { // so that the first check will pass
+		return true
 	}
-	return converged || cheap || seen && !t.isFlat(sigma)
+	seen := largest <= mostSeen*last
+	cheap := 16*t.costs.k <= t.costs.n // beside a second Gram matrix
+	if !t.sweeps() {
+		return seen && cheap
+	}
+	return cheap || seen && !t.isFlat(sigma)
 }
 
 // suitsOtherWay reports whether a member's Ritz values promise so slow an iteration that peeling or widening is better.
