@@ -42,9 +42,9 @@ type laneKernels[T Float] struct {
 	// and e[i+1] beside d[i]. Its steps count from from. A lane joins at step start, with
 	// first as the shifted entry. Each step writes four turns: (c, s) from the right, and then from the left.
 	chase func(n int, from T, d, e, start, first, turns *T, stride int)
-	// plan clears negligible entries of a bidiagonal, from its n-th d and e backwards, where
-	// last is n−1. It writes the ends of the last unreduced block, and the block's first entry
-	// under the shift. With no such block, the ends are n+1 and 0. backStride is −stride.
+	// plan clears the entries of a bidiagonal that are negligible, or within the rounding of their d. It goes from the
+	// n-th d and e backwards, where last is n−1. It writes the ends of the last unreduced block, and the block's first
+	// entry under the shift. With no such block, the ends are n+1 and 0. backStride is −stride.
 	plan func(n int, last T, d, e, negligible, plan *T, stride, backStride int)
 	// slopes replaces two shifts x by the derivative of log det(BᵀB − x·I). The bidiagonal B has n rows, and
 	// the squares of its entries are q on the diagonal and e beside it.

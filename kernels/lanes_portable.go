@@ -133,13 +133,14 @@ func chasePortable[T Float](n int, from T, d, e, start, first, turns *T, stride 
 // planPortable walks up the bidiagonal. x, y and z are the block's last 2×2, whose smaller
 // singular value is the shift, unless the block's diagonal has a zero.
 func planPortable[T Float](n int, last T, d, e, negligible, plan *T, stride, backStride int) {
-	limit := square(*negligible)
+	limit, eps := square(*negligible), T(machineEpsilon[T]())
 	lo, hi, inside := last+2, T(0), false
 	var top, x, y, z T
 	for i := range n {
 		index, diagonal, beside := last-T(i), offset(d, i*backStride), offset(e, i*backStride)
 		next := offset(diagonal, stride)
-		if square(*beside) <= limit {
+		//nolint:unconvert // The conversions forbid a fused multiply-add, which the lanes do not use here.
+		if square(*beside) <= T(limit)+T(square(eps**diagonal)) {
 			*beside, inside = 0, false
 			continue
 		}

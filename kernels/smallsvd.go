@@ -131,7 +131,10 @@ func (f *laneSVD[T]) diagonalize() {
 	for sweeps, busy := 0, true; busy && sweeps <= 30*n; sweeps++ {
 		busy = false
 		// Between equal values no shift is accurate enough to shrink an entry of a few ε.
-		if sweeps%n == 0 && sweeps >= 3*n && sweeps <= 6*n {
+		switch sweeps {
+		case 3 * n:
+			f.micro.scale(2/negligibleShare, negligible)
+		case 4 * n, 5 * n, 6 * n:
 			f.micro.scale(2, negligible)
 		}
 		for k := 0; k < f.count; k += vector {
@@ -180,12 +183,15 @@ func cover[T Float](starts, ends []T) (lo, hi int) {
 	return lo, hi
 }
 
-// negligible returns, for each lane, ε times the largest entry of the bidiagonal.
+// negligibleShare is about how far rounding moves the weak directions, in units of ε·σ₁. Clearing more would move them further.
+const negligibleShare = 1.0 / 8
+
+// negligible returns, for each lane, that share of ε times the largest entry of the bidiagonal.
 func (f *laneSVD[T]) negligible() []T {
 	sizes := f.perLane()
 	f.findLargest(sizes, f.d)
 	f.micro.block.keepLarger(f.e.length, f.count, &f.e.data[0], f.e.stride, &sizes[0])
-	f.micro.scale(T(machineEpsilon[T]()), sizes)
+	f.micro.scale(T(negligibleShare*machineEpsilon[T]()), sizes)
 	return sizes
 }
 

@@ -240,7 +240,8 @@ func lanePlan(k *builder) {
 	}
 	k.countDown(k.integer("n"), 1, func() {
 		beside := k.get(at(e))
-		live := k.ifLess(limit, k.square(beside), k.constant(1), zero)
+		rounding := k.mul(k.epsilon(), k.get(at(d)))
+		live := k.ifLess(k.add(limit, k.square(rounding)), k.square(beside), k.constant(1), zero)
 		k.put(at(e), when(live, beside, zero))
 		k.assign(y, when(hi, y, beside))
 		k.assign(x, when(hi, x, k.get(at(d))))
@@ -329,6 +330,13 @@ func laneInverseRoot(k *builder) {
 	place, zero := at(k.integer("x")), k.constant(0)
 	x := k.get(place)
 	k.put(place, k.ifLess(zero, x, k.div(k.constant(1), k.sqrt(x)), zero))
+}
+
+func (k *builder) epsilon() vector {
+	if k.elementBytes == 4 {
+		return k.constant(0x1p-23)
+	}
+	return k.constant(0x1p-52)
 }
 
 // negligibleSquare is as in package kernels.
