@@ -93,15 +93,18 @@ func (s *Scope) TriangleOf(a, b Matrix) (r Matrix) {
 }
 
 // TriangleUnderPenalty returns the new first n rows of the triangular factor of [ρ·I 0; R B], for an n×n R
-// that is zero below its diagonal, and a 1×1 ρ. With ρ·I on top, a column of R that is far shorter keeps its digits.
+// that is zero below its diagonal, and a 1×1 ρ. B may be absent. With ρ·I on top, a column of R that is far shorter keeps its digits.
 func (s *Scope) TriangleUnderPenalty(r, b, root Matrix) Matrix {
 	n, k := r.Rows(), b.Cols()
 	rb := s.New(r.Precision(), r.Batch(), n, n+k)
-	if !s.conform("TriangleUnderPenalty", r.is(n, n) && b.Rows() == n && root.is(1, 1), 1, rb, r, b, root) {
+	fits := r.is(n, n) && (k == 0 || b.Rows() == n) && root.is(1, 1)
+	if !s.conform("TriangleUnderPenalty", fits, 1, append(given(rb, b), r, root)...) {
 		return rb
 	}
 	s.Copy(rb.ColRange(0, n), r)
-	s.Copy(rb.ColRange(n, n+k), b)
+	if k > 0 {
+		s.Copy(rb.ColRange(n, n+k), b)
+	}
 	t := s.Nested()
 	defer t.Close()
 	if s.backend.shared && r.Precision() == Float64 {
@@ -117,7 +120,13 @@ func (s *Scope) TriangleUnderPenalty(r, b, root Matrix) Matrix {
 	t.Fill(stacked.RowRange(0, n), 0)
 	t.Copy(stacked.Block(0, 0, n, n).Diagonal(), root)
 	t.Copy(stacked.RowRange(n, 2*n), rb)
-	t.Copy(rb, t.TriangleOf(stacked.ColRange(0, n), stacked.ColRange(n, n+k)).RowRange(0, n))
+	var whole Matrix
+	if k > 0 {
+		whole = t.TriangleOf(stacked.ColRange(0, n), stacked.ColRange(n, n+k))
+	} else {
+		_, whole = t.QR(stacked, false)
+	}
+	t.Copy(rb, whole.RowRange(0, n))
 	return rb
 }
 

@@ -71,6 +71,9 @@ func (q Orthogonal[T]) Form(team *Team, c Matrix[T]) {
 // factorSlab is QR by panels, each of which leaves the triangle of its block. A panel is mostly
 // serial work, so it is factored while the panel before it updates the columns beyond.
 func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
+	if reducesInCache(a) {
+		return factorInCache(a, r)
+	}
 	n := a.Cols
 	h := Reflectors[T]{v: a}
 	width := min(h.blockWidth(), tuning.qrPanel.at(n))
@@ -106,7 +109,7 @@ func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
 
 // factor turns the columns of h.v into reflectors, with the triangle t. It sets the upper triangle of r.
 func (h Reflectors[T]) factor(team *Team, r, t Matrix[T]) {
-	n, leaf := h.v.Cols, tuning.qrLeafBytes/sizeOf[T]()
+	n, leaf := h.v.Cols, tuning.qrLeafBytes.at(h.v.Rows*sizeOf[T]())/sizeOf[T]()
 	if n <= leaf {
 		h.factorLeaf(team, r, t)
 		return

@@ -16,6 +16,31 @@ func paddedRows[T Float](m Matrix[T], spare int) (Matrix[T], Scratch[T]) {
 	return padded, scratch
 }
 
+// factorInCache is QR for such a matrix. It forms no triangles, which only a product with Q needs.
+func factorInCache[T Float](a, r Matrix[T]) Reflectors[T] {
+	micro, m, n := microFor[T](), a.Rows, a.Cols
+	h := Reflectors[T]{v: a, tau: make([]T, n)}
+	columns, scratch := paddedRows(a.T(), 1)
+	defer scratch.Release()
+	products := columns.Row(n)
+	Fill(nil, r, Lower, 0)
+	for j := range n {
+		v := columns.Row(j)
+		copyStrided(j, r.Data[j*r.ColStride:], r.RowStride, v, 1)
+		clear(v[:j])
+		*r.At(j, j), h.tau[j] = micro.reflector(v[j:m])
+		if later := n - j - 1; later > 0 {
+			top := j & -tileCols[T]()
+			rest, length := &columns.Data[(j+1)*columns.RowStride+top], columns.Cols-top
+			clear(products[:later])
+			micro.dots(later, length, rest, columns.RowStride, &v[top], 1, &products[0])
+			micro.ger(later, length, rest, columns.RowStride, &products[0], -h.tau[j], &v[top])
+		}
+	}
+	Copy(nil, a.T(), columns.Block(0, 0, n, m))
+	return h
+}
+
 // bidiagonalizeInCache is bidiagonalize for such a matrix.
 func bidiagonalizeInCache[T Float](q, p Reflectors[T], d, e []float64) {
 	micro, m, n := microFor[T](), q.v.Rows, q.v.Cols

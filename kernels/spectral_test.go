@@ -15,7 +15,8 @@ import (
 
 // tinyTuning takes matrices of a few dozen columns through every blocked and parallel path.
 var tinyTuning = spectralTuning{
-	qrLeafBytes: 16, reflectorBlock: ladder{{0, 3}, {20, 7}}, qrPanel: ladder{{0, 3}, {12, 5}}, qrStrip: 4, slabBytes: 1, slabAspect: 4,
+	qrLeafBytes: ladder{{0, 16}}, reflectorBlock: ladder{{0, 3}, {20, 7}},
+	qrPanel: ladder{{0, 3}, {12, 5}}, qrStrip: 4, slabBytes: 1, slabAspect: 4,
 	panelSteps: ladder{{0, 3}}, fusedBytes: 1, parallelPassBytes: 512, passPieceBytes: 1024,
 	twoStageValues: 8, twoStageVectors: 18, bandValues: ladder{{0, 3}, {30, 7}}, bandVectors: ladder{{0, 4}, {40, 9}},
 	chaseSweeps: 2, chaseSteps: 3, parallelChase: 2, diamondSweeps: 5, diamondGroups: 2, diamondCols: 8,

@@ -7,8 +7,8 @@ const deflationTolerance = 1
 // spectralTuning holds the thresholds and block sizes of QR, SVD and Eigen. Tests shrink them,
 // to cross each with a small matrix. Results depend on them, and never on the threads.
 type spectralTuning struct {
-	// qrLeafBytes is the width of a panel that is factored a column at a time.
-	qrLeafBytes int
+	// qrLeafBytes is the width of a panel that is factored a column at a time, by the bytes in a column.
+	qrLeafBytes ladder
 	// reflectorBlock is how many reflectors are applied in one pair of products, by their length.
 	reflectorBlock ladder
 	// qrPanel narrows that for QR, by the number of columns. One task updates qrStrip of them.
@@ -49,7 +49,7 @@ type spectralTuning struct {
 }
 
 var tuning = spectralTuning{
-	qrLeafBytes:    lineBytes,
+	qrLeafBytes:    ladder{{0, 2 * lineBytes}, {3000, lineBytes}},
 	reflectorBlock: ladder{{0, 16}, {96, 32}, {480, 64}, {1000, 96}, {4000, 192}},
 	qrPanel:        ladder{{0, 32}, {256, 48}, {768, 64}, {1200, 192}},
 	qrStrip:        96,

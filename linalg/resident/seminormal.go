@@ -55,7 +55,8 @@ func (p problem) solveSeminormal(s *backend.Scope) {
 		return float64(1000+4*n) * precision.Epsilon() * (square(m.Condition*m.smallest) + m.lambda)
 	})
 	if p.penalised() {
-		_, p.r = p.factorUnderPenalty(s, false)
+		p.r = s.TriangleUnderPenalty(p.r, backend.Matrix{}, p.penalties(s, math.Sqrt))
+		p.estimateConditions(s, p.r)
 	}
 	y := spread(s, p.b, p.x.Batch())
 	solveGram(s, p.r, y)

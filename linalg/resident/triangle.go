@@ -19,7 +19,7 @@ func (p problem) byTriangle(s *backend.Scope) {
 		p.r, p.projected = p.projectUnderPenalty(s)
 		factors = []factor{{overUpper, p.r}}
 	default:
-		q, r := p.factorUnderPenalty(s, true)
+		q, r := p.factorUnderPenalty(s)
 		factors = []factor{{times, q.RowRange(n, 2*n).T()}, {overUpper, r}}
 	}
 	for _, m := range p.members {
@@ -44,9 +44,9 @@ func (p problem) solveEachCore(parent *backend.Scope) backend.Matrix {
 }
 
 // factorUnderPenalty returns the QR factors of [√λ·I; R], and gives each member its condition number.
-func (p problem) factorUnderPenalty(s *backend.Scope, wantQ bool) (q, r backend.Matrix) {
+func (p problem) factorUnderPenalty(s *backend.Scope) (q, r backend.Matrix) {
 	stacked := p.underPenalty(s)
-	q, r = s.QR(stacked, wantQ)
+	q, r = s.QR(stacked, true)
 	s.Free(stacked)
 	p.estimateConditions(s, r)
 	return q, r
