@@ -21,18 +21,27 @@ func (p problem) liftedContraction(m *member) float64 {
 	return backend.Float64.Epsilon() * max(inFloat32/backend.Float32.Epsilon(), ofLongest)
 }
 
-// suitsLifted reports whether a member that was refused for its κ is such, and its steps are likely to pay.
-func (p problem) suitsLifted(m *member) bool {
+// mayRefineBeyondBound reports whether a member has a factor that was refused for its κ, and few targets.
+func (p problem) mayRefineBeyondBound(m *member) bool {
+	plain := p.blockSums && p.stage == wideStage && p.task.hasFewTargets()
+	return plain && m.factored && !p.arithmetic().suffices(m.Condition)
+}
+
+// repaysSteps reports whether refining at that rate, after some other steps, is likely to cost less than a QR.
+func (p problem) repaysSteps(m *member, rate, others float64) bool {
 	const readingCost = 4 // of A, in targets
-	plain := p.blockSums && p.stage == wideStage && p.task.hasFewTargets() && p.penaltyClearsNoise(m)
-	if !plain || !m.factored || p.arithmetic().suffices(m.Condition) {
+	// The steps end well below ε·κ.
+	steps := others + math.Log(backend.Float64.Epsilon()*m.Condition/64)/math.Log(rate)
+	return steps*float64(p.b.Cols()+readingCost) <= float64(p.tall.Cols())
+}
+
+// suitsLifted reports whether such a member is lifted by λ, and its steps are likely to pay.
+func (p problem) suitsLifted(m *member) bool {
+	if !p.mayRefineBeyondBound(m) || !p.penaltyClearsNoise(m) || m.fullRank {
 		return false
 	}
 	rate := p.liftedContraction(m)
-	// Steps are usually twice as good as that, and end well below ε·κ.
-	steps := math.Log(backend.Float64.Epsilon()*m.Condition/64) / math.Log(rate/2)
-	pays := steps*float64(p.b.Cols()+readingCost) <= float64(p.tall.Cols())
-	return rate <= slowestLifted && pays
+	return rate <= slowestLifted && p.repaysSteps(m, rate/2, 0) // steps are usually twice as good as that
 }
 
 // byLiftedCholesky solves the members for which refinement converges.

@@ -39,6 +39,8 @@ type member struct {
 	contraction float64
 	// fearsNullSpace says that its Gram matrix would serve, if A itself were known to have full rank.
 	fearsNullSpace bool
+	// fullRank says that a probe has ruled out any null direction.
+	fullRank bool
 	// onProbation says that the sensitivity of its solution must be checked.
 	onProbation bool
 	// sensitivity is what that check found.

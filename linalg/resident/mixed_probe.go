@@ -8,14 +8,14 @@ import "github.com/ridgeless/ridgeless/backend"
 // random Y with B = 0, and must shrink to nothing.
 
 // usualContraction returns the factor by which a step shrinks the error, if the Gram matrix's errors are independent.
-func usualContraction(condition float64) float64 {
-	return backend.Float32.Epsilon() * square(condition) / 4
+func usualContraction(gram backend.Precision, condition float64) float64 {
+	return gram.Epsilon() * square(condition) / 4
 }
 
 // repaysProbe reports whether refining from a factor of that κ is likely to cost less than starting again in float64.
 func (t *task) repaysProbe(condition float64) bool {
 	const stepsPerSaved = 4 // that affordsSteps would allow before the factor was paid for
-	rate := usualContraction(condition)
+	rate := usualContraction(backend.Float32, condition)
 	return rate <= slowestObserved/4 && t.affordsSteps(t.stepsAt(rate)/stepsPerSaved)
 }
 

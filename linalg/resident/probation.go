@@ -131,7 +131,7 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 			limit = max(limit, usualFading*m.Condition)
 		}
 		m.sensitivity = gain * misfit
-		if m.onProbation && m.sensitivity > limit {
+		if m.onProbation && !m.fullRank && m.sensitivity > limit {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
 	}

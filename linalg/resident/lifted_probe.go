@@ -1,0 +1,54 @@
+package resident
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// An A of full rank may lift its own Gram matrix clear of the rounding, with no help from λ. But rounding lifts a null
+// direction too, and the targets would not show that. Random vectors do: refinement multiplies them by
+//
+//	E = I − R⁻ᵀ(TᵀT + λI)R⁻¹
+//
+// which keeps a null direction whole.
+
+// suitsProbe reports whether a member that was refused for its κ seems to have full rank, and its steps are likely to pay.
+func (p problem) suitsProbe(m *member) bool {
+	const slowest, leastWork = 0.2, 1 << 20
+	large := float64(p.tall.Rows())*square(float64(p.tall.Cols())) >= leastWork
+	if !large || !p.mayRefineBeyondBound(m) || p.Route != Auto || p.Cutoff != 0 || m.collapses() && !m.fades {
+		return false
+	}
+	e := p.withNoise(m, estimate{condition: m.Condition, smallest: m.smallest})
+	seemsFull := e.clearsRounding() && e.smallest > estimateSlack*math.Sqrt(m.lambda)
+	rate := usualContraction(backend.Float64, m.Condition)
+	return seemsFull && rate <= slowest && p.repaysSteps(m, rate, probeSteps)
+}
+
+// probeSteps is the power of E that is sampled.
+const probeSteps = 2
+
+// byProvenCholesky solves the members whose probes shrink.
+func (p problem) byProvenCholesky(s *backend.Scope) {
+	// Each direction starts with a share of about 1. All the probes have less than this of one about once in 10⁶ times.
+	const vanished = 1.0 / 32
+	probes := spread(s, newProbe(s, backend.Float64, p.r.Rows(), probeWidth), len(p.members))
+	y, image := s.Like(probes), s.Like(probes)
+	lambdas := p.penalties(s, func(lambda float64) float64 { return lambda })
+	for range probeSteps {
+		s.Copy(y, probes)
+		s.SolveUpper(p.r, y)
+		s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: y, Y: image})
+		s.Multiply(y, y, lambdas)
+		s.Add(image, 1, image, 1, y)
+		s.SolveLower(p.r.T(), image)
+		s.Add(probes, 1, probes, -1, image)
+	}
+	left := rowLengths(s, probes.T())
+	for i, m := range p.members {
+		m.fullRank = slices.Max(piece(left, i, probeWidth)) <= vanished
+	}
+	p.attempt(s, func(m *member) bool { return m.fullRank }, problem.byLiftedCholesky)
+}
