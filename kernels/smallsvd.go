@@ -104,7 +104,7 @@ func (f *laneSVD[T]) factor(a laneMatrix[T], wanted wantedVectors) {
 	if wanted == allVectors {
 		f.left = f.identity(m, n)
 	}
-	if sizeOf[T]() == 4 { // which has few digits to spare
+	if sizeOf[T]() == 4 || n > mostUnpolished { // float32 has few digits to spare
 		f.diagonalizeAndPolish()
 	} else {
 		f.diagonalize()

@@ -2,20 +2,23 @@ package kernels
 
 import "math"
 
-// Every sweep rounds the diagonal anew, so n values drift by about √n·ε. One Newton step on
+// Every sweep rounds the diagonal anew, so n values drift by up to n·ε/2. One Newton step on
 // det(BᵀB − σ²I) undoes that, with the bidiagonal B as it was before the sweeps.
 
-// leastPolished is added to squares, so that their products stay clear of float32's slow subnormal numbers.
-const leastPolished = 0x1p-50
+// mostUnpolished is the number of float64 values up to which the drift is too small to repay the step.
+const mostUnpolished = 8
+
+// leastPolished is added to squares, so that their products stay clear of slow subnormal numbers.
+func leastPolished[T Float]() T { return T(square(machineEpsilon[T]() / 4)) }
 
 // squaresOf returns the squares of x's entries plus leastPolished, and one more entry if their number is odd.
 func (g *group[T]) squaresOf(x laneVector[T]) laneVector[T] {
 	squares := g.vector(roundUp(x.length, 2))
 	g.copyVector(squares, x)
 	g.multiply(x, squares.slice(0, x.length))
-	floors := g.spare[:g.width]
+	floors, least := g.spare[:g.width], leastPolished[T]()
 	for k := range floors {
-		floors[k] = leastPolished
+		floors[k] = least
 	}
 	g.micro.block.combine(squares.length, g.width, &floors[0], 0, &squares.data[0], squares.stride, 1, 1)
 	return squares

@@ -125,6 +125,41 @@ func TestSingularValuesOfSmallFloat32MembersDoNotDrift(t *testing.T) {
 	}
 }
 
+// The squares of the values add up to those of the entries.
+func TestSingularValuesOfSmallFloat64MembersDoNotDrift(t *testing.T) {
+	s := newSolver(t)
+	if !s.Backend.SharesHostMemory() {
+		t.Skip("only the CPU polishes them")
+	}
+	for seed, n := range []int{12, 32, 39, 47} {
+		a := scaled(1.3, plant(seeded(seed), n, n, geometric(n, 1e5)))
+		excess := exact(0)
+		for _, v := range must(s.SingularValues(t.Context(), linalg.FromMatrix(a))).S.Float64s() {
+			addProduct(excess, exact(v), exact(v))
+		}
+		for _, v := range a.RawMatrix().Data {
+			addProduct(excess, exact(-v), exact(v))
+		}
+		if drift := rounded(excess) / square(norm(a)) / backend.Float64.Epsilon(); math.Abs(drift) > 4 {
+			t.Errorf("order %d: the squares drift by %.1fε", n, drift)
+		}
+	}
+}
+
+func TestSmallFloat32PseudoinversesLeaveLittleResidual(t *testing.T) {
+	s, rng := newSolver(t), seeded(1)
+	var members []mat.Matrix
+	for range 500 {
+		members = append(members, plant(rng, 119, 2, geometric(2, 4.9)))
+	}
+	stored := batchOf(backend.Float32, members...)
+	inverses := must(s.Pinv(t.Context(), stored)).X
+	for i := range members {
+		a := stored.Matrix(i)
+		near(t, fmt.Sprint("member ", i), product(a, product(inverses.Matrix(i), a)), a, 4*backend.Float32.Epsilon())
+	}
+}
+
 // One batch holds members for the float32 product, for the float64 one, and for the other routes.
 func TestThinFloat32Triplets(t *testing.T) {
 	const p = backend.Float32

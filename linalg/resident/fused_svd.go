@@ -91,6 +91,9 @@ func fusesGramPinv(s *backend.Scope, a backend.Matrix, o Options) bool {
 func pinvByFusedGram(s *backend.Scope, x, a backend.Matrix, precision backend.Precision, o Options) []Report {
 	arithmetic := gramArithmetic{precision: precision, long: max(a.Rows(), a.Cols())}
 	limit := max(harmlessForPinv, arithmetic.harmlessOnceRounded(a.Precision()))
+	if precision == backend.Float32 {
+		limit = harmlessForNarrowPinv
+	}
 	reports := make([]Report, max(a.Batch(), 0))
 	plan := backend.RidgePlan{RefineAbove: limit, GiveUpAbove: limit}
 	estimates := s.FusedRidge(x, a, backend.Matrix{}, precision, plan)

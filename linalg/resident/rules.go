@@ -188,6 +188,9 @@ func (g gramArithmetic) harmlessOnceRounded(data backend.Precision) float64 {
 // harmlessForPinv is the κ up to which a pseudoinverse loses one digit more than a stable method would.
 const harmlessForPinv = 5
 
+// harmlessForNarrowPinv is that for small members in float32, beside a stable method in float64 whose result is rounded.
+const harmlessForNarrowPinv = 3
+
 // refinements returns the steps, at least one, that bring the error from ε·κ² to the
 // ε·κ of a stable method.
 func (g gramArithmetic) refinements(condition float64) int {
