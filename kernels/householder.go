@@ -50,11 +50,21 @@ type Reflectors[T Float] struct {
 	tau []T
 	// triangles holds the T of each block, side by side, if QR has left them. It is column-major.
 	triangles Matrix[T]
+	// ends holds, in that case, the row from which each block is zero.
+	ends []int
 }
 
 // block returns the reflectors [j, j+n), without the rows that they leave alone.
 func (h Reflectors[T]) block(j, n int) Reflectors[T] {
 	return Reflectors[T]{v: h.v.Block(j, j, h.v.Rows-j, n), tau: h.tau[j : j+n]}
+}
+
+// panel is block for one of those that are applied together, without the zeros at its foot.
+func (h Reflectors[T]) panel(j, n int) Reflectors[T] {
+	if h.ends != nil {
+		h.v.Rows = h.ends[j/h.blockWidth()]
+	}
+	return h.block(j, n)
 }
 
 // blockWidth returns the number of reflectors in each block but the last.
@@ -131,7 +141,7 @@ func (h Reflectors[T]) backwards(team *Team, step func(j int, v, t Matrix[T])) {
 	defer scratch.Release()
 	for j := roundUp(h.v.Cols, width) - width; j >= 0; j -= width {
 		n := min(width, h.v.Cols-j)
-		step(j, h.block(j, n).v, h.triangle(team, j, n, room))
+		step(j, h.panel(j, n).v, h.triangle(team, j, n, room))
 	}
 }
 
@@ -140,7 +150,7 @@ func (h Reflectors[T]) Expand(team *Team, c Matrix[T]) {
 	filled := h.v.Cols
 	Fill(team, c.from(filled, 0), Whole, 0)
 	h.backwards(team, func(j int, v, t Matrix[T]) {
-		reflect(team, v, t, c.from(j, 0), filled-j)
+		reflect(team, v, t, c.Block(j, 0, v.Rows, c.Cols), min(filled-j, v.Rows))
 		filled = c.Rows
 	})
 }
@@ -150,7 +160,7 @@ func (h Reflectors[T]) Form(team *Team, q Matrix[T]) {
 	SetIdentity(team, q)
 	h.backwards(team, func(j int, v, t Matrix[T]) {
 		// Here C = [I 0; 0 C₂], so VᵀC = [V₁ᵀ V₂ᵀC₂].
-		n, c := v.Cols, q.from(j, j)
+		n, c := v.Cols, q.Block(j, j, v.Rows, q.Cols-j)
 		w, scratch := scratchLike(c, n)
 		defer scratch.Release()
 		Copy(nil, w.Block(0, 0, n, n), v.Block(0, 0, n, n).T())

@@ -80,21 +80,22 @@ func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
 	room := make([]T, n*(width+1))
 	h.tau = room[:n]
 	h.triangles = RowMajor(room[n:], n, width, width).T()
+	h.ends = panelEnds(a, width)
 	Fill(team, r, Lower, 0)
 
 	factorPanel := func(j int) {
 		count := min(width, n-j)
-		h.block(j, count).factor(team, r.Block(j, j, count, count), h.triangles.Block(0, j, count, count))
+		h.panel(j, count).factor(team, r.Block(j, j, count, count), h.triangles.Block(0, j, count, count))
 	}
 	factorPanel(0)
 	for j := 0; j+width < n; j += width {
-		panel, t := h.block(j, width), h.triangles.Block(0, j, width, width)
+		panel, t := h.panel(j, width), h.triangles.Block(0, j, width, width)
 		update := func(lo, hi int) {
-			panel.finishRows(team, t, a.Block(j, lo, a.Rows-j, hi-lo), r.Block(j, lo, width, hi-lo))
+			panel.finishRows(team, t, a.Block(j, lo, panel.v.Rows, hi-lo), r.Block(j, lo, width, hi-lo))
 		}
 		next, beyond := j+width, min(j+2*width, n)
 		strips := ceilDiv(n-beyond, tuning.qrStrip)
-		team.forWork((a.Rows-j)*width*(n-next)).For(1+strips, func(task int) {
+		team.forWork(panel.v.Rows*width*(n-next)).For(1+strips, func(task int) {
 			if task == 0 {
 				update(next, beyond)
 				factorPanel(next)
@@ -105,6 +106,22 @@ func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
 		})
 	}
 	return h
+}
+
+// panelEnds returns, for each panel, the row from which it and those before it are zero. Reflectors
+// leave such rows alone, so the zeros that pad a wide matrix cost nothing.
+func panelEnds[T Float](a Matrix[T], width int) []int {
+	ends, end := make([]int, ceilDiv(a.Cols, width)), 0
+	for j := range a.Cols {
+		column, last := a.column(j), a.Rows
+		end = max(end, j+1)
+		for last > end && column[last-1] == 0 {
+			last--
+		}
+		end = last
+		ends[j/width] = end
+	}
+	return ends
 }
 
 // factor turns the columns of h.v into reflectors, with the triangle t. It sets the upper triangle of r.

@@ -23,9 +23,8 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 		p.putFearedOnProbation()
 	}
 
-	few := p.refinesCheaply()
 	direct := func(m *member) bool { return m.trusted && m.steps == 0 }
-	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || few) }
+	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || p.refinesSooner(s, m)) }
 	if unfilled, ok := p.withoutFilling(s); ok {
 		unfilled.attempt(s, func(m *member) bool { return (direct(m) || refined(m)) && !m.onProbation }, problem.byCholesky)
 	}
@@ -55,6 +54,28 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 func (p problem) refinesCheaply() bool {
 	n := p.tall.Cols()
 	return p.task.hasFewTargets() || n == 1 || present(p.b) && oblong(p.tall) && p.b.Cols() <= n
+}
+
+// refinesSooner reports whether that holds for all the steps that a member is likely to take.
+func (p problem) refinesSooner(s *backend.Scope, m *member) bool {
+	const fewTargets, thin = 16, 128 // with which a step, and a basis, wait for memory
+	if !p.refinesCheaply() {
+		return false
+	}
+	if !present(p.b) || p.b.Cols() < fewTargets || m.onProbation || !s.Backend().SharesHostMemory() {
+		return true
+	}
+	steps, share := m.steps, 0.6 // of the unknowns, for which one step costs as much as the basis
+	switch {
+	case p.task.data == backend.Float32:
+		steps = 1
+	case !p.wide: // which usually converges twice as fast as its bound
+		steps = (steps + 1) / 2
+	}
+	if oblong(p.tall) && p.tall.Cols() <= thin {
+		share = 1
+	}
+	return float64(steps*p.b.Cols()) <= share*float64(p.tall.Cols())
 }
 
 // solveGram overwrites y with (RᵀR)⁻¹y.
