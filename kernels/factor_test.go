@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -52,9 +53,20 @@ func TestQR(t *testing.T) {
 
 func testQR[T Float](t *testing.T) {
 	random := seeded()
-	for _, shape := range [][2]int{{1, 1}, {9, 1}, {16, 16}, {17, 17}, {300, 33}, {60, 49}, {290, 261}, {4000, 3}} {
+	// A third number is how far the columns reach below the diagonal, and a fourth the rows that are not zero.
+	shapes := [][4]int{
+		{1, 1}, {9, 1}, {16, 16}, {17, 17}, {300, 33}, {60, 49}, {290, 261}, {4000, 3},
+		{150, 130, 9}, {150, 130, 0, 70}, {40, 30, 2, 25},
+	}
+	for _, shape := range shapes {
 		m, n := shape[0], shape[1]
 		a, r := gaussian[T](random, m, n), gaussian[T](random, n, n)
+		for j := range n {
+			end := min(j+cmp.Or(shape[2], m), cmp.Or(shape[3], m))
+			for i := end; i < m; i++ {
+				*a.At(i, j) = 0
+			}
+		}
 		var h Orthogonal[T]
 		q := withEachTeam(t, func(team *Team) Matrix[T] {
 			q := a.clone()
