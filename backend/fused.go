@@ -110,7 +110,7 @@ func (s *Scope) InterleavesLeastSquares(a Matrix, targets int) bool {
 // FusedLeastSquares sets X to the ridge solution of minimum norm, in float64 arithmetic, by a
 // pivoted QR that stops at the rank. As for [Scope.FusedRidge], the estimates say which members to trust.
 func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate {
-	fits := a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols()) && s.FusesLeastSquares(a, b.Cols())
+	fits := a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols()) && s.FusesLeastSquares(a, 1)
 	fits = fits && (!plan.AcrossLanes || s.InterleavesLeastSquares(a, b.Cols()))
 	if !s.conform("FusedLeastSquares", fits, 1, x, a, b) {
 		return nil

@@ -11,9 +11,10 @@ import "math"
 // The longest column goes first, and a column drops out once the rest of it is noise beside its own
 // length. So the rounding of a long column never outweighs a short one (Hough and Vavasis, 1997).
 
-// FitsSmallLeastSquares reports whether problems of a shape can go to [SmallLeastSquares], which takes its targets singly.
+// FitsSmallLeastSquares reports whether problems of a shape suit [SmallLeastSquares] at any rank. It takes its targets singly.
 func FitsSmallLeastSquares(rows, cols, targets int) bool {
-	return targets <= max(min(rows, cols), 32)
+	const fewTargets, fewEntries = 32, 3200 // of B and X
+	return targets <= max(min(rows, cols), fewTargets) || (rows+cols)*targets <= fewEntries
 }
 
 // SmallLeastSquares solves each member's problem in float64. A and B are finite and in

@@ -4,7 +4,9 @@ package kernels
 // sides, go to [SmallRidge]. As for [FitsSmallSVD], the batch's length plays no part.
 func FitsSmallRidge(rows, cols, targets int) bool {
 	n := min(rows, cols)
-	fewTargets := targets <= 32 || targets <= 96 && targets*max(rows, cols) <= 4096
+	longEntries := targets * max(rows, cols) // of B or X
+	cached := longEntries <= 80_000 || rows < cols && targets <= 8
+	fewTargets := targets <= 32 && cached || targets <= 96 && longEntries <= 4096
 	return n <= 64 && rows*cols <= 1<<16 && fewTargets && targets*n*n <= 1<<15
 }
 

@@ -11,6 +11,11 @@ import (
 
 func (r fusedRidge) rankJudge() rankJudge { return newRankJudge(r.a, r.a.Precision(), r.lambda) }
 
+// mayPivot reports whether the fused pivoted QR suits the members, whatever their rank.
+func (r fusedRidge) mayPivot(s *backend.Scope) bool {
+	return r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols()) && r.rankJudge().takesAnyRank()
+}
+
 // suitsPivotedQR reports whether a member is in range, and has a real penalty or none.
 func suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision, lambda float64) bool {
 	frobenius := math.Sqrt(e.Squares)

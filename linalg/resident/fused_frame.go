@@ -87,7 +87,7 @@ func (f *fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []bac
 
 // byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.
 func (f *fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []backend.RidgeEstimate) {
-	if f.Cutoff != 0 || s.Err() != nil || !s.FusesLeastSquares(f.plain.a, f.b.Cols()) {
+	if s.Err() != nil || !f.plain.mayPivot(s) {
 		return
 	}
 	judge := newRankJudge(f.plain.a, f.a.Precision(), f.lambda)

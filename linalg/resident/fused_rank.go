@@ -60,15 +60,26 @@ func (j rankJudge) hasLongRows() bool {
 	return j.cols >= max(shortestRow, 4*j.rows) && j.rows*j.cols >= costlyEntries
 }
 
-// mostRank returns the rank up to which the fused primitive beats the routes, whose products are quicker.
+// mostPivotedWork is the multiply-adds up to which the fused primitive beats the routes, whose products are quicker.
+const mostPivotedWork = 1 << 22
+
+// takesAnyRank reports whether it does so even at full rank.
+func (j rankJudge) takesAnyRank() bool {
+	mostEntries := 1 << 16
+	if j.rows < j.cols { // whose short columns fill its vectors poorly
+		mostEntries /= 2
+	}
+	entries := j.rows * j.cols
+	return entries <= mostEntries && entries*min(j.rows, j.cols) <= mostPivotedWork
+}
+
+// mostRank returns the rank up to which it does, which may be 0.
 func (j rankJudge) mostRank() int {
-	const mostWork, mostEntries = 1 << 22, 1 << 17
-	short, entries := min(j.rows, j.cols), j.rows*j.cols
-	shortColumns := j.rows < j.cols && lowRankPays(j.cols, j.rows) // which fill its vectors poorly
-	if entries*short <= mostWork && entries <= mostEntries && (!shortColumns || 2*entries <= mostEntries) {
+	short := min(j.rows, j.cols)
+	if j.takesAnyRank() {
 		return short
 	}
-	return min(short, max(short/10, mostWork/4/entries, 1))
+	return min(short/4, max(short/10, mostPivotedWork/4/(j.rows*j.cols)))
 }
 
 func (j rankJudge) plan(mostRank int) backend.RankPlan {
@@ -149,23 +160,39 @@ func (j rankJudge) report(e *backend.RankEstimate) Report {
 // offerPivotedQR gives the pending members of a regression to the fused primitive.
 // gram holds their Gram matrices, or is absent.
 func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
-	if p.suitsPivotedQR(s) && !p.task.pivoted && p.rankJudge().fitsCache(p.b.Cols()) {
-		p.pivotUpTo(s, p.rankJudge().mostRank(), gram, everyMember)
+	judge := p.rankJudge()
+	switch {
+	case p.task.pivoted || judge.mostRank() == 0 || !judge.fitsCache(p.b.Cols()):
+	case p.suitsPivotedQR(s, p.b.Cols()):
+		p.pivotUpTo(s, judge.mostRank(), gram, everyMember)
+	case p.suitsPivotedQR(s, 1) && judge.sparesCostlySVD():
+		most := judge.mostRank()
+		if oblong(p.tall) { // whose SVD is of a small triangle
+			most = p.tall.Cols() / 3
+		}
+		p.pivotUpTo(s, most, gram, func(m *member) bool { return m.collapses() && !m.fades })
 	}
+}
+
+// sparesCostlySVD reports whether the SVD that a deficient member would take costs more than any number of targets does.
+func (j rankJudge) sparesCostlySVD() bool {
+	const fewestValues = 16
+	long, short := max(j.rows, j.cols), min(j.rows, j.cols)
+	return short >= fewestValues && long <= 8*short && !lowRankPays(long, short)
 }
 
 // offerPivotedQRAgain gives it the singular members that would otherwise need the graded SVD, which is far slower.
 func (p problem) offerPivotedQRAgain(s *backend.Scope, gram backend.Matrix) {
 	judge, most := p.rankJudge(), p.tall.Cols()/4
-	if !p.suitsPivotedQR(s) || !p.mayStopAtRank(s) || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
+	if !p.suitsPivotedQR(s, p.b.Cols()) || !p.mayStopAtRank(s) || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
 		return
 	}
 	p.pivotUpTo(s, most, gram, func(m *member) bool { return !m.factored && m.graded() && m.likelyRank <= most })
 }
 
-func (p problem) suitsPivotedQR(s *backend.Scope) bool {
+func (p problem) suitsPivotedQR(s *backend.Scope, targets int) bool {
 	plain := p.Route == Auto && p.Cutoff == 0 && present(p.b) && !p.task.spectral
-	return plain && s.FusesLeastSquares(p.orient(p.tall), p.b.Cols())
+	return plain && s.FusesLeastSquares(p.orient(p.tall), targets)
 }
 
 // pivotUpTo solves the members that keep accepts, if their rank is at most the given one.

@@ -146,7 +146,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
 	var widened, pivoted, cut, filtered, others selection
-	pivots := r.cutoff == 0 && s.FusesLeastSquares(r.a, r.b.Cols())
+	pivots := r.mayPivot(s)
 	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
 	data, short := r.a.Precision(), min(r.a.Rows(), r.a.Cols())
 	solutions, ranks := r.judge(data), r.rankJudge()

@@ -30,7 +30,7 @@ func (p problem) solveInRowSpace(parent *backend.Scope, gram backend.Matrix) {
 // leavesToPivots reports whether the members are so small that the fused pivoted QR should come first.
 func (p problem) leavesToPivots(s *backend.Scope) bool {
 	const fewestEntries = 1 << 15
-	return p.tall.Rows()*p.tall.Cols() < fewestEntries && !p.task.pivoted && p.suitsPivotedQR(s)
+	return p.tall.Rows()*p.tall.Cols() < fewestEntries && !p.task.pivoted && p.suitsPivotedQR(s, p.b.Cols())
 }
 
 // checksGraded reports whether what is dropped can be set against each of a member's columns and short rows.
