@@ -21,6 +21,8 @@ type division[T Float] struct {
 	left, right Matrix[T]
 	// unwanted is how many of the least values, and their vectors, may be left arbitrary.
 	unwanted int
+	// noise is a change that any part may take, however small its own entries. The reduction has made as much.
+	noise float64
 	// first and last are the end entries of each right vector: all that the values depend on.
 	first, last []float64
 
@@ -49,6 +51,7 @@ func (p *division[T]) run() bool {
 	p.order, p.grouped = indices[:n], indices[n:]
 	p.reach = make([]reach, n)
 	p.pitch = divisionPitch[T](n) * (p.left.Rows + p.right.Rows) / n
+	p.noise = negligibleShare * machineEpsilon[T]() * max(largestMagnitude(p.d), largestMagnitude(p.e))
 	Fill(p.team, p.left, Whole, 0)
 	Fill(p.team, p.right, Whole, 0)
 	p.solve(0, n)
@@ -103,11 +106,12 @@ func (p *division[T]) solveLeaf(lo, hi int) {
 	factor := unitScale[float64](max(largestMagnitude(d), largestMagnitude(e)))
 	scaleVector(d, factor)
 	scaleVector(e, factor)
+	tolerance := max(machineEpsilon[T]()/4, p.noise*factor)
 	var converged bool
 	if p.bidiagonal {
-		converged = iterateBidiagonal(d, e, machineEpsilon[T](), &left, &right)
+		converged = iterateBidiagonal(d, e, tolerance, &left, &right)
 	} else {
-		converged = iterateTridiagonal(d, e, machineEpsilon[T](), &right)
+		converged = iterateTridiagonal(d, e, tolerance, &right)
 	}
 	if !converged {
 		p.failed.Store(true)

@@ -70,7 +70,7 @@ func (p *division[T]) join(lo, split, hi int) {
 	} else {
 		factor = m.poseTridiagonal(p.e[split-1])
 	}
-	m.deflate(p.order[lo:hi])
+	m.deflate(p.order[lo:hi], max(deflationTolerance*machineEpsilon[T](), p.noise*factor))
 	switch {
 	case len(m.kept) == 0:
 	case len(m.kept) == 1 && p.bidiagonal:
@@ -161,9 +161,8 @@ func (m *merge[T]) rotateRight(i, j int, c, s float64) {
 
 // deflate finds the pairs to keep. A pair is already final if its z is negligible, and a rotation
 // makes it so if its value is close to the next. order is room for the indices.
-func (m *merge[T]) deflate(order []int) {
+func (m *merge[T]) deflate(order []int, tolerance float64) {
 	z := m.z[:len(m.values)]
-	tolerance := deflationTolerance * machineEpsilon[T]()
 	// Dropping zᵢ changes the matrix by |zᵢ| times this.
 	leverage := 1.0
 	if m.zeroPole < 0 {

@@ -73,8 +73,8 @@ func polish(pairs []float64) {
 }
 
 // iterateTridiagonal overwrites the diagonal d with the eigenvalues, and reports whether they converged.
-func iterateTridiagonal(d, e []float64, precision float64, vectors *strip) bool {
-	return iterate(d, e, max(epsilon, precision/4), func(lo, hi int, _ float64) {
+func iterateTridiagonal(d, e []float64, tolerance float64, vectors *strip) bool {
+	return iterate(d, e, max(epsilon, tolerance), func(lo, hi int, _ float64) {
 		tridiagonalSweep(d[lo:hi+1], e[lo:hi], vectors.pairs)
 		vectors.rotate(lo, hi)
 	})
@@ -82,7 +82,7 @@ func iterateTridiagonal(d, e []float64, precision float64, vectors *strip) bool 
 
 // iterateBidiagonal overwrites the diagonal d with the singular values, up to their signs. If e is
 // as long as d, the matrix has one more column than rows, and the last right vector is its null vector.
-func iterateBidiagonal(d, e []float64, precision float64, left, right *strip) bool {
+func iterateBidiagonal(d, e []float64, tolerance float64, left, right *strip) bool {
 	if n := len(d); len(e) == n {
 		// Rotating neighbouring columns clears the last, and leaves the transpose of a square problem.
 		for i := range n {
@@ -97,7 +97,7 @@ func iterateBidiagonal(d, e []float64, precision float64, left, right *strip) bo
 		e, left, right = e[:n-1], right, left
 	}
 	// The shift is good to a few ulp, and cannot be counted on to shrink e below that.
-	return iterate(d, e, max(4*epsilon, precision/4), func(lo, hi int, negligible float64) {
+	return iterate(d, e, max(4*epsilon, tolerance), func(lo, hi int, negligible float64) {
 		sweep := bidiagonalSweep
 		for i := lo; i <= hi; i++ {
 			if math.Abs(d[i]) <= negligible/4 {
