@@ -10,7 +10,8 @@ const foldedCols = 64
 // folded views the leading rows of a narrow, contiguous a as fewer and longer ones, and
 // returns the rest too. Column j of the view holds entries of a's column j mod a.Cols.
 func folded[T Float](a Matrix[T]) (view, rest Matrix[T]) {
-	copies := min(foldedCols/a.Cols, a.Rows/4&^7)
+	// The copies are merged one by one, which a short column does not repay.
+	copies := min(foldedCols/a.Cols, a.Rows/4&^7, max(a.Rows/32&^7, 8))
 	if copies < 2 || a.RowStride != a.Cols {
 		return a, Matrix[T]{}
 	}

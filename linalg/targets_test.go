@@ -6,6 +6,8 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/ridgeless/ridgeless/backend"
 	"github.com/ridgeless/ridgeless/linalg"
 )
@@ -72,4 +74,32 @@ func TestManyTargetsOfAHardDesignAreCheckedAndScaled(t *testing.T) {
 			near(t, name+", alone", fit.X.Matrix(1), want.X.Matrix(0), 0)
 		}
 	}
+}
+
+// The counts lie on both sides of the limits of the fused primitives, and of the operator.
+func TestSmallDeficientMembersWithManyTargets(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, shape := range [][2]int{{3, 3}, {12, 4}, {8, 20}, {24, 24}, {70, 18}} {
+			rng, short := seeded(seed), min(shape[0], shape[1])
+			var designs []planted
+			var members []mat.Matrix
+			for _, rank := range []int{1, short, short / 2, short - 1, 2} {
+				designs = append(designs, plant(rng, shape[0], shape[1], geometric(rank, 5)))
+				members = append(members, designs[len(members)])
+			}
+			for _, targets := range []int{33, 70, 130, 400} {
+				b := gaussian(rng, shape[0], targets)
+				got := must(s.Ridge(t.Context(), batchOf(p, members...), batchOf(p, b), 0))
+				for i, a := range designs {
+					what := fmt.Sprint(shape, " of rank ", len(a.sigma), ", ", targets, " targets")
+					if got.Reports[i].Rank != len(a.sigma) {
+						t.Errorf("%s: %+v", what, got.Reports[i])
+					}
+					near(t, what, got.X.Matrix(i), a.ridge(b, 0), 100*p.Epsilon())
+					alone := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), 0))
+					sameResults(t, s, what, got.X.Matrix(i), alone.X.Matrix(0))
+				}
+			}
+		}
+	})
 }

@@ -28,6 +28,10 @@ func ridgeIntoByOperator(parent *backend.Scope, x, a, b backend.Matrix, lambda f
 	defer s.Close()
 	design := convert(s, backend.Float64, a)
 	operator, reports := formOperator(s, design, a.Precision(), lambda)
+	longRows := a.Cols() >= 3*a.Rows() // whose X takes most of the time on any route
+	if a.Precision() == backend.Float32 && lambda == 0 && !longRows {
+		dropRoundingFromOperator(s, operator, reports, a)
+	}
 	designSquares, operatorSquares := s.Reduce(backend.SumSquares, design), s.Reduce(backend.SumSquares, operator)
 	if s.Err() != nil {
 		return unlessFailed(s, reports)
@@ -71,6 +75,20 @@ func formOperator(s *backend.Scope, a backend.Matrix, data backend.Precision, la
 	return operators[0], reports[0]
 }
 
+// mayBeDeficient is the κ from which a member may have a null space to drop.
+const mayBeDeficient = 1e5
+
+// dropRoundingFromOperator forms K again for such members of a float32 A. In float64, its rounding has counted as data.
+func dropRoundingFromOperator(s *backend.Scope, operator backend.Matrix, reports []Report, a backend.Matrix) {
+	doubtful := choose(newMembers(len(reports)), func(m *member) bool { return reports[m.index].Condition > mayBeDeficient })
+	doubtful.redo(s, operator, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		part, eye := doubtful.gather(s, a), identity(s, backend.Float32, 1, a.Rows())
+		narrow := s.Like(part.T())
+		partReports := ridgeIntoByFactors(s, narrow, part, eye, 0, Options{})
+		return convert(s, backend.Float64, narrow), partReports
+	})
+}
+
 // applyOperator sets X = K·B, and marks as solved the members for which both X and B are finite.
 func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.Matrix) {
 	const largestEntry = 0x1p80 // of a B that a K in range cannot make overflow
@@ -92,7 +110,6 @@ func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.M
 
 // ruinsOperator reports whether a member is too ill conditioned, and plainly has no null space to drop.
 func ruinsOperator(e *backend.RidgeEstimate) bool {
-	const mayBeDeficient = 1e5
 	return e.Smallest > 0 && e.Largest > probationLimit*e.Smallest && e.Largest <= mayBeDeficient*e.Smallest
 }
 

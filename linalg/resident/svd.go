@@ -68,9 +68,11 @@ func (f triplets) byRoutes(parent *backend.Scope, a backend.Matrix, o Options) [
 	n := min(a.Rows(), a.Cols())
 	const longColumn = 512 // from which even a few columns repay the Gram matrix's extra steps
 	m := max(a.Rows(), a.Cols())
-	// Beside the work on the vectors, a Gram matrix that turns out useless is a small loss.
+	// Beside the work on the vectors, or on many values, a Gram matrix that turns out useless is a small loss.
+	const manyValues = 96
+	costly := f.hasVectors() || n >= manyValues
 	large := n >= 16 || m >= longColumn || gramBeatsFused(s, a)
-	throughGram := o.Route != SVD && (oblong(a) || f.hasVectors() && m >= 2*n) && large
+	throughGram := o.Route != SVD && (oblong(a) || costly && m >= 2*n) && large
 	var d decomposition
 	var dominated selection
 	if throughGram {
