@@ -13,7 +13,11 @@ import "math"
 
 // FitsSmallLeastSquares reports whether problems of a shape suit [SmallLeastSquares] at any rank. It takes its targets singly.
 func FitsSmallLeastSquares(rows, cols, targets int) bool {
-	const fewTargets, fewEntries = 32, 3200 // of B and X
+	const fewTargets = 32
+	fewEntries := 3200 // of B and X
+	if rows < cols {   // whose other routes cost more
+		fewEntries *= 2
+	}
 	return targets <= max(min(rows, cols), fewTargets) || (rows+cols)*targets <= fewEntries
 }
 

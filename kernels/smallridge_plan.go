@@ -6,7 +6,7 @@ func FitsSmallRidge(rows, cols, targets int) bool {
 	n := min(rows, cols)
 	longEntries := targets * max(rows, cols) // of B or X
 	cached := longEntries <= 80_000 || rows < cols && targets <= 8
-	fewTargets := targets <= 32 && cached || targets <= 96 && longEntries <= 4096
+	fewTargets := targets <= 48 && cached || targets <= 96 && longEntries <= 4096
 	return n <= 64 && rows*cols <= 1<<16 && fewTargets && targets*n*n <= 1<<15
 }
 

@@ -36,7 +36,8 @@ func (j rankJudge) unitNoise(largest float64) float64 {
 
 // fitsCache reports whether the fused primitive works in cache.
 func (j rankJudge) fitsCache(targets int) bool {
-	return max(j.rows, j.cols)*(min(j.rows, j.cols)+targets) <= 1<<19
+	long, short := max(j.rows, j.cols), min(j.rows, j.cols)
+	return long*(short+targets) <= 1<<19 && long*targets <= 1<<17
 }
 
 // pivotsWithoutGap reports whether members are so small that the fused primitive is worth a try even if they

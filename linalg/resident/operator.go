@@ -11,7 +11,7 @@ import (
 
 // appliesOperator reports whether the triangular solves and checks that this saves cost far more than K.
 func appliesOperator(a, b backend.Matrix, lambdas []float64, o Options) bool {
-	const fewestTargets, checkingCost, margin = 64, 32, 4
+	const fewestTargets, checkingCost, margin = 48, 32, 4
 	long, short := float64(max(a.Rows(), a.Cols())), float64(min(a.Rows(), a.Cols()))
 	saving, cost := float64(b.Cols())*(short+checkingCost), float64(a.Rows())*(long+short)
 	if b.Cols() < max(fewestTargets, 5*a.Rows()) || saving < margin*cost {
