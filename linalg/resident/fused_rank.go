@@ -167,15 +167,11 @@ func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
 	case p.suitsPivotedQR(s, p.b.Cols()):
 		p.pivotUpTo(s, judge.mostRank(), gram, everyMember)
 	case p.suitsPivotedQR(s, 1) && judge.sparesCostlySVD():
-		most := judge.mostRank()
-		if oblong(p.tall) { // whose SVD is of a small triangle
-			most = p.tall.Cols() / 3
-		}
-		p.pivotUpTo(s, most, gram, func(m *member) bool { return m.collapses() && !m.fades })
+		p.pivotUpTo(s, p.tall.Cols()/3, gram, func(m *member) bool { return m.collapses() && !m.fades })
 	}
 }
 
-// sparesCostlySVD reports whether the SVD that a deficient member would take costs more than any number of targets does.
+// sparesCostlySVD reports whether the SVD that a member of low rank would take costs more than any number of targets does.
 func (j rankJudge) sparesCostlySVD() bool {
 	const fewestValues = 16
 	long, short := max(j.rows, j.cols), min(j.rows, j.cols)
