@@ -54,10 +54,14 @@ func bringInRange(s *backend.Scope, members []*member, a backend.Matrix, force f
 
 // scaleTargets fails the members whose b is not finite, and returns b with every column in range.
 func scaleTargets(s *backend.Scope, members []*member, b backend.Matrix) backend.Matrix {
+	sizes, limit := rowValues(s, backend.Largest, b.T()), safeMagnitude(b.Precision())
+	if !slices.ContainsFunc(sizes, func(size float64) bool { return size != 0 && !within(limit, math.Abs(size)) }) {
+		return b
+	}
 	k := b.Cols()
 	exponents := make([]int, b.Batch()*k)
 	faults := map[int]error{}
-	for at, largest := range rowValues(s, backend.Largest, b.T()) {
+	for at, largest := range sizes {
 		switch i := at / k; {
 		case !finite(largest) && faults[i] == nil:
 			faults[i] = locate(s, "B", b.Member(i))
@@ -66,9 +70,6 @@ func scaleTargets(s *backend.Scope, members []*member, b backend.Matrix) backend
 		}
 	}
 	scaled := anyNonZero(exponents)
-	if !scaled && len(faults) == 0 {
-		return b
-	}
 	for i, m := range members {
 		if m.Err == nil {
 			m.Err = faults[i%b.Batch()]
