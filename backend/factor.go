@@ -93,7 +93,8 @@ func (s *Scope) TriangleOf(a, b Matrix) (r Matrix) {
 }
 
 // TriangleUnderPenalty returns the new first n rows of the triangular factor of [ρ·I 0; R B], for an n×n R
-// that is zero below its diagonal, and a 1×1 ρ. B may be absent. With ρ·I on top, a column of R that is far shorter keeps its digits.
+// that is zero below its diagonal, and a 1×1 ρ. B may be absent.
+// With ρ·I on top, a column of R that is far shorter keeps its digits.
 func (s *Scope) TriangleUnderPenalty(r, b, root Matrix) Matrix {
 	n, k := r.Rows(), b.Cols()
 	rb := s.New(r.Precision(), r.Batch(), n, n+k)

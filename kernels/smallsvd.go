@@ -104,7 +104,8 @@ func (f *laneSVD[T]) factor(a laneMatrix[T], wanted wantedVectors) {
 	if wanted == allVectors {
 		f.left = f.identity(m, n)
 	}
-	if sizeOf[T]() == 4 || n > mostUnpolished { // float32 has few digits to spare
+	// float32 has few digits to spare, and a cut needs none of them.
+	if wanted != rightVectors && (sizeOf[T]() == 4 || n > mostUnpolished) {
 		f.diagonalizeAndPolish()
 	} else {
 		f.diagonalize()
@@ -183,7 +184,8 @@ func cover[T Float](starts, ends []T) (lo, hi int) {
 	return lo, hi
 }
 
-// negligibleShare is about how far rounding moves the weak directions, in units of ε·σ₁. Clearing more would move them further.
+// negligibleShare is about how far rounding moves the weak directions, in units of ε·σ₁.
+// Clearing more than that would move them further.
 const negligibleShare = 1.0 / 8
 
 // negligible returns, for each lane, that share of ε times the largest entry of the bidiagonal.

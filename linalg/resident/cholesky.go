@@ -46,7 +46,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 		p.attempt(s, func(m *member) bool { return m.factored }, problem.refineWidely)
 	}
 	p.noteFading(s)
-	p.attempt(s, p.suitsProbe, problem.byProvenCholesky)
+	p.attempt(s, p.suitsProbe, problem.byCholeskyOnceProbed)
 	p.attempt(s, p.suitsLifted, problem.byLiftedCholesky)
 }
 

@@ -171,7 +171,7 @@ func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
 	}
 }
 
-// sparesCostlySVD reports whether the SVD that a member of low rank would take costs more than any number of targets does.
+// sparesCostlySVD reports whether a member of low rank would otherwise take an SVD that costs more than its targets.
 func (j rankJudge) sparesCostlySVD() bool {
 	const fewestValues = 16
 	long, short := max(j.rows, j.cols), min(j.rows, j.cols)

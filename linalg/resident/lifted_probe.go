@@ -30,8 +30,8 @@ func (p problem) suitsProbe(m *member) bool {
 // probeSteps is the power of E that is sampled.
 const probeSteps = 2
 
-// byProvenCholesky solves the members whose probes shrink.
-func (p problem) byProvenCholesky(s *backend.Scope) {
+// byCholeskyOnceProbed solves the members whose probes shrink.
+func (p problem) byCholeskyOnceProbed(s *backend.Scope) {
 	// Each direction starts with a share of about 1. All the probes have less than this of one about once in 10⁶ times.
 	const vanished = 1.0 / 32
 	probes := spread(s, newProbe(s, backend.Float64, p.r.Rows(), probeWidth), len(p.members))
