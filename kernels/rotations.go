@@ -73,6 +73,7 @@ func polish(pairs []float64) {
 }
 
 // iterateTridiagonal overwrites the diagonal d with the eigenvalues, and reports whether they converged.
+// The tolerance is that of [iterate], unless float64 cannot reach it.
 func iterateTridiagonal(d, e []float64, tolerance float64, vectors *strip) bool {
 	return iterate(d, e, max(epsilon, tolerance), func(lo, hi int, _ float64) {
 		tridiagonalSweep(d[lo:hi+1], e[lo:hi], vectors.pairs)

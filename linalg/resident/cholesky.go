@@ -56,9 +56,11 @@ func (p problem) refinesCheaply() bool {
 	return p.task.hasFewTargets() || n == 1 || present(p.b) && oblong(p.tall) && p.b.Cols() <= n
 }
 
-// refinesSooner reports whether that holds for all the steps that a member is likely to take.
+// refinesSooner is refinesCheaply for all the steps that a member is likely to take. One
+// on probation is always refined, since a basis would skip its check.
 func (p problem) refinesSooner(s *backend.Scope, m *member) bool {
-	const fewTargets, thin = 16, 128 // with which a step, and a basis, wait for memory
+	const fewTargets = 16 // below which a step costs about one reading of A
+	const thin = 128      // unknowns, up to which the products for a basis wait for memory
 	if !p.refinesCheaply() {
 		return false
 	}

@@ -16,15 +16,22 @@ import (
 
 // suitsProbe reports whether a member that was refused for its κ seems to have full rank, and its steps are likely to pay.
 func (p problem) suitsProbe(m *member) bool {
-	const slowest, leastWork = 0.2, 1 << 20
+	const leastWork = 1 << 20 // multiply-adds, below which a QR is as quick
+	const slowestRate = 0.2   // which a κ of 6e7 gives
 	large := float64(p.tall.Rows())*square(float64(p.tall.Cols())) >= leastWork
-	if !large || !p.mayRefineBeyondBound(m) || p.Route != Auto || p.Cutoff != 0 || m.collapses() && !m.fades {
+	plain := p.Route == Auto && p.Cutoff == 0
+	if !large || !plain || !p.mayRefineBeyondBound(m) || !p.seemsFullRank(m) {
 		return false
 	}
-	e := p.withNoise(m, estimate{condition: m.Condition, smallest: m.smallest})
-	seemsFull := e.clearsRounding() && e.smallest > estimateSlack*math.Sqrt(m.lambda)
 	rate := usualContraction(backend.Float64, m.Condition)
-	return seemsFull && rate <= slowest && p.repaysSteps(m, rate, probeSteps)
+	return rate <= slowestRate && p.repaysSteps(m, rate, probeSteps)
+}
+
+// seemsFullRank reports whether a member's pivots show no gap, and its least value is more than λ or the data's rounding give.
+func (p problem) seemsFullRank(m *member) bool {
+	hasGap := m.collapses() && !m.fades
+	e := p.withNoise(m, estimate{condition: m.Condition, smallest: m.smallest})
+	return !hasGap && e.clearsRounding() && e.smallest > estimateSlack*math.Sqrt(m.lambda)
 }
 
 // probeSteps is the power of E that is sampled.
