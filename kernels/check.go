@@ -188,7 +188,10 @@ func secularProbes[T Float]() []probe[T] {
 	return []probe[T]{
 		{"secular.sums", func(k *microKernels[T], x []T) { x[0], x[1] = k.secular.sums(x[:n], weights, 2, 0.5) }},
 		{"secular.quotients", func(k *microKernels[T], x []T) { k.secular.quotients(x[100:], x[:n], x[50:], 2, 0.5) }},
-		{"secular.countAbove", func(k *microKernels[T], x []T) { k.secular.countAbove(n, &x[0], &weights[0], &x[50], &x[100]) }},
+		{"secular.sturm", func(k *microKernels[T], x []T) {
+			rows := []T{2, 0.25, 0, 0.125, -2, 0, 0.5, 0.125, 0, 0, 0.25, 1} // the last pivot is raised
+			k.secular.sturm(3, &rows[0], 2*mostVectorLanes, mostVectorLanes, &x[0])
+		}},
 		{"secular.products", func(k *microKernels[T], x []T) {
 			parts := slices.Repeat([]T{1}, mostVectorLanes)
 			k.secular.products(x[:n], x[30:], x[60:], -8, &parts[0])

@@ -16,8 +16,8 @@ type division[T Float] struct {
 	bidiagonal bool
 	// d is the diagonal, which becomes the values. e lies beside it.
 	d, e []float64
-	// left and right hold the vectors by rows, and are empty if those are not wanted. A solved part
-	// fills its block of their diagonal, in no particular order. A tridiagonal problem has no left.
+	// left and right hold the vectors by rows. A solved part fills its block of their
+	// diagonal, in no particular order. A tridiagonal problem has no left.
 	left, right Matrix[T]
 	// unwanted is how many of the least values, and their vectors, may be left arbitrary.
 	unwanted int
@@ -121,18 +121,14 @@ func (p *division[T]) solveLeaf(lo, hi int) {
 	for i := range width {
 		vector := right.vectors.Row(i)
 		p.first[lo+i], p.last[lo+i] = vector[0], vector[width-1]
-		if p.right.Rows > 0 {
-			storeVector(p.right.Row(lo + i)[lo:], vector, 1)
-		}
+		storeVector(p.right.Row(lo + i)[lo:], vector, 1)
 	}
 	if !p.bidiagonal {
 		return
 	}
 	for i, value := range d {
 		d[i] = math.Abs(value)
-		if p.left.Rows > 0 {
-			storeVector(p.left.Row(lo + i)[lo:], left.vectors.Row(i), math.Copysign(1, value))
-		}
+		storeVector(p.left.Row(lo + i)[lo:], left.vectors.Row(i), math.Copysign(1, value))
 	}
 }
 

@@ -73,7 +73,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.secular.sums = secularsumsAVX2F64
 	set.f64.secular.products = secularproductsAVX2F64
 	set.f64.secular.quotients = secularquotientsAVX2F64
-	set.f64.secular.countAbove = secularcountAboveAVX2F64
+	set.f64.secular.sturm = secularsturmAVX2F64
 	set.f32.tileLines = 1
 	set.f32.dotCols = 3
 	set.f32.lanes.width = 8
@@ -342,7 +342,7 @@ func secularproductsAVX2F64(poles, origins, offsets []float64, pole float64, pro
 func secularquotientsAVX2F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
-func secularcountAboveAVX2F64(n int, d, squares, shifts, counts *float64)
+func secularsturmAVX2F64(n int, rows *float64, counted, derived int, pass *float64)
 
 //go:noescape
 func substituteAVX2F32(rows int, l, b *float32, bStride, lines int)

@@ -96,7 +96,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.secular.sums = secularsumsAVX512F64
 	set.f64.secular.products = secularproductsAVX512F64
 	set.f64.secular.quotients = secularquotientsAVX512F64
-	set.f64.secular.countAbove = secularcountAboveAVX512F64
+	set.f64.secular.sturm = secularsturmAVX512F64
 	set.f32.tileLines = 4
 	set.f32.dotCols = 6
 	set.f32.lanes.width = 16
@@ -453,7 +453,7 @@ func secularproductsAVX512F64(poles, origins, offsets []float64, pole float64, p
 func secularquotientsAVX512F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
-func secularcountAboveAVX512F64(n int, d, squares, shifts, counts *float64)
+func secularsturmAVX512F64(n int, rows *float64, counted, derived int, pass *float64)
 
 //go:noescape
 func substituteAVX512F32(rows int, l, b *float32, bStride, lines int)

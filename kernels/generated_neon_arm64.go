@@ -75,7 +75,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.secular.sums = secularsumsNEONF64
 	set.f64.secular.products = secularproductsNEONF64
 	set.f64.secular.quotients = secularquotientsNEONF64
-	set.f64.secular.countAbove = secularcountAboveNEONF64
+	set.f64.secular.sturm = secularsturmNEONF64
 	set.f32.tileLines = 1
 	set.f32.dotCols = 6
 	set.f32.lanes.width = 4
@@ -352,7 +352,7 @@ func secularproductsNEONF64(poles, origins, offsets []float64, pole float64, pro
 func secularquotientsNEONF64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
-func secularcountAboveNEONF64(n int, d, squares, shifts, counts *float64)
+func secularsturmNEONF64(n int, rows *float64, counted, derived int, pass *float64)
 
 //go:noescape
 func substituteNEONF32(rows int, l, b *float32, bStride, lines int)

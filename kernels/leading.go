@@ -2,8 +2,8 @@ package kernels
 
 import "math"
 
-// A few eigenpairs of a tridiagonal matrix cost far less than all of them. Bisection
-// finds each value, and inverse iteration its vector.
+// A few eigenpairs of a tridiagonal matrix cost far less than all of them. Each value
+// is found as a root, and its vector by inverse iteration.
 
 // A tridiagonal is a symmetric matrix with the diagonal d and e beside it, and no entry above 1.
 type tridiagonal struct {
@@ -12,8 +12,8 @@ type tridiagonal struct {
 	precision float64
 }
 
-// eigenByBisection is eigenByDivision for a few pairs. It leaves d and e as they are.
-func eigenByBisection[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) bool {
+// eigenByRoots is eigenByDivision for a few pairs. It leaves d and e as they are.
+func eigenByRoots[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) bool {
 	n, k := v.Rows, v.Cols
 	scratch := NewScratch[float64](2*n + k + k*n)
 	defer scratch.Release()
@@ -24,13 +24,17 @@ func eigenByBisection[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) b
 	copy(t.e, e)
 	t.e[n-1] = 0
 	largest := largestMagnitude(entries)
-	if largest == 0 { // the tolerances are relative to it
+	if largest == 0 || largest*0 != 0 { // the tolerances are relative to it
 		return false
 	}
 	factor := unitScale[float64](largest)
 	scaleVector(entries, factor)
 
-	t.findValues(team, values)
+	roots, room := newSturm[T](n)
+	defer room.Release()
+	roots.poseTridiagonal(t.d, t.e[:n-1])
+	roots.findLargest(team, values)
+	sortDescending(values)
 	if !t.findVectors(team, values, vectors) {
 		return false
 	}
@@ -38,64 +42,6 @@ func eigenByBisection[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) b
 	storeValues(w, values)
 	Copy(team, v, vectors.T())
 	return true
-}
-
-// shiftsAtOnce is how many Sturm sequences run side by side, to hide the latency of their divisions.
-const shiftsAtOnce = 16
-
-// findValues finds the largest eigenvalues, in descending order.
-func (t tridiagonal) findValues(team *Team, values []float64) {
-	const leastSquare = 0x1p-1000 // which rules out 0/0
-	const work = 1000             // for each row and value, in multiply-adds
-	n := len(t.d)
-	scratch := NewScratch[float64](n)
-	defer scratch.Release()
-	squares := scratch.Data
-	squares[0] = 0
-	for i, entry := range t.e[:n-1] {
-		squares[i+1] = entry*entry + leastSquare
-	}
-	team.forWork(work*n*len(values)).Ranges(len(values), shiftsAtOnce, func(lo, hi int) {
-		t.bracket(squares, lo, values[lo:hi])
-	})
-	for j := 1; j < len(values); j++ { // equal ones may have been cut differently
-		values[j] = min(values[j], values[j-1])
-	}
-}
-
-// bracket finds the eigenvalues from the given place on. They share the shifts, so
-// the interval of each is cut into more parts in a round the fewer they are.
-func (t tridiagonal) bracket(squares []float64, first int, values []float64) {
-	scratch := NewScratch[float64](3 * shiftsAtOnce)
-	defer scratch.Release()
-	clear(scratch.Data)
-	shifts, counts := scratch.Data[:shiftsAtOnce], scratch.Data[shiftsAtOnce:][:shiftsAtOnce]
-	lows, highs := values, scratch.Data[2*shiftsAtOnce:]
-	for j := range lows {
-		lows[j], highs[j] = -4, 4 // the norm is at most 3
-	}
-	cuts := shiftsAtOnce / len(values)
-	share := 1 / float64(cuts+1)
-	for width := 8.0; width > t.precision/8; width *= share {
-		for j, low := range lows {
-			for cut := range cuts {
-				shifts[j*cuts+cut] = low + (highs[j]-low)*share*float64(cut+1)
-			}
-		}
-		active.f64.secular.countAbove(len(t.d), &t.d[0], &squares[0], &shifts[0], &counts[0])
-		for j := range lows {
-			for at := j * cuts; at < (j+1)*cuts; at++ {
-				if int(counts[at]) <= first+j {
-					highs[j] = shifts[at]
-					break
-				}
-				lows[j] = shifts[at]
-			}
-		}
-	}
-	for j, low := range lows {
-		values[j] = (low + highs[j]) / 2
-	}
 }
 
 // findVectors finds the vectors in order, each orthogonal to those before it.

@@ -59,9 +59,7 @@ func (p *division[T]) join(lo, split, hi int) {
 	if p.left.Rows > 0 {
 		m.left = p.left.Block(lo, lo, n, n)
 	}
-	if p.right.Rows > 0 {
-		m.right = p.right.Block(lo, lo, width, width)
-	}
+	m.right = p.right.Block(lo, lo, width, width)
 	m.z = m.floats(width)
 
 	var factor float64
@@ -80,10 +78,7 @@ func (p *division[T]) join(lo, split, hi int) {
 		if n == len(p.d) {
 			m.skipped = max(len(m.kept)-(n-p.unwanted), 0)
 		}
-		// The ends of the vectors serve only a later merge.
-		if m.right.Rows > 0 || n < len(p.d) {
-			m.findVectors()
-		}
+		m.findVectors()
 		m.storeRoots()
 	}
 	scaleVector(m.values, 1/factor)
@@ -120,9 +115,7 @@ func (m *merge[T]) poseBidiagonal(diagonal, beside float64) (factor float64) {
 	factor = unitScale[float64](max(largestMagnitude(m.values), math.Abs(diagonal), math.Abs(beside)))
 	scaleVector(m.values, factor)
 	m.couple(diagonal*factor, beside*factor)
-	if m.left.Rows > 0 {
-		*m.left.At(k, k) = 1
-	}
+	*m.left.At(k, k) = 1
 	if len(m.z) > n {
 		// A combination of the halves' two null vectors is the null vector of the whole.
 		var c, s float64
@@ -154,9 +147,7 @@ func (m *merge[T]) couple(upper, lower float64) {
 func (m *merge[T]) rotateRight(i, j int, c, s float64) {
 	rotatePair(m.first[i:i+1], m.first[j:], c, s)
 	rotatePair(m.last[i:i+1], m.last[j:], c, s)
-	if m.right.Rows > 0 {
-		rotatePair(m.right.Row(i), m.right.Row(j), c, s)
-	}
+	rotatePair(m.right.Row(i), m.right.Row(j), c, s)
 }
 
 // deflate finds the pairs to keep. A pair is already final if its z is negligible, and a rotation
@@ -215,9 +206,7 @@ func (m *merge[T]) absorb(i, j int, tolerance float64) bool {
 func (m *merge[T]) settleZeroPole() {
 	k := m.zeroPole
 	m.values[k] = math.Abs(m.z[k])
-	if m.left.Rows > 0 {
-		*m.left.At(k, k) = T(math.Copysign(1, m.z[k]))
-	}
+	*m.left.At(k, k) = T(math.Copysign(1, m.z[k]))
 }
 
 // eachRange shares [0, n) among the team, where an index costs one pass over the kept poles.

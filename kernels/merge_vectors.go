@@ -10,7 +10,7 @@ type basis struct {
 
 // A mergeSide forms the new left or right vectors: its coefficients times the old ones.
 type mergeSide[T Float] struct {
-	vectors Matrix[T] // empty if they are not wanted
+	vectors Matrix[T] // empty on the left of a tridiagonal problem
 	// upper and lower are copies of the halves of the old vectors that are not zero.
 	upper, lower Matrix[T]
 	coefficients Matrix[T] // for one panel of new vectors
@@ -29,11 +29,7 @@ func (m *merge[T]) findVectors() {
 	old := m.group()
 	left, right := m.gather(m.left), m.gather(m.right)
 	panel := ceilDiv(k, ceilDiv(k, tuning.mergePanel))
-	if m.right.Rows == 0 {
-		panel = k
-	} else {
-		right.coefficients = m.matrix(panel, k, k)
-	}
+	right.coefficients = m.matrix(panel, k, k)
 	if m.left.Rows > 0 {
 		left.coefficients = m.matrix(panel, k, k)
 	}
@@ -104,9 +100,7 @@ func (m *merge[T]) moveVectors(to, from int) {
 	if m.left.Rows > 0 {
 		copy(m.left.Row(to), m.left.Row(from))
 	}
-	if m.right.Rows > 0 {
-		copy(m.right.Row(to), m.right.Row(from))
-	}
+	copy(m.right.Row(to), m.right.Row(from))
 }
 
 // findCoefficients expresses the vectors of root j in the old ones. The right vector is along
@@ -117,9 +111,7 @@ func (m *merge[T]) findCoefficients(old *basis, j int, x []float64, left, right 
 	factor := 1 / math.Sqrt(dot(x, x))
 	m.first[j] = factor * dot(x, old.first)
 	m.last[j] = factor * dot(x, old.last)
-	if right != nil {
-		storeVector(right, x, factor)
-	}
+	storeVector(right, x, factor)
 	if left != nil {
 		for i, value := range old.values[:len(x)] {
 			x[i] *= value
@@ -129,7 +121,7 @@ func (m *merge[T]) findCoefficients(old *basis, j int, x []float64, left, right 
 	}
 }
 
-// row returns a row of the coefficients, or nil if the side is not wanted.
+// row returns a row of the coefficients, or nil if the side is empty.
 func (s *mergeSide[T]) row(i int) []T {
 	if s.vectors.Rows == 0 {
 		return nil

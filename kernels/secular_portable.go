@@ -1,10 +1,5 @@
 package kernels
 
-import (
-	"math"
-	"unsafe"
-)
-
 // secularKernels are the loops over the poles p of a secular equation. The slices may be
 // empty. Below, δᵢ = (pᵢ − origin) − offset.
 type secularKernels[T Float] struct {
@@ -15,14 +10,14 @@ type secularKernels[T Float] struct {
 	products func(poles, origins, offsets []T, pole T, products *T)
 	// quotients sets outᵢ = zᵢ/δᵢ.
 	quotients func(out, poles, z []T, origin, offset T)
-	// countAbove finds how many eigenvalues of a tridiagonal matrix exceed each of shiftsAtOnce shifts: as many
-	// as shift·I − T has negative pivots. squares[i] is that of the entry above d[i].
-	countAbove func(n int, d, squares, shifts, counts *T)
+	// sturm makes a pass over n rows. It counts for the first shifts, and takes derivatives for as many or fewer.
+	// It may do so for the rest of their last vector too.
+	sturm func(n int, rows *T, counted, derived int, pass *T)
 }
 
 func portableSecular[T Float]() secularKernels[T] {
 	return secularKernels[T]{
-		secularSumsPortable[T], secularProductsPortable[T], secularQuotientsPortable[T], countAbovePortable[T],
+		secularSumsPortable[T], secularProductsPortable[T], secularQuotientsPortable[T], sturmPortable[T],
 	}
 }
 
@@ -47,19 +42,5 @@ func secularProductsPortable[T Float](poles, origins, offsets []T, pole T, produ
 func secularQuotientsPortable[T Float](out, poles, z []T, origin, offset T) {
 	for i, pole := range poles {
 		out[i] = z[i] / ((pole - origin) - offset)
-	}
-}
-
-// countAbovePortable lets a zero pivot make the next one infinite, which counts correctly.
-func countAbovePortable[T Float](n int, d, squares, shifts, counts *T) {
-	var pivots [shiftsAtOnce]T
-	for j := range pivots {
-		pivots[j], *offset(counts, j) = 1, 0
-	}
-	for i, entry := range unsafe.Slice(d, n) {
-		for j, shift := range unsafe.Slice(shifts, shiftsAtOnce) {
-			pivots[j] = shift - entry - *offset(squares, i)/pivots[j]
-			*offset(counts, j) += T(math.Float64bits(float64(pivots[j])) >> 63)
-		}
 	}
 }

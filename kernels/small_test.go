@@ -81,7 +81,13 @@ func testSmallSVD[T Float](t *testing.T) {
 				continue
 			}
 			expectSmallFactors(t, what, a.member(k), u.member(k), s.member(k), vt.member(k))
-			expectEntries(t, what+", values alone", values.member(k), s.member(k).get, 0)
+			if r <= mostSwept[T]() { // the same method
+				expectEntries(t, what+", no vectors", values.member(k), s.member(k).get, 0)
+			}
+			expectEntries(t, what+", no vectors", values.member(k), s.member(k).get, 16*eps[T]()*s.member(k).get(0, 0))
+			valuesAlone := newBatch[T](random, 1, 1, r)
+			SmallSVD(nil, a.members(k, k+1), Batch[T]{}, valuesAlone, Batch[T]{}, make([]bool, 1))
+			expectEntries(t, what+", values alone", valuesAlone.Matrix, values.member(k).get, 0)
 			uAlone, _, vtAlone, _ := factor(a.members(k, k+1))
 			expectEntries(t, what+", U alone", uAlone.Matrix, u.member(k).get, 0)
 			expectEntries(t, what+", V alone", vtAlone.Matrix, vt.member(k).get, 0)

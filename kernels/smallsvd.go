@@ -32,6 +32,11 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 			tall = tall.t()
 		}
 		svd.normalize(tall)
+		if wanted == noVectors && n > mostSwept[T]() {
+			svd.reduce(tall)
+			svd.storeRoots(s.members(lo, hi))
+			return
+		}
 		svd.factor(tall, wanted)
 		left, right := svd.left, svd.right
 		if a.Rows < a.Cols {
@@ -39,6 +44,15 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 		}
 		svd.store(u.members(lo, hi), s.members(lo, hi), vt.members(lo, hi).Transposed(), left, right)
 	})
+}
+
+// mostSwept is the number of values up to which sweeps find them when no vectors are wanted. Beyond it, roots
+// take a lone member half as long, and a batch not much longer.
+func mostSwept[T Float]() int {
+	if sizeOf[T]() == 4 {
+		return 32
+	}
+	return 20
 }
 
 // A laneSVD is Golub and Kahan's algorithm on a group of tall matrices:
@@ -50,6 +64,7 @@ type laneSVD[T Float] struct {
 	d, e        laneVector[T] // e[i+1] lies beside d[i], and both ends of e are zero
 	left, right laneMatrix[T] // empty unless wanted
 	slopes      laneVector[T] // of log det(BᵀB − x·I) at each d², if the values are to be polished
+	work        laneVector[T]
 }
 
 // wantedVectors says which singular vectors to find.
@@ -84,20 +99,46 @@ func (f *laneSVD[T]) normalize(a laneMatrix[T]) {
 	}
 }
 
+// reduce makes a bidiagonal, and leaves in it the reflectors that did so.
+func (f *laneSVD[T]) reduce(a laneMatrix[T]) (leftTau, rightTau laneVector[T]) {
+	n := a.cols
+	f.d, f.e, f.work = f.vector(n), f.vector(n+1), f.vector(a.rows)
+	leftTau, rightTau = f.vector(n), f.vector(n)
+	for j := range n {
+		column := a.column(j, j)
+		f.makeReflector(column, f.d.entry(j), leftTau.entry(j))
+		f.reflect(column, leftTau.entry(j), a.from(j, j+1), f.work)
+		if j+1 < n {
+			row := a.t().column(j+1, j)
+			f.makeReflector(row, f.e.entry(j+1), rightTau.entry(j))
+			f.reflect(row, rightTau.entry(j), a.from(j+1, j+1).t(), f.work)
+		}
+	}
+	return leftTau, rightTau
+}
+
+// storeRoots sets the rows s to the bidiagonals' singular values. It takes one member at a time, with lanes across its values.
+func (f *laneSVD[T]) storeRoots(s Batch[T]) {
+	n := f.d.length
+	scratch := NewScratch[float64](2 * n)
+	defer scratch.Release()
+	d, e := scratch.Data[:n], scratch.Data[n:]
+	for k := range f.count {
+		copyStrided(n, d, 1, f.d.data[k:], f.width)
+		copyStrided(n-1, e, 1, f.e.entry(1)[k:], f.width)
+		bidiagonalValues[T](nil, d, e[:n-1])
+		values, inverse := s.Data[k*s.Stride:], 1/f.factors[k]
+		for j, value := range d {
+			values[j*s.ColStride] = T(value) * inverse
+		}
+		f.failed[k] = f.failed[k] || values[0]*0 != 0
+	}
+}
+
 // factor reduces a to a bidiagonal, diagonalises that, and transforms its vectors back.
 func (f *laneSVD[T]) factor(a laneMatrix[T], wanted wantedVectors) {
 	m, n := a.rows, a.cols
-	f.d, f.e = f.vector(n), f.vector(n+1)
-	leftTau, rightTau, work := f.vector(n), f.vector(n), f.vector(m)
-	rowTail := func(j int) laneVector[T] { return a.t().column(j+1, j) }
-	for j := range n {
-		f.makeReflector(a.column(j, j), f.d.entry(j), leftTau.entry(j))
-		f.reflect(a.column(j, j), leftTau.entry(j), a.from(j, j+1), work)
-		if j+1 < n {
-			f.makeReflector(rowTail(j), f.e.entry(j+1), rightTau.entry(j))
-			f.reflect(rowTail(j), rightTau.entry(j), a.from(j+1, j+1).t(), work)
-		}
-	}
+	leftTau, rightTau := f.reduce(a)
 	if wanted != noVectors {
 		f.right = f.identity(n, n)
 	}
@@ -111,9 +152,9 @@ func (f *laneSVD[T]) factor(a laneMatrix[T], wanted wantedVectors) {
 		f.diagonalize()
 	}
 	for j := n - 1; j >= 0 && wanted != noVectors; j-- {
-		f.reflect(a.column(j, j), leftTau.entry(j), f.left.from(j, 0), work)
+		f.reflect(a.column(j, j), leftTau.entry(j), f.left.from(j, 0), f.work)
 		if j+1 < n {
-			f.reflect(rowTail(j), rightTau.entry(j), f.right.from(j+1, 0), work)
+			f.reflect(a.t().column(j+1, j), rightTau.entry(j), f.right.from(j+1, 0), f.work)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package kernels
 
 // Eigen and SVD have three stages. Reflectors reduce A to two diagonals, divide and conquer
-// solves that problem, and the reflectors transform its vectors back.
+// solves that problem, and the reflectors transform its vectors back. Values alone are found as roots: see sturm.
 
 // A Workspace lends n elements with arbitrary contents until the call returns, or refuses with nil.
 // The nil Workspace takes them from the heap.
@@ -43,12 +43,11 @@ func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Works
 	q := tridiagonalize(team, a.T(), d, e, tau.Data)
 
 	if v.Rows == 0 {
-		problem := division[T]{team: team, d: d, e: e}
-		converged := problem.run()
+		finite := tridiagonalValues[T](team, d, e)
 		storeValues(w, d)
-		return converged
+		return finite
 	}
-	solved := v.Cols*tuning.fewPairs.at(n) <= n && eigenByBisection(team, d, e, w, v)
+	solved := v.Cols*tuning.fewPairs.at(n) <= n && eigenByRoots(team, d, e, w, v)
 	if !solved && !eigenByDivision(team, d, e, w, v, workspace) {
 		return false
 	}
@@ -98,18 +97,19 @@ func SVD[T Float](team *Team, a, u Matrix[T], s []T, v Matrix[T], workspace Work
 
 	r.run(team, d, e)
 
-	problem := division[T]{team: team, bidiagonal: true, d: d, e: e, work: work}
-	if vectors {
-		problem.left, problem.right = byRows(u.Block(0, 0, n, n)), byRows(v)
+	if !vectors {
+		finite := bidiagonalValues[T](team, d, e)
+		storeValues(s, d)
+		return finite
 	}
+	problem := division[T]{team: team, bidiagonal: true, d: d, e: e, work: work}
+	problem.left, problem.right = byRows(u.Block(0, 0, n, n)), byRows(v)
 	if !problem.run() {
 		return false
 	}
 	storeValues(s, d)
 
-	if vectors {
-		r.transformBack(team, u, v, work)
-	}
+	r.transformBack(team, u, v, work)
 	return true
 }
 

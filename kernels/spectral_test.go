@@ -184,13 +184,19 @@ func checkEigen[T Float](t *testing.T, what string, a Matrix[T], columnMajor boo
 	})
 	expectFactors(t, what, a, v, values, v)
 	checkFewPairs(t, what, a, values)
-	alone := make([]T, a.Rows)
-	if !Eigen(NewTeam(2), a.masked(Lower, 0), alone, Matrix[T]{}, dirty) || !slices.Equal(alone, values) {
-		t.Fatalf("%s: the values alone are %v, not %v", what, alone, values)
-	}
+	n := a.Rows
+	alone := withEachTeam(t, func(team *Team) Matrix[T] {
+		alone := guarded[T](1, n, false, identity)
+		if !Eigen(team, a.masked(Lower, 0), alone.Data[:n], Matrix[T]{}, dirty) {
+			t.Fatal(what, "did not converge without vectors")
+		}
+		return alone
+	})
+	tolerance := 10 * eps[T]() * math.Sqrt(float64(n)) * largestMagnitude(values)
+	expectNear(t, what+", values alone", alone, RowMajor(values, 1, n, n).get, tolerance)
 }
 
-// checkFewPairs sets as many pairs as bisection is asked for against all the values.
+// checkFewPairs sets as many pairs as inverse iteration is asked for against all the values.
 func checkFewPairs[T Float](t *testing.T, what string, a Matrix[T], all []T) {
 	t.Helper()
 	n, k := a.Rows, max(a.Rows/tuning.fewPairs.at(a.Rows), 1)
@@ -329,11 +335,11 @@ func TestLeadingEigenpairsAreThoseOfTheWhole(t *testing.T) {
 }
 
 // The second difference matrix has the eigenvalues 2 + 2·cos(kπ/(n+1)), which crowd together at the top.
-func TestBisectionOnAKnownMatrix(t *testing.T) {
+func TestFewPairsOfAKnownMatrix(t *testing.T) {
 	const n, k = 700, 41
 	d, e := slices.Repeat([]float64{2}, n), slices.Repeat([]float64{-1}, n-1)
 	values, v := make([]float64, k), guarded[float64](n, k, false, identity)
-	if !eigenByBisection(NewTeam(2), d, e, values, v) {
+	if !eigenByRoots(NewTeam(2), d, e, values, v) {
 		t.Fatal("no convergence")
 	}
 	exact := func(_, j int) float64 { return 2 + 2*math.Cos(float64(j+1)*math.Pi/(n+1)) }

@@ -38,7 +38,7 @@ type spectralTuning struct {
 	// pass over the vectors together, in strips of at most diamondCols vectors.
 	diamondSweeps, diamondGroups, diamondCols int
 
-	// Bisection takes the place of divide and conquer if at most one eigenpair in fewPairs, by the order, is wanted.
+	// Inverse iteration takes the place of divide and conquer if at most one eigenpair in fewPairs, by the order, is wanted.
 	fewPairs ladder
 	// parallelDivision is the order from which a part of divide and conquer uses the team.
 	parallelDivision int

@@ -6,7 +6,7 @@ var secularKernels = []kernel{
 	{"secular.sums", "poles, weights []T, origin, offset T", "sum, slope T", secularSums},
 	{"secular.products", "poles, origins, offsets []T, pole T, products *T", "", secularProducts},
 	{"secular.quotients", "out, poles, z []T, origin, offset T", "", secularQuotients},
-	{"secular.countAbove", "n int, d, squares, shifts, counts *T", "", countAbove},
+	{"secular.sturm", "n int, rows *T, counted, derived int, pass *T", "", sturm},
 }
 
 func secularSums(k *builder) {
@@ -46,28 +46,74 @@ func secularQuotients(k *builder) {
 }
 
 // shiftsAtOnce is as in package kernels.
-const shiftsAtOnce = 16
+const shiftsAtOnce = 64
 
-// countAbove runs a Sturm sequence in each lane of several vectors. A negative pivot, −0 too, has bits below those of 0.
-func countAbove(k *builder) {
-	d, squares, shifts := k.integer("d"), k.integer("squares"), k.integer("shifts")
-	zero, one := k.constant(0), k.constant(1)
-	counts, pivots := k.zeros(shiftsAtOnce/k.lanes()), make([]vector, shiftsAtOnce/k.lanes())
-	for i := range pivots {
-		pivots[i] = k.constant(1)
+// The fields of a sturmPass, and those of a sturmRow.
+const (
+	passShifts = iota * shiftsAtOnce
+	passAbove
+	passSlope
+	passBend
+	passS
+	passInverse
+	passFall
+	passCurve
+)
+
+const (
+	rowDiagonal = iota
+	rowCarry
+	rowCoupling
+	rowLeastPivot
+	rowLength
+)
+
+// sturm follows sturmPortable. Its state stays in memory, so that any number of vectors overlap their divisions.
+func sturm(k *builder) {
+	zero, one, sign := k.constant(0), k.constant(1), k.signBit()
+	eachVector := func(lanes string, body func(field func(int) address)) {
+		pass, left := k.integer("pass"), k.integer(lanes)
+		k.skip(left, k.lanes()-1)
+		k.countDown(left, k.lanes(), func() {
+			body(func(field int) address { return at(pass).plus(field * k.elementBytes) })
+			k.skip(pass, k.vectorBytes)
+		})
 	}
-	k.countDown(k.integer("n"), 1, func() {
-		entry, square := k.splat(at(d)), k.splat(at(squares))
-		for i, pivot := range pivots {
-			shifted := k.sub(k.get(at(shifts).plus(i*k.vectorBytes)), entry)
-			k.assign(pivot, k.sub(shifted, k.div(square, pivot)))
-			k.assign(counts[i], k.add(counts[i], k.ifBitsLess(pivot, zero, one, zero)))
+	eachVector("counted", func(field func(int) address) {
+		k.put(field(passS), k.sub(zero, k.get(field(passShifts))))
+		k.put(field(passFall), one)
+		for _, sum := range []int{passCurve, passAbove, passSlope, passBend} {
+			k.put(field(sum), zero)
 		}
-		k.skip(d, k.elementBytes)
-		k.skip(squares, k.elementBytes)
 	})
-	out := k.integer("counts")
-	for i, count := range counts {
-		k.put(at(out).plus(i*k.vectorBytes), count)
-	}
+	row := k.integer("rows")
+	k.countDown(k.integer("n"), 1, func() {
+		entry := func(field int) vector { return k.splat(at(row).plus(field * k.elementBytes)) }
+		diagonal, carry, coupling, least := entry(rowDiagonal), entry(rowCarry), entry(rowCoupling), entry(rowLeastPivot)
+		eachVector("counted", func(field func(int) address) {
+			s := k.get(field(passS))
+			pivot := k.add(diagonal, s)
+			pivot = k.ifLess(k.clearBits(pivot, sign), least, least, pivot)
+			inverse := k.div(one, pivot)
+			k.put(field(passInverse), inverse)
+			next := k.sub(zero, k.get(field(passShifts)))
+			k.addProduct(next, k.sub(k.mul(carry, s), coupling), inverse)
+			k.put(field(passS), next)
+			k.put(field(passAbove), k.add(k.get(field(passAbove)), k.ifLess(pivot, zero, zero, one)))
+		})
+		weight := k.add(k.mul(carry, diagonal), coupling)
+		eachVector("derived", func(field func(int) address) {
+			inverse := k.get(field(passInverse))
+			first := k.mul(k.get(field(passFall)), inverse)
+			second := k.square(first)
+			k.addProduct(second, k.get(field(passCurve)), inverse)
+			k.put(field(passSlope), k.sub(k.get(field(passSlope)), first))
+			k.put(field(passBend), k.add(k.get(field(passBend)), second))
+			growth := k.mul(weight, inverse)
+			k.put(field(passFall), k.add(one, k.mul(growth, first)))
+			k.addProduct(second, first, first)
+			k.put(field(passCurve), k.mul(growth, second))
+		})
+		k.skip(row, rowLength*k.elementBytes)
+	})
 }
