@@ -184,20 +184,20 @@ func rowProbes[T Float]() []probe[T] {
 
 func secularProbes[T Float]() []probe[T] {
 	const n = 19
-	weights := slices.Repeat([]T{0.25}, n)
+	poles, weights := []T{-2, 2, 3}, []T{0.25, 0.5, 1}
 	return []probe[T]{
-		{"secular.sums", func(k *microKernels[T], x []T) { x[0], x[1] = k.secular.sums(x[:n], weights, 2, 0.5) }},
+		{"secular.sums", func(k *microKernels[T], x []T) {
+			x[2*rootsAtOnce] = poles[1] // as an edge
+			k.secular.sums(3, &poles[0], &weights[0], 2*mostVectorLanes, &x[0])
+		}},
 		{"secular.quotients", func(k *microKernels[T], x []T) { k.secular.quotients(x[100:], x[:n], x[50:], 2, 0.5) }},
 		{"secular.sturm", func(k *microKernels[T], x []T) {
 			rows := []T{2, 0.25, 0, 0.125, -2, 0, 0.5, 0.125, 0, 0, 0.25, 1} // the last pivot is raised
 			k.secular.sturm(3, &rows[0], 2*mostVectorLanes, mostVectorLanes, &x[0])
 		}},
 		{"secular.products", func(k *microKernels[T], x []T) {
-			parts := slices.Repeat([]T{1}, mostVectorLanes)
-			k.secular.products(x[:n], x[30:], x[60:], -8, &parts[0])
-			for _, part := range parts {
-				x[0] *= part
-			}
+			x[n-1] = poles[1]
+			k.secular.products(x[100:], x[:n], 3, &poles[0], &x[30], &x[60])
 		}},
 	}
 }

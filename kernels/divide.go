@@ -143,9 +143,7 @@ func storeVector[T Float](dst []T, src []float64, factor float64) {
 		}
 		return
 	}
-	for i, entry := range src {
-		dst[i] = T(factor * entry)
-	}
+	active.f64.block.scale(1, len(src), &src[0], 0, any(&dst[0]).(*float64), 0, factor)
 }
 
 // ascending sets order to the indices of the values, from the least.

@@ -333,10 +333,10 @@ func blockwidenAVX2F64(n int, src *float32, dst *float64)
 func blocknarrowAVX2F64(n int, src *float64, dst *float32)
 
 //go:noescape
-func secularsumsAVX2F64(poles, weights []float64, origin, offset float64) (sum, slope float64)
+func secularsumsAVX2F64(n int, poles, weights *float64, roots int, pass *float64)
 
 //go:noescape
-func secularproductsAVX2F64(poles, origins, offsets []float64, pole float64, products *float64)
+func secularproductsAVX2F64(out, own []float64, n int, poles, origins, offsets *float64)
 
 //go:noescape
 func secularquotientsAVX2F64(out, poles, z []float64, origin, offset float64)

@@ -343,10 +343,10 @@ func blockwidenNEONF64(n int, src *float32, dst *float64)
 func blocknarrowNEONF64(n int, src *float64, dst *float32)
 
 //go:noescape
-func secularsumsNEONF64(poles, weights []float64, origin, offset float64) (sum, slope float64)
+func secularsumsNEONF64(n int, poles, weights *float64, roots int, pass *float64)
 
 //go:noescape
-func secularproductsNEONF64(poles, origins, offsets []float64, pole float64, products *float64)
+func secularproductsNEONF64(out, own []float64, n int, poles, origins, offsets *float64)
 
 //go:noescape
 func secularquotientsNEONF64(out, poles, z []float64, origin, offset float64)

@@ -9122,33 +9122,111 @@ again1:
 done2:
 	RET
 
-TEXT ·secularsumsNEONF64(SB), NOSPLIT, $0-80
-	MOVD poles_base+0(FP), R0
-	MOVD weights_base+24(FP), R1
-	FMOVD origin+48(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVD offset+56(FP), F1
-	VDUP V1.D[0], V1.D2
-	VMOVI $0, V2.B16
-	MOVD $0x3ff0000000000000, R2 // 1
-	VDUP R2, V3.D2
-	VMOVI $0, V4.B16
+TEXT ·secularsumsNEONF64(SB), NOSPLIT, $0-40
+	VMOVI $0, V0.B16
+	MOVD $0x3ff0000000000000, R0 // 1
+	VDUP R0, V1.D2
+	MOVD pass+32(FP), R0
+	MOVD roots+24(FP), R1
+	ADD $1, R1, R1
+	CMP $2, R1
+	BLT done2
+again1:
+	FMOVQ 0(R0), F2
+	FMOVQ 512(R0), F3
+	FMOVQ 1024(R0), F4
+	MOVD poles+8(FP), R2
+	MOVD weights+16(FP), R3
 	VMOVI $0, V5.B16
-	MOVD poles_len+8(FP), R2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	MOVD n+0(FP), R4
+	CMP $1, R4
+	BLT done4
+again3:
+	VLD1R (R2), [V9.D2]
+	ADD $8, R2, R2
+	WORD $0x4ee2d52a // FSUB [V10 V9 V2]
+	WORD $0x4ee3d54a // FSUB [V10 V10 V3]
+	WORD $0x6e6afc2a // FDIV [V10 V1 V10]
+	VLD1R (R3), [V11.D2]
+	ADD $8, R3, R3
+	WORD $0x6e6add6b // FMUL [V11 V11 V10]
+	WORD $0x6ee4e529 // FCMGT [V9 V9 V4]
+	VBSL V0.B16, V11.B16, V9.B16
+	WORD $0x4ee9d56b // FSUB [V11 V11 V9]
+	WORD $0x4e6bd4ac // FADD [V12 V5 V11]
+	VMOV V12.B16, V5.B16
+	WORD $0x4e6acd66 // FMLA [V6 V11 V10]
+	WORD $0x4e69d4eb // FADD [V11 V7 V9]
+	VMOV V11.B16, V7.B16
+	WORD $0x4e6acd28 // FMLA [V8 V9 V10]
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again3
+done4:
+	FMOVQ 1536(R0), F2
+	WORD $0x4e65d442 // FADD [V2 V2 V5]
+	FMOVQ F2, 1536(R0)
+	FMOVQ 2048(R0), F2
+	WORD $0x4e66d442 // FADD [V2 V2 V6]
+	FMOVQ F2, 2048(R0)
+	FMOVQ 2560(R0), F2
+	WORD $0x4e67d442 // FADD [V2 V2 V7]
+	FMOVQ F2, 2560(R0)
+	FMOVQ 3072(R0), F2
+	WORD $0x4e68d442 // FADD [V2 V2 V8]
+	FMOVQ F2, 3072(R0)
+	ADD $16, R0, R0
+	ADD $-2, R1, R1
+	CMP $2, R1
+	BGE again1
+done2:
+	RET
+
+TEXT ·secularproductsNEONF64(SB), NOSPLIT, $0-80
+	MOVD out_base+0(FP), R0
+	MOVD own_base+24(FP), R1
+	VMOVI $0, V0.B16
+	MOVD $0x3ff0000000000000, R2 // 1
+	VDUP R2, V1.D2
+	MOVD $0x8000000000000000, R2 // -0
+	VDUP R2, V2.D2
+	MOVD own_len+32(FP), R2
 	CMP $2, R2
 	BLT done2
 again1:
-	FMOVQ 0(R1), F6
-	FMOVQ 0(R0), F7
-	WORD $0x4ee0d4e7 // FSUB [V7 V7 V0]
-	WORD $0x4ee1d4e7 // FSUB [V7 V7 V1]
-	WORD $0x6e67fc67 // FDIV [V7 V3 V7]
-	WORD $0x6ee2e4c8 // FCMGT [V8 V6 V2]
-	VBSL V2.B16, V7.B16, V8.B16
-	WORD $0x6e68dcc6 // FMUL [V6 V6 V8]
-	WORD $0x4e66d487 // FADD [V7 V4 V6]
-	VMOV V7.B16, V4.B16
-	WORD $0x4e68ccc5 // FMLA [V5 V6 V8]
+	MOVD poles+56(FP), R3
+	MOVD origins+64(FP), R4
+	MOVD offsets+72(FP), R5
+	FMOVQ 0(R1), F3
+	MOVD $0x3ff0000000000000, R6 // 1
+	VDUP R6, V4.D2
+	MOVD n+48(FP), R6
+	CMP $1, R6
+	BLT done4
+again3:
+	VLD1R (R4), [V5.D2]
+	ADD $8, R4, R4
+	WORD $0x4ee3d4a5 // FSUB [V5 V5 V3]
+	VLD1R (R5), [V6.D2]
+	ADD $8, R5, R5
+	WORD $0x4e66d4a5 // FADD [V5 V5 V6]
+	VLD1R (R3), [V6.D2]
+	ADD $8, R3, R3
+	WORD $0x4ee3d4c6 // FSUB [V6 V6 V3]
+	WORD $0x4e621cc7 // BIC [V7 V6 V2]
+	WORD $0x6ee0e4e7 // FCMGT [V7 V7 V0]
+	VBSL V1.B16, V6.B16, V7.B16
+	WORD $0x6e67fca5 // FDIV [V5 V5 V7]
+	WORD $0x6e65dc85 // FMUL [V5 V4 V5]
+	VMOV V5.B16, V4.B16
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again3
+done4:
+	FMOVQ F4, 0(R0)
 	ADD $16, R0, R0
 	ADD $16, R1, R1
 	ADD $-2, R2, R2
@@ -9156,93 +9234,47 @@ again1:
 	BGE again1
 done2:
 	CMP $1, R2
-	BLT done3
-	CMP $1, R2
 	BLT done5
-again4:
-	FMOVD 0(R1), F6
-	FMOVD 0(R0), F7
-	WORD $0x4ee0d4e7 // FSUB [V7 V7 V0]
-	WORD $0x4ee1d4e7 // FSUB [V7 V7 V1]
-	WORD $0x6e67fc67 // FDIV [V7 V3 V7]
-	WORD $0x6ee2e4c8 // FCMGT [V8 V6 V2]
-	VBSL V2.B16, V7.B16, V8.B16
-	WORD $0x6e68dcc6 // FMUL [V6 V6 V8]
-	WORD $0x4e66d487 // FADD [V7 V4 V6]
-	VMOV V7.B16, V4.B16
-	WORD $0x4e68ccc5 // FMLA [V5 V6 V8]
+	CMP $1, R2
+	BLT done7
+again6:
+	MOVD poles+56(FP), R3
+	MOVD origins+64(FP), R4
+	MOVD offsets+72(FP), R5
+	FMOVD 0(R1), F3
+	MOVD $0x3ff0000000000000, R6 // 1
+	VDUP R6, V4.D2
+	MOVD n+48(FP), R6
+	CMP $1, R6
+	BLT done9
+again8:
+	VLD1R (R4), [V5.D2]
+	ADD $8, R4, R4
+	WORD $0x4ee3d4a5 // FSUB [V5 V5 V3]
+	VLD1R (R5), [V6.D2]
+	ADD $8, R5, R5
+	WORD $0x4e66d4a5 // FADD [V5 V5 V6]
+	VLD1R (R3), [V6.D2]
+	ADD $8, R3, R3
+	WORD $0x4ee3d4c6 // FSUB [V6 V6 V3]
+	WORD $0x4e621cc7 // BIC [V7 V6 V2]
+	WORD $0x6ee0e4e7 // FCMGT [V7 V7 V0]
+	VBSL V1.B16, V6.B16, V7.B16
+	WORD $0x6e67fca5 // FDIV [V5 V5 V7]
+	WORD $0x6e65dc85 // FMUL [V5 V4 V5]
+	VMOV V5.B16, V4.B16
+	ADD $-1, R6, R6
+	CMP $1, R6
+	BGE again8
+done9:
+	FMOVD F4, 0(R0)
 	ADD $8, R0, R0
 	ADD $8, R1, R1
 	ADD $-1, R2, R2
 	CMP $1, R2
-	BGE again4
+	BGE again6
+done7:
 done5:
-done3:
-	WORD $0x6e64d480 // FADDP [V0 V4 V4]
-	FMOVD F0, sum+64(FP)
-	WORD $0x6e65d4a0 // FADDP [V0 V5 V5]
-	FMOVD F0, slope+72(FP)
-	RET
-
-TEXT ·secularproductsNEONF64(SB), NOSPLIT, $0-88
-	MOVD poles_base+0(FP), R0
-	MOVD origins_base+24(FP), R1
-	MOVD offsets_base+48(FP), R2
-	FMOVD pole+72(FP), F0
-	VDUP V0.D[0], V0.D2
-	VMOVI $0, V1.B16
-	MOVD $0x3ff0000000000000, R3 // 1
-	VDUP R3, V2.D2
-	MOVD $0x3ff0000000000000, R3 // 1
-	VDUP R3, V3.D2
-	MOVD poles_len+8(FP), R3
-	CMP $2, R3
-	BLT done2
-again1:
-	FMOVQ 0(R1), F4
-	WORD $0x4ee0d484 // FSUB [V4 V4 V0]
-	FMOVQ 0(R2), F5
-	WORD $0x4e65d484 // FADD [V4 V4 V5]
-	FMOVQ 0(R0), F5
-	WORD $0x4ee0d4a5 // FSUB [V5 V5 V0]
-	WORD $0x6e65fc84 // FDIV [V4 V4 V5]
-	WORD $0x6ee1e485 // FCMGT [V5 V4 V1]
-	VBSL V2.B16, V4.B16, V5.B16
-	WORD $0x6e65dc64 // FMUL [V4 V3 V5]
-	VMOV V4.B16, V3.B16
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $-2, R3, R3
-	CMP $2, R3
-	BGE again1
-done2:
-	CMP $1, R3
-	BLT done3
-	CMP $1, R3
-	BLT done5
-again4:
-	FMOVD 0(R1), F4
-	WORD $0x4ee0d484 // FSUB [V4 V4 V0]
-	FMOVD 0(R2), F5
-	WORD $0x4e65d484 // FADD [V4 V4 V5]
-	FMOVD 0(R0), F5
-	WORD $0x4ee0d4a5 // FSUB [V5 V5 V0]
-	WORD $0x6e65fc84 // FDIV [V4 V4 V5]
-	WORD $0x6ee1e485 // FCMGT [V5 V4 V1]
-	VBSL V2.B16, V4.B16, V5.B16
-	WORD $0x6e65dc64 // FMUL [V4 V3 V5]
-	VMOV V4.B16, V3.B16
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	ADD $-1, R3, R3
-	CMP $1, R3
-	BGE again4
-done5:
-done3:
-	MOVD products+80(FP), R0
-	FMOVQ F3, 0(R0)
 	RET
 
 TEXT ·secularquotientsNEONF64(SB), NOSPLIT, $0-88

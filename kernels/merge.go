@@ -209,9 +209,10 @@ func (m *merge[T]) settleZeroPole() {
 	*m.left.At(k, k) = T(math.Copysign(1, m.z[k]))
 }
 
-// eachRange shares [0, n) among the team, where an index costs one pass over the kept poles.
+// eachRange shares [0, n) among the team in whole vectors, where an index costs one pass over the kept poles.
 func (m *merge[T]) eachRange(n int, task func(lo, hi int)) {
-	m.team.Ranges(n, ceilDiv(tuning.secularTask, len(m.kept)), task)
+	length := roundUp(ceilDiv(tuning.secularTask, len(m.kept)), rootsAtOnce/2)
+	m.team.Ranges(n, min(length, rootsAtOnce), task)
 }
 
 func (m *merge[T]) findRoots() {
@@ -228,11 +229,7 @@ func (m *merge[T]) findRoots() {
 		m.equation.poles[j] = pole
 		m.equation.weights[j] = m.z[i] * m.z[i]
 	}
-	m.eachRange(k, func(lo, hi int) {
-		for j := lo; j < hi; j++ {
-			m.equation.solve(j)
-		}
-	})
+	m.eachRange(k, m.equation.solve)
 }
 
 // storeRoots puts the new values in the first places, like their vectors.

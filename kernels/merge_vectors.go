@@ -19,13 +19,10 @@ type mergeSide[T Float] struct {
 // findVectors replaces the kept vectors by those of the roots, which take the first places.
 func (m *merge[T]) findVectors() {
 	k := len(m.kept)
-	m.eachRange(k, func(lo, hi int) {
-		var room [mostVectorLanes]float64
-		for j := lo; j < hi; j++ {
-			i := m.kept[j]
-			m.z[i] = math.Copysign(math.Sqrt(m.equation.exactWeight(j, &room)), m.z[i])
-		}
-	})
+	m.eachRange(k, m.equation.findExactWeights)
+	for j, i := range m.kept {
+		m.z[i] = math.Copysign(math.Sqrt(m.equation.weights[j]), m.z[i])
+	}
 	old := m.group()
 	left, right := m.gather(m.left), m.gather(m.right)
 	panel := ceilDiv(k, ceilDiv(k, tuning.mergePanel))
@@ -113,9 +110,7 @@ func (m *merge[T]) findCoefficients(old *basis, j int, x []float64, left, right 
 	m.last[j] = factor * dot(x, old.last)
 	storeVector(right, x, factor)
 	if left != nil {
-		for i, value := range old.values[:len(x)] {
-			x[i] *= value
-		}
+		active.f64.block.multiply(1, len(x), &x[0], 0, &x[0], 0, &old.values[0], 0)
 		x[old.zeroPole] = -1
 		storeVector(left, x, 1/math.Sqrt(dot(x, x)))
 	}

@@ -1,13 +1,14 @@
 package kernels
 
-// secularKernels are the loops over the poles p of a secular equation. The slices may be
-// empty. Below, δᵢ = (pᵢ − origin) − offset.
+import "unsafe"
+
+// secularKernels are the loops over the n poles p of a secular equation, and over the rows of a [sturm].
+// Below, δᵢ = (pᵢ − origin) − offset.
 type secularKernels[T Float] struct {
-	// sums returns Σ wᵢ/δᵢ and Σ wᵢ/δᵢ², for positive weights.
-	sums func(poles, weights []T, origin, offset T) (sum, slope T)
-	// products writes one vector, whose lanes multiply to Π ((originᵢ − pole) + offsetᵢ) / (pᵢ − pole).
-	// Every factor is positive.
-	products func(poles, origins, offsets []T, pole T, products *T)
+	// sums adds the terms of these poles to a secularPass, for its first roots and perhaps the rest of their last vector.
+	sums func(n int, poles, weights *T, roots int, pass *T)
+	// products sets outⱼ = Πᵢ ((originᵢ − ownⱼ) + offsetᵢ) / (pᵢ − ownⱼ), where a divisor of 0 counts as 1.
+	products func(out, own []T, n int, poles, origins, offsets *T)
 	// quotients sets outᵢ = zᵢ/δᵢ.
 	quotients func(out, poles, z []T, origin, offset T)
 	// sturm makes a pass over n rows. It counts for the first shifts, and takes derivatives for as many or fewer.
@@ -21,22 +22,38 @@ func portableSecular[T Float]() secularKernels[T] {
 	}
 }
 
-func secularSumsPortable[T Float](poles, weights []T, origin, offset T) (sum, slope T) {
-	for i, pole := range poles {
-		inverse := 1 / ((pole - origin) - offset)
-		term := weights[i] * inverse
-		sum += term
-		slope += term * inverse
+func secularSumsPortable[T Float](n int, poles, weights *T, roots int, memory *T) {
+	pass := (*secularPass[T])(unsafe.Pointer(memory))
+	for j := range roots {
+		var below, belowSlope, above, aboveSlope T
+		for i, pole := range unsafe.Slice(poles, n) {
+			inverse := 1 / ((pole - pass.origins[j]) - pass.offsets[j])
+			term := *offset(weights, i) * inverse
+			if pole > pass.edges[j] {
+				above, aboveSlope = above+term, aboveSlope+term*inverse
+			} else {
+				below, belowSlope = below+term, belowSlope+term*inverse
+			}
+		}
+		pass.below[j] += below
+		pass.belowSlope[j] += belowSlope
+		pass.above[j] += above
+		pass.aboveSlope[j] += aboveSlope
 	}
-	return sum, slope
 }
 
-func secularProductsPortable[T Float](poles, origins, offsets []T, pole T, products *T) {
-	product := T(1)
-	for i, other := range poles {
-		product *= ((origins[i] - pole) + offsets[i]) / (other - pole)
+func secularProductsPortable[T Float](out, own []T, n int, poles, origins, offsets *T) {
+	for j, pole := range own {
+		product := T(1)
+		for i, other := range unsafe.Slice(poles, n) {
+			factor := (*offset(origins, i) - pole) + *offset(offsets, i)
+			if other != pole {
+				factor /= other - pole
+			}
+			product *= factor
+		}
+		out[j] = product
 	}
-	*products = product
 }
 
 func secularQuotientsPortable[T Float](out, poles, z []T, origin, offset T) {

@@ -243,8 +243,8 @@ func TestSecularRoots(t *testing.T) {
 			pole += math.Pow(10, -random.Float64()*float64(trial%15))
 			q.poles[i], q.weights[i] = pole, math.Pow(10, -random.Float64()*float64(trial%32))
 		}
+		q.solve(0, n)
 		for j := range n {
-			q.solve(j)
 			f, size := 1.0, 1.0
 			for i, pole := range q.poles {
 				distance := (pole - q.origins[j]) - q.offsets[j]

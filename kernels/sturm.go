@@ -9,9 +9,6 @@ import (
 // derivatives there, and a vector's lanes hold different shifts. The counts set the roots apart, and Laguerre's iteration
 // then finds each in about four passes.
 
-// shiftsAtOnce is the most shifts in a pass, and the most roots that one task finds.
-const shiftsAtOnce = 64
-
 // A sturm is a symmetric tridiagonal T with no entry much above 1, in the form that gives the pivots p of T − x·I:
 //
 //	pᵢ = diagonalᵢ + sᵢ,   s₀ = −x,   sᵢ₊₁ = (carryᵢ·sᵢ − couplingᵢ)/pᵢ − x.
@@ -31,11 +28,11 @@ type sturmRow[T Float] struct {
 
 // A sturmPass is the memory of one pass, with a lane for each shift x.
 type sturmPass[T Float] struct {
-	shifts [shiftsAtOnce]T
+	shifts [rootsAtOnce]T
 	// above counts the roots λ > x. slope is Σ 1/(x − λ) over all roots, and bend is Σ 1/(x − λ)².
-	above, slope, bend [shiftsAtOnce]T
+	above, slope, bend [rootsAtOnce]T
 	// These are of the present row: s, 1/p, and minus the first two derivatives of s in x.
-	s, inverse, fall, curve [shiftsAtOnce]T
+	s, inverse, fall, curve [rootsAtOnce]T
 }
 
 // A bracket holds the roots whose places, counted from the largest, are in [first, end).
@@ -47,7 +44,7 @@ type bracket struct {
 // findLargest sets values to the largest roots, in descending order to within their errors.
 func (t *sturm) findLargest(team *Team, values []float64) {
 	const work = 256 // for each row and root, in multiply-adds
-	team.forWork(work*len(t.rows)*len(values)).Ranges(len(values), shiftsAtOnce, func(lo, hi int) {
+	team.forWork(work*len(t.rows)*len(values)).Ranges(len(values), rootsAtOnce, func(lo, hi int) {
 		team.Check()
 		h := hunts.Get().(*hunt)
 		defer hunts.Put(h)

@@ -38,7 +38,7 @@ func (h *hunt) wanted(b bracket) []float64 {
 
 // isolate cuts the brackets until each is settled or holds one root. The fewer roots are left, the more cuts each gets.
 func (h *hunt) isolate() {
-	const leastShifts = shiftsAtOnce / 2 // which take no longer than one, since each pivot waits for a division
+	const leastShifts = rootsAtOnce / 2 // which take no longer than one, since each pivot waits for a division
 	h.crowded, h.lone = h.crowded[:0], h.lone[:0]
 	h.file(bracket{h.low, h.high, 0, len(h.rows)})
 	for len(h.crowded) > 0 {

@@ -57,7 +57,7 @@ func TestValuesAloneAgainstExactCounts(t *testing.T) {
 
 func testValuesAlone[T Float](t *testing.T) {
 	random := seeded()
-	for _, n := range []int{1, 2, 7, 24, shiftsAtOnce + 3} {
+	for _, n := range []int{1, 2, 7, 24, rootsAtOnce + 3} {
 		kinds := awkward(random, n, eps[T]())
 		for _, name := range slices.Sorted(maps.Keys(kinds)) {
 			d, e := make([]float64, n), make([]float64, n)
