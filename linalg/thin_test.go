@@ -190,6 +190,43 @@ func TestThinFloat32Triplets(t *testing.T) {
 	}
 }
 
+// One batch holds members whose Gram matrix resolves the triplets, and members for which it cannot.
+func TestMostTripletsOfThinMatrices(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, shape := range [][3]int{{3000, 3, 2}, {6, 2000, 5}, {900, 26, 14}} {
+			rng, n, k := seeded(seed), min(shape[0], shape[1]), shape[2]
+			spectra := [][]float64{geometric(n, 2), geometric(n, 1e9), geometric(n, 15), geometric(k-1, 3), geometric(n, 1e4)}
+			var members []mat.Matrix
+			for _, sigma := range spectra {
+				members = append(members, plant(rng, shape[0], shape[1], sigma))
+			}
+			f := must(s.TruncatedSVD(t.Context(), batchOf(p, members...), k))
+			for i, a := range members {
+				what, alone := fmt.Sprint(shape, ", member ", i), must(s.TruncatedSVD(t.Context(), batchOf(p, a), k))
+				checkFactors(t, what, a, alone, 200*p.Epsilon())
+				near(t, what, alone.S.Matrix(0), rowsOf(k, append(spectra[i], 0)[:k]...), 20*p.Epsilon())
+				sameResults(t, s, what, f.U.Matrix(i), alone.U.Matrix(0))
+			}
+		}
+	})
+}
+
+// The shapes lie on both sides of the order up to which all eigenvectors are taken.
+func TestFloat32PseudoinversesOfLowRank(t *testing.T) {
+	const p, condition = backend.Float32, 30
+	s := newSolver(t)
+	for seed, shape := range [][3]int{{9000, 25, 2}, {40, 700, 31}, {79, 79, 9}, {80, 80, 9}} {
+		rng, rank := seeded(seed), shape[2]
+		a := plant(rng, shape[0], shape[1], geometric(rank, condition))
+		fit := must(s.Pinv(t.Context(), batchOf(p, a)))
+		if fit.Reports[0].Rank != rank {
+			t.Fatalf("%v: the rank is %d", shape, fit.Reports[0].Rank)
+		}
+		b := gaussian(rng, shape[0], 3)
+		near(t, fmt.Sprint(shape), product(fit.X.Matrix(0), b), a.ridge(b, 0), condition*p.Epsilon())
+	}
+}
+
 // A table from pandas lies by columns. The last shape is wider than short tables are summed in bands.
 func TestLongRegressionsDoNotDependOnTheirLayout(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {

@@ -19,6 +19,12 @@ func (p problem) svdBeatsTakingTurns(s *backend.Scope) bool {
 	return !s.Backend().SharesHostMemory() && len(p.members) >= fewestMembers && s.FusesSVD(p.tall.Block(0, 0, n, n))
 }
 
+// invertsSoonerByEigen reports whether all eigenvectors of the Gram matrix give a pseudoinverse for less than that factorisation.
+func (p problem) invertsSoonerByEigen(gram backend.Matrix) bool {
+	plain := p.task.data == backend.Float32 && p.Cutoff == 0 && present(gram)
+	return plain && !present(p.b) && p.tall.Cols() < fewestForRoot
+}
+
 // wantsGramAgain reports whether the Gram matrix is worth keeping for the factorisations that reveal the rank.
 // They can do without, but with no penalty they are too often needed.
 func (p problem) wantsGramAgain() bool {

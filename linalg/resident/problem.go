@@ -131,7 +131,9 @@ func (p problem) revealRank(s *backend.Scope, gram backend.Matrix) {
 	p.offerPivotedQR(s, gram)
 	p.offerBasicColumns(s, gram, p.outgrowsSVD)
 	p.offerRoot(s, gram, p.likelyHighRank)
-	p.stopAtRank(s, gram, false)
+	if !p.invertsSoonerByEigen(gram) {
+		p.stopAtRank(s, gram, false)
+	}
 
 	p.offerRoot(s, gram, everyMember)
 	p.offerCompression(s, p.likelyFarDeficient)

@@ -9,8 +9,8 @@ import (
 )
 
 // TruncatedSVD returns the k leading triplets of [ThinSVD]: U is m×k, sigma 1×k
-// and Vᵀ k×n. When k is small they come from eigenvectors of the Gram matrix, and then
-// |A·v − σ·u| and |Aᵀu − σ·v| are below ε^0.6·σ, or at rounding level beside σ₁.
+// and Vᵀ k×n. When k is small, or A is long and thin, they come from eigenvectors of the Gram matrix,
+// and then |A·v − σ·u| and |Aᵀu − σ·v| are below ε^0.6·σ, or at rounding level beside σ₁.
 // The reports cover these k singular values only. The route SVD truncates a full decomposition.
 func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (
 	u, sigma, vt backend.Matrix, reports []Report,
@@ -36,7 +36,7 @@ func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Re
 // svdBeatsLeading reports whether a fused SVD of a costs less than k eigenpairs of that order.
 func svdBeatsLeading(s *backend.Scope, a backend.Matrix, k int) bool {
 	// From this order, a CPU's partial eigensolver gains far more on a member that is alone than it loses in a long batch.
-	const fewestValues = 24
+	const fewestValues = 20
 	n := min(a.Rows(), a.Cols())
 	few := s.Backend().SharesHostMemory() && n >= fewestValues && 8*k <= n
 	return !few && svdBeatsEigen(s, a)
@@ -67,7 +67,7 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	t := truncation{costs: newKrylovCosts(m, n, k).on(s), data: data}
 	t.costs.readsTwice = a.Rows() < a.Cols()
-	squared := o.Route != SVD && 2*k <= n && (oblong(a) || !svdBeatsLeading(s, a, k)) && s.Err() == nil
+	squared := o.Route != SVD && s.Err() == nil && repaysSquaring(s, a, k, o)
 	switch {
 	case !squared:
 		t.system = loadSystem(s, a, nil)
@@ -100,6 +100,16 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	})
 	s.FixSigns(f.u, f.vt.T())
 	return t.conclude(s, o, f)
+}
+
+// repaysSquaring reports whether the Gram matrix is worth a try for k triplets.
+func repaysSquaring(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
+	const thinAspect = 32 // from which its eigenvectors cost little beside a reading of A
+	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
+	if 2*k > n {
+		return m >= thinAspect*n && !s.FusesSVD(a) && !startsWithWideGram(s, a, o)
+	}
+	return oblong(a) || !svdBeatsLeading(s, a, k)
 }
 
 // A truncation is a decomposition into a few leading triplets.

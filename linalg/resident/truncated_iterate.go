@@ -18,6 +18,9 @@ func (t truncation) sweeps() bool { return 2*(t.costs.k+spareVectors) <= t.costs
 // iterate solves the pending members for which it converges quickly.
 func (t truncation) iterate(d decomposition, s *backend.Scope) {
 	const mostSweeps = 8
+	if 2*t.costs.k > t.costs.n { // even one check would cost as much as a full decomposition
+		return
+	}
 	for _, m := range d.members {
 		m.trusted = m.sigma != nil && (!t.widensReadily(s) || t.beatsWidening(m.sigma))
 		m.excess = math.Inf(1)

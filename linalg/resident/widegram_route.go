@@ -34,12 +34,14 @@ func (p problem) mayNeedRoot(m *member) bool {
 	return p.Cutoff >= p.task.data.Epsilon() && m.lambda == 0 && !clears
 }
 
+// fewestForRoot is the number of values from which all eigenvectors cost more than the root, at any rank.
+const fewestForRoot = 80
+
 // suitsRoot reports whether it is likely to cost a measured member less than all eigenvectors do, or to be the only way.
 func (p problem) suitsRoot(m *member) bool {
-	const fewestValues = 80
 	if p.Cutoff == 0 && (m.even() || p.mildlyGraded(m)) {
 		lowRank := m.likelyRank > 0 && 4*m.likelyRank <= p.tall.Cols()
-		return lowRank || p.tall.Cols() >= fewestValues
+		return lowRank || p.tall.Cols() >= fewestForRoot
 	}
 	if m.even() {
 		return true
