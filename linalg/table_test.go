@@ -5,6 +5,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ridgeless/ridgeless/backend"
@@ -84,6 +85,65 @@ func TestAFloat32TableUnderASmallPenaltyIsSolvedAsStored(t *testing.T) {
 	got := must(newSolver(t).Ridge(t.Context(), a, b, lambda))
 	want := regression{a: a.Matrix(0), b: b.Matrix(0)}.exactSolution(lambda)
 	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, 1e-6)
+}
+
+// The targets are noise, so the bound on the error is far too high.
+func TestFloat32TablesWithNoisyTargetsAreJudgedByTheirError(t *testing.T) {
+	s, b := newSolver(t), batchOf(backend.Float32, gaussian(seeded(2), tableRows, 2))
+	table := mixedTable(1)
+	for j := 2 * tableLevels; j < tableCols; j++ {
+		changeColumn(table, j, func(_ int, v float64) float64 { return math.Ldexp(v, -9) })
+	}
+	const lambda = 1e-4
+	a := batchOf(backend.Float32, table)
+	got := must(s.Ridge(t.Context(), a, b, lambda))
+	want := regression{a: a.Matrix(0), b: b.Matrix(0)}.exactSolution(lambda)
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, 4*backend.Float32.Epsilon())
+	if got.Reports[0].Route != linalg.Cholesky {
+		t.Errorf("%+v", got.Reports[0])
+	}
+}
+
+// wideTable has five measurements in units from 1 to the largest, and then ten sets of dummy variables. float32 holds it.
+func wideTable(rows, levels int, largestUnit float64) *mat.Dense {
+	const measured, sets = 5, 10
+	rng, a := seeded(1), mat.NewDense(rows, measured+sets*levels, nil)
+	for i := range rows {
+		for j := range measured {
+			a.Set(i, j, float64(float32((3+rng.NormFloat64())*math.Pow(largestUnit, float64(j)/(measured-1)))))
+		}
+		for set := range sets {
+			a.Set(i, measured+set*levels+rng.IntN(levels), 1)
+		}
+	}
+	return a
+}
+
+func TestWideTablesWithAFewLongColumns(t *testing.T) {
+	const rows, levels = 96, 12
+	s, b := newSolver(t), batchOf(backend.Float32, gaussian(seeded(2), rows, 1)).Matrix(0)
+	for largestUnit, lambda := range map[float64]float64{5e5: 0, 1e9: 1e-3} {
+		a := wideTable(rows, levels, largestUnit)
+		want := regression{a: a, b: b}.exactSolution(lambda)
+		for p, tolerance := range map[backend.Precision]float64{backend.Float64: 1e-10, backend.Float32: 2e-7} {
+			got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), lambda))
+			what := fmt.Sprint(p, ", units to ", largestUnit, ", λ = ", lambda, ": ", got.Reports[0])
+			near(t, what, got.X.Matrix(0), want, tolerance)
+			if got.Reports[0].Route == linalg.SVD {
+				t.Error(what)
+			}
+		}
+	}
+}
+
+// Only the rounding of the long columns sets the last row apart from a sum of two others.
+func TestAWideFloat32TableWithADerivedRow(t *testing.T) {
+	const rows, levels = 40, 10
+	a := wideTable(rows, levels, 1e7)
+	a.SetRow(rows-1, floats.AddTo(mat.Row(nil, 0, a), a.RawRowView(0), a.RawRowView(1)))
+	b := batchOf(backend.Float32, gaussian(seeded(2), rows, 1))
+	got := must(newSolver(t).Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), regression{a: a, b: b.Matrix(0)}.exactSolution(0), 1e-5)
 }
 
 func TestAColumnThatNearlyRepeatsOthersIsKept(t *testing.T) {

@@ -39,6 +39,8 @@ func (p problem) likelyFarDeficient(m *member) bool {
 	switch {
 	case p.cutsRounding(m): // whose Gram matrix will serve
 		return false
+	case p.hasFewLongColumns(m): // whose pivots fall with the units, at any rank
+		return false
 	case p.wide: // whose QR must form Q
 		share = max(share, 0.6)
 	}

@@ -19,10 +19,14 @@ func (p problem) svdBeatsTakingTurns(s *backend.Scope) bool {
 	return !s.Backend().SharesHostMemory() && len(p.members) >= fewestMembers && s.FusesSVD(p.tall.Block(0, 0, n, n))
 }
 
-// invertsSoonerByEigen reports whether all eigenvectors of the Gram matrix give a pseudoinverse for less than that factorisation.
+// invertsByGram reports whether the problem is a pseudoinverse whose cut the Gram matrix resolves.
+func (p problem) invertsByGram(gram backend.Matrix) bool {
+	return p.task.data == backend.Float32 && p.Cutoff == 0 && present(gram) && !present(p.b)
+}
+
+// invertsSoonerByEigen reports whether all eigenvectors of that matrix cost less than the factorisation, at any rank.
 func (p problem) invertsSoonerByEigen(gram backend.Matrix) bool {
-	plain := p.task.data == backend.Float32 && p.Cutoff == 0 && present(gram)
-	return plain && !present(p.b) && p.tall.Cols() < fewestForRoot
+	return p.invertsByGram(gram) && p.tall.Cols() < fewestForRoot
 }
 
 // wantsGramAgain reports whether the Gram matrix is worth keeping for the factorisations that reveal the rank.
@@ -77,6 +81,7 @@ func (p problem) bySkeleton(s *backend.Scope, inDoubt bool) {
 		cutoff: cutoff, tolerance: min(cutoff, p.task.data.Epsilon()) / 16,
 		unitFree: p.unitFree(), deficient: inDoubt, oneStage: !inDoubt && compresses(s),
 	}
+	deficient.onlyLowRank = deficient.oneStage && p.invertsByGram(p.gram) // whose root then costs less
 	if m.columns != nil {
 		deficient.shortRows = m.columns.shortRows
 	}

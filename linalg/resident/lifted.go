@@ -73,8 +73,11 @@ func (p problem) byLiftedCholesky(s *backend.Scope) {
 // judgeLiftedProgress ends the refinement of member i once every target has converged, or one has stalled too early.
 func (p problem) judgeLiftedProgress(m *member, sizes history, i int) {
 	step, targets := len(sizes)-1, p.b.Cols()
-	stable := backend.Float64.Epsilon() * max(m.Condition, m.sensitivity) // the bound on a stable method's error
-	tolerance := stable / 1024                                            // which is about what such a method leaves
+	stable := backend.Float64.Epsilon() * m.Condition // the bound on a stable method's error
+	if !p.wide {                                      // whose residual adds to that
+		stable = max(stable, backend.Float64.Epsilon()*m.sensitivity)
+	}
+	tolerance := stable / 1024 // which is about what such a method leaves
 	if !p.task.framed() {
 		tolerance = max(tolerance, p.task.data.Epsilon()/16)
 	}

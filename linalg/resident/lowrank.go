@@ -37,6 +37,8 @@ type lowRankProblem struct {
 	deficient bool
 	// oneStage leaves to other routes a matrix whose rank the Gram matrix does not show.
 	oneStage bool
+	// onlyLowRank also leaves them one whose rank is above a quarter of its side.
+	onlyLowRank bool
 }
 
 // A lowRankOutcome is a report, or what a failure showed. The rank is then 0 if it is worth trying again with deficient set.

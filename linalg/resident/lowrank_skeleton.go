@@ -56,7 +56,8 @@ func (p lowRankProblem) findSkeleton(s *backend.Scope) (k skeleton, ok bool) {
 	n, triangle := len(k.order), trapezoid.ColRange(0, k.rank)
 	k.pivots = s.Values(triangle.Diagonal())
 	leftToOthers := skeleton{pivots: k.pivots}
-	if !p.deficient && k.fadesOut && (p.oneStage || 5*k.rank > 2*n) {
+	gapless := !p.deficient && k.fadesOut && (p.oneStage || 5*k.rank > 2*n)
+	if gapless || p.onlyLowRank && 4*k.rank > n {
 		return leftToOthers, false
 	}
 	k.gather(s, p.tall())

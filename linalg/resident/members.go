@@ -43,6 +43,8 @@ type member struct {
 	fullRank bool
 	// onProbation says that the sensitivity of its solution must be checked.
 	onProbation bool
+	// appeals says that it failed that check, and that its error must be measured.
+	appeals bool
 	// sensitivity is what that check found.
 	sensitivity float64
 	// probed says that only a probe can show whether its refinement converges.

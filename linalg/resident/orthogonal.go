@@ -156,6 +156,10 @@ func (p problem) slack() float64 {
 // fullRank reports whether the estimate for the member's R clears the cut-off.
 func (p problem) fullRank(m *member, e estimate) bool {
 	largest := e.smallest * e.condition
-	floor := p.floor(largest, p.noise(m, largest, m.frobenius()).under(m.lambda))
+	level := p.noise(m, largest, m.frobenius())
+	floor := p.floor(largest, level.under(m.lambda))
+	if p.wide && p.countsAsExact(m) { // as a graded member may under a smaller penalty
+		floor = p.floor(largest, level.arithmetic)
+	}
 	return e.smallest > p.slack()*max(floor, backend.Float64.Epsilon()*largest)
 }

@@ -48,41 +48,10 @@ func (p problem) byTriangleOnProbation(s *backend.Scope) {
 	for _, m := range p.members {
 		m.steps, m.onProbation = 1, true
 	}
+	p.r = r
 	p.refine(s, p.newRefinement(s, p.x, func(y backend.Matrix) { solveGram(s, r, y) }))
 	p.endProbation(s, p.x)
-	p.r = r
-	p.pardonByColumns(s)
-}
-
-// pardonByColumns takes back the members that failed their probation only because its bound gives every column
-// the rounding of the longest. With the lengths D, and RᵀR = AᵀA + λI, rounding moves x by ε·|b − Ax|·(RᵀR)⁻¹D.
-// float64 data would lose digits that the routes which find the rank keep.
-func (p problem) pardonByColumns(s *backend.Scope) {
-	if p.task.data == backend.Float64 || choosePending(p.members, (*member).graded).empty() {
-		return
-	}
-	units, residual := p.units(s).T(), spread(s, p.b, p.x.Batch())
-	s.Gemm(-1, p.tall, p.x, 1, residual)
-	moves := spread(s, newProbe(s, backend.Float64, units.Rows(), probeWidth), p.x.Batch())
-	s.Multiply(moves, moves, units)
-	solveGram(s, p.r, moves)
-	// X must keep its digits both as it is and times D.
-	sensitivities := func(x backend.Matrix) []float64 {
-		lengths, misfits := rowLengths(s, moves.T()), worstMisfits(s, residual, x)
-		for i := range misfits {
-			misfits[i] *= slices.Max(piece(lengths, i, probeWidth))
-		}
-		return misfits
-	}
-	plain, scaledX := sensitivities(p.x), s.Like(p.x)
-	s.Multiply(scaledX, p.x, units)
-	s.Multiply(moves, moves, units)
-	scaled := sensitivities(scaledX)
-	for i, m := range p.members {
-		if m.graded() && max(plain[i], scaled[i]) <= p.arithmetic().mostSensitivity(p.task.data, m.Condition) {
-			m.solved = true
-		}
-	}
+	p.hearAppeals(s)
 }
 
 // A spectrum that fades through √λ gives a sensitivity of up to this many times κ, on any route. Where
@@ -101,7 +70,7 @@ func (g gramArithmetic) mostSensitivity(data backend.Precision, condition float6
 }
 
 // endProbation leaves to other routes the members on probation with a column x of X that is too sensitive:
-// rounding A moves x by that many times ε. It needs no refined X. With σ the least singular value,
+// rounding A moves x by that many times ε. It needs no refined X. Some may appeal. With σ the least singular value,
 //
 //	tall A:           sensitivity = (κ/σ)·|b − Ax|/|x|
 //	wide A, x = Aᵀy:  sensitivity = κ·σ·|y|/|x|
@@ -131,7 +100,11 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 			limit = max(limit, usualFading*m.Condition)
 		}
 		m.sensitivity = gain * misfit
-		if m.onProbation && !m.fullRank && m.sensitivity > limit {
+		if !m.onProbation || m.fullRank || !(m.sensitivity > limit) {
+			continue
+		}
+		m.appeals = p.mayAppeal()
+		if !m.appeals {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
 	}

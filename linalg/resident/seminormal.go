@@ -28,7 +28,7 @@ func (p problem) bySeminormalEquations(s *backend.Scope) {
 		m := p.members[i]
 		contraction := 2 * estimateSlack * eps * e.condition
 		m.Condition, m.smallest = e.condition, e.smallest
-		m.trusted = contraction <= slowestSeminormal && p.fullRank(m, e)
+		m.trusted = contraction <= slowestSeminormal && (p.fullRank(m, e) || p.hasFullRankInUnits(s, i))
 		if m.trusted {
 			m.steps = int(math.Log(eps) / math.Log(contraction))
 		}

@@ -48,7 +48,7 @@ func (p problem) suitsRoot(m *member) bool {
 	}
 	// The graded SVD also clears the noise of long columns that repeat others, and costs a small member little.
 	large := lowRankPays(p.tall.Rows(), p.tall.Cols())
-	return large && !m.columns.mostlyOffset() && m.spread() <= widestSpread
+	return large && !m.columns.mostlyOffset() && m.spread() <= widestSpread && !p.hasFewLongColumns(m)
 }
 
 // likelyHasNoGap reports whether the routes that need a gap, and columns of about one size, would be wasted on a measured member.
