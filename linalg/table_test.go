@@ -136,6 +136,37 @@ func TestWideTablesWithAFewLongColumns(t *testing.T) {
 	}
 }
 
+// Only λ keeps this table's Gram matrix from being singular, so the bound on the error is far too high.
+func TestAWideTableWithRepeatedSamplesNeedsOnlyCholesky(t *testing.T) {
+	const rows, levels, lambda = 70, 8, 0.1
+	a, b := wideTable(rows, levels, 1e4), batchOf(backend.Float32, gaussian(seeded(2), rows, 2)).Matrix(0)
+	a.SetRow(0, a.RawRowView(1))
+	want := regression{a: a, b: b}.exactSolution(lambda)
+	for p, tolerance := range map[backend.Precision]float64{backend.Float64: 1e-12, backend.Float32: 2e-7} {
+		s, other := newSolver(t), gaussian(seeded(3), rows, a.RawMatrix().Cols)
+		other.SetRow(0, other.RawRowView(1))
+		got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), lambda))
+		near(t, fmt.Sprint(p, got.Reports[0]), got.X.Matrix(0), want, tolerance)
+		if got.Reports[0].Route != linalg.Cholesky {
+			t.Errorf("%v: %+v", p, got.Reports[0])
+		}
+		together := must(s.Ridge(t.Context(), batchOf(p, scaled(1e4, other), a), batchOf(p, b), lambda))
+		sameResults(t, s, fmt.Sprint(p), together.X.Matrix(1), got.X.Matrix(0))
+	}
+}
+
+func TestLeaveOneOutOfAWideTableWithRepeatedSamples(t *testing.T) {
+	const rows, levels = 9, 2
+	a, b := wideTable(rows, levels, 1e5), gaussian(seeded(2), rows, 1)
+	a.SetRow(0, a.RawRowView(1))
+	lambdas := []float64{0, 1e-9, 1}
+	path := must(newSolver(t).RidgePath(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), lambdas, linalg.KeepBest))
+	for l, lambda := range lambdas {
+		want := regression{a: a, b: b}.exactLeaveOneOut(lambda)
+		near(t, fmt.Sprint("λ = ", lambda), path.LeaveOneOut.Matrix(0).Slice(l, l+1, 0, 1), want, 1e-11)
+	}
+}
+
 // Only the rounding of the long columns sets the last row apart from a sum of two others.
 func TestAWideFloat32TableWithADerivedRow(t *testing.T) {
 	const rows, levels = 40, 10

@@ -121,7 +121,7 @@ func (p problem) solveNormalEquations(s *backend.Scope, solve func(backend.Matri
 		r.fitted = fitted
 		p.refine(s, r)
 	}
-	p.hearAppeals(s)
+	p.hearAppeals(s, y)
 }
 
 // pinvByCholesky gives T⁺ = (TᵀT)⁻¹Tᵀ.

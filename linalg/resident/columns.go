@@ -53,6 +53,11 @@ func (c *columnSizes) stretch() float64 {
 	return most
 }
 
+// countWithin returns how many columns are less than so many times shorter than the longest.
+func (c *columnSizes) countWithin(ratio float64) int {
+	return floats.Count(func(norm float64) bool { return ratio*norm > c.normRange[1] }, c.norms)
+}
+
 // scale returns what column j is divided by to make the columns one size.
 func (m *member) scale(j int) float64 {
 	if m.columns.scales[j] == 0 {

@@ -69,7 +69,7 @@ func (p path) projectComplement(parent *backend.Scope, c complement) (refits [][
 		one := memberComplement{
 			member: m, omega: omegas[i], inside: piece(inside, i, rows),
 			diagonal: piece(diagonals, i, rows), image: piece(images, i, k*rows),
-			empty: p.basisRank(m) >= p.task.freedom(m),
+			empty: p.basisRank(m) >= p.task.freedom(m), mayHide: p.mayHideComplement(m),
 		}
 		if one.empty {
 			clear(one.diagonal)
@@ -90,6 +90,13 @@ func (p path) projectComplement(parent *backend.Scope, c complement) (refits [][
 	return refits
 }
 
+// mayHideComplement reports whether a row's P·eᵢ could be too small to tell from 0, and yet not 0.
+// In a wide A that takes a row which dwarfs those that it depends on.
+func (p path) mayHideComplement(m *member) bool {
+	const dwarfing = 1e8
+	return !p.wide || p.basis == ofKernel || m.Rank > 0 && m.sigma[0] > dwarfing*m.sigma[m.Rank-1]
+}
+
 // basisRank returns the number of the member's columns of left that are not zero.
 func (p path) basisRank(m *member) int {
 	if p.basis == ofKernel {
@@ -102,6 +109,7 @@ func (p path) basisRank(m *member) int {
 type memberComplement struct {
 	member   *member
 	empty    bool      // the fit can interpolate, so that P = 0
+	mayHide  bool      // see mayHideComplement
 	diagonal []float64 // of P
 	image    []float64 // (P·B)ᵀ
 	omega    float64
@@ -163,7 +171,7 @@ func (c memberComplement) doubtfulRows(cheap int) []int {
 		case c.member.weights.root(row) == 0:
 		case resolution(row) < unresolved:
 			doubtful = append(doubtful, row)
-		case value == 0 && !c.empty && math.Abs(c.inside[row]) < unresolved*c.omega:
+		case value == 0 && !c.empty && c.mayHide && math.Abs(c.inside[row]) < unresolved*c.omega:
 			alone = append(alone, row) // its p may be too small to tell from 0
 		}
 	}

@@ -51,7 +51,7 @@ func (p problem) byTriangleOnProbation(s *backend.Scope) {
 	p.r = r
 	p.refine(s, p.newRefinement(s, p.x, func(y backend.Matrix) { solveGram(s, r, y) }))
 	p.endProbation(s, p.x)
-	p.hearAppeals(s)
+	p.hearAppeals(s, p.x)
 }
 
 // A spectrum that fades through √λ gives a sensitivity of up to this many times κ, on any route. Where
@@ -87,7 +87,8 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 	}
 	x := p.x
 	if !p.narrow() {
-		x = weighByColumns(s, p.orient(p.tall), x)
+		x = s.Like(p.x)
+		s.Multiply(x, p.x, columnWeights(s, p.orient(p.tall)))
 	}
 	for i, misfit := range worstMisfits(s, numerator, x) {
 		m := p.members[i]
@@ -103,7 +104,7 @@ func (p problem) endProbation(parent *backend.Scope, y backend.Matrix) {
 		if !m.onProbation || m.fullRank || !(m.sensitivity > limit) {
 			continue
 		}
-		m.appeals = p.mayAppeal()
+		m.appeals = p.mayAppeal(s, i)
 		if !m.appeals {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
@@ -122,14 +123,12 @@ func worstMisfits(s *backend.Scope, r, x backend.Matrix) []float64 {
 	return misfits
 }
 
-// weighByColumns returns X with each row times the length of its column of A, over that of the longest.
-// Otherwise the coefficients of short columns would hide the errors in those of long ones.
-func weighByColumns(s *backend.Scope, a, x backend.Matrix) backend.Matrix {
+// columnWeights returns the length of each column of A over that of the longest, as a column. Unless the rows
+// of X are weighed by them, the coefficients of short columns hide the errors in those of long ones.
+func columnWeights(s *backend.Scope, a backend.Matrix) backend.Matrix {
 	squares := s.ReduceRows(backend.SumSquares, a.T())
 	s.Divide(squares, squares, s.ReduceRows(backend.Largest, squares.T()))
 	weights := s.Like(squares)
 	s.Sqrt(weights, 1, squares)
-	weighted := s.Like(x)
-	s.Multiply(weighted, x, weights)
-	return weighted
+	return weights
 }

@@ -7,30 +7,47 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// The sensitivity gives every column the rounding of the longest, and lets all rows' errors lean one way. float32 data,
-// solved in float64, usually have digits to spare even so. Their refined X may appeal: one more correction measures its error.
+// The sensitivity gives every column the rounding of the longest, and lets all rows' errors lean one way.
+// Where that is likely to be far from the truth, a refined X may appeal: one more correction measures its error.
 
-func (p problem) mayAppeal() bool { return p.task.data == backend.Float32 && !p.narrow() && !p.wide }
+// mayAppeal reports whether it is so for member i. Tall float32 data that are solved in float64 usually have digits to
+// spare. If a wide A has fewer long columns than rows, refinement mends what rounding does to their coefficients.
+func (p problem) mayAppeal(parent *backend.Scope, i int) bool {
+	const long = 64 // times shorter than the longest
+	if p.narrow() || !p.wide {
+		return !p.narrow() && p.task.data == backend.Float32
+	}
+	s := parent.Nested()
+	defer s.Close()
+	p.gather(s, chooseOne(p.members, i)).measureColumns(s)
+	m := p.members[i]
+	return m.graded() && m.columns.countWithin(long) < p.tall.Cols()
+}
 
-// hearAppeals leaves to other routes the members whose error is more than their result's rounding, given RᵀR = AᵀA + λI.
+// mostMeasuredError is about what the members that need no appeal may leave.
+func (p problem) mostMeasuredError() float64 {
+	if p.task.data == backend.Float32 {
+		return backend.Float32.Epsilon()
+	}
+	return 1e-11
+}
+
+// hearAppeals leaves to other routes the members whose error is larger, given RᵀR = TᵀT + λI and the Y of a refinement.
 // X must keep its digits both as it is, and with each row weighed by the length of its column of A.
-func (p problem) hearAppeals(parent *backend.Scope) {
+func (p problem) hearAppeals(parent *backend.Scope, y backend.Matrix) {
 	if !slices.ContainsFunc(p.members, func(m *member) bool { return m.appeals }) {
 		return
 	}
 	s := parent.Nested()
 	defer s.Close()
-	x, correction := p.freshCorrection(s)
+	x, correction := p.freshCorrection(s, y)
 	plain := worstMisfits(s, correction, x)
-	lengths := perMember(s, backend.Float64, p.members, x.Rows(), 1, func(i int, lengths []float64) {
-		copy(lengths, p.members[i].diagonal)
-		squareRoots(lengths)
-	})
-	s.Multiply(x, x, lengths)
-	s.Multiply(correction, correction, lengths)
+	weights := columnWeights(s, p.orient(p.tall))
+	s.Multiply(x, x, weights)
+	s.Multiply(correction, correction, weights)
 	weighted := worstMisfits(s, correction, x)
 	for i, m := range p.members {
-		if m.appeals && !(max(plain[i], weighted[i]) <= p.task.data.Epsilon()) {
+		if m.appeals && !(max(plain[i], weighted[i]) <= p.mostMeasuredError()) {
 			m.solved, m.trusted, m.steps = false, false, 0
 		}
 		m.appeals = false
@@ -39,15 +56,28 @@ func (p problem) hearAppeals(parent *backend.Scope) {
 
 // freshCorrection returns a multiple of X, and its correction for the same multiple of B. On
 // X itself the sums could round just as they did in the last step, and so hide their errors.
-func (p problem) freshCorrection(s *backend.Scope) (x, correction backend.Matrix) {
-	const multiple = math.Pi / 4
-	x, correction = s.Like(p.x), s.Like(p.x)
-	b, shrinkage := s.Like(p.b), s.Like(p.x)
-	s.Affine(x, multiple, p.x, 0)
-	s.Affine(b, multiple, p.b, 0)
-	s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: -1, X: x, B: b, Y: correction})
-	s.Multiply(shrinkage, x, p.penalties(s, func(lambda float64) float64 { return lambda }))
-	s.Add(correction, 1, correction, -1, shrinkage)
-	solveGram(s, p.r, correction)
+func (p problem) freshCorrection(s *backend.Scope, y backend.Matrix) (x, correction backend.Matrix) {
+	multiple := func(m backend.Matrix) backend.Matrix {
+		product := s.Like(m)
+		s.Affine(product, math.Pi/4, m, 0)
+		return product
+	}
+	x, y = multiple(p.x), multiple(y)
+	b, change := multiple(p.b), s.Like(y)
+	if p.wide { // X is no longer taken to be AᵀY: the change in Y is (AAᵀ + λI)⁻¹(B − A·AᵀY − λY)
+		correction = s.Like(x)
+		s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: y, Z: correction, Y: change})
+		s.Add(change, 1, b, -1, change)
+	} else {
+		s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: -1, X: x, B: b, Y: change})
+	}
+	s.Multiply(y, y, p.penalties(s, func(lambda float64) float64 { return lambda }))
+	s.Add(change, 1, change, -1, y)
+	solveGram(s, p.r, change)
+	if !p.wide {
+		return x, change
+	}
+	s.Add(correction, 1, correction, -1, x)
+	s.Gemm(1, p.tall, change, 1, correction)
 	return x, correction
 }

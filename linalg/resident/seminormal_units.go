@@ -1,21 +1,13 @@
 package resident
 
-import (
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // A wide table may have a few measurements in large units, beside many dummy variables. Its Gram matrix then looks
 // singular, and its least singular value lies below the rounding of the long columns, though none has to be dropped.
 
 // hasFewLongColumns reports whether a measured member is wide, and its long columns could give it only half of its full rank.
 func (p problem) hasFewLongColumns(m *member) bool {
-	if !p.wide || m.even() {
-		return false
-	}
-	least := m.columns.normRange[1] / hopelessUnits
-	return 2*floats.Count(func(norm float64) bool { return norm > least }, m.columns.norms) < p.tall.Cols()
+	return p.wide && m.graded() && 2*m.columns.countWithin(hopelessUnits) < p.tall.Cols()
 }
 
 // hasFullRankInUnits reports whether wide member i, of float32 data, has it once its columns are scaled to one size.
