@@ -47,7 +47,7 @@ func SmallSVD[T Float](team *Team, a, u, s, vt Batch[T], failed []bool) {
 }
 
 // mostSwept is the number of values up to which sweeps find them when no vectors are wanted. Beyond it, roots
-// take a lone member half as long, and a batch not much longer.
+// take a lone member about half as long, and a long batch 1 to 1.7 times as long.
 func mostSwept[T Float]() int {
 	if sizeOf[T]() == 4 {
 		return 32

@@ -22,8 +22,8 @@ var hunts = sync.Pool{New: func() any { return &hunt{pass: new(sturmPass[float64
 // A loneRoot is the only one in its bracket.
 type loneRoot struct {
 	bracket
-	// clear is the bracket as it was first known. No other root lies in it.
-	clear bracket
+	// widest is the bracket as it was first known. No other root lies in it.
+	widest bracket
 }
 
 func (h *hunt) evaluate(counted, derived int) {
@@ -130,7 +130,7 @@ func (h *hunt) step(root *loneRoot, k int) (next float64, found bool) {
 	// Newton's step errs by at most n·step²/clearance. It is trusted if this one root accounts for both
 	// derivatives, which it does not where a tiny pivot has spoiled them.
 	step, tolerance := 1/slope, h.tolerance(x)
-	clearance := min(x-root.clear.low, root.clear.high-x)
+	clearance := min(x-root.widest.low, root.widest.high-x)
 	accurate := n*step*step <= tolerance*clearance || math.Abs(step) <= tolerance
 	if accurate && step*side > 0 && math.Abs(bend*step*step-1) < 0.25 {
 		return x - step, true
