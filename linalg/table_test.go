@@ -92,7 +92,7 @@ func TestFloat32TablesWithNoisyTargetsAreJudgedByTheirError(t *testing.T) {
 	s, b := newSolver(t), batchOf(backend.Float32, gaussian(seeded(2), tableRows, 2))
 	table := mixedTable(1)
 	for j := 2 * tableLevels; j < tableCols; j++ {
-		changeColumn(table, j, func(_ int, v float64) float64 { return math.Ldexp(v, -9) })
+		changeColumn(table, j, func(_ int, v float64) float64 { return math.Ldexp(v, -11) })
 	}
 	const lambda = 1e-4
 	a := batchOf(backend.Float32, table)
