@@ -24,7 +24,7 @@ func eigenByRoots[T Float](team *Team, d, e []float64, w []T, v Matrix[T]) bool 
 	copy(t.e, e)
 	t.e[n-1] = 0
 	largest := largestMagnitude(entries)
-	if largest == 0 || largest*0 != 0 { // the tolerances are relative to it
+	if largest == 0 || largest*0 != 0 { // zero or not finite, and the tolerances are relative to it
 		return false
 	}
 	factor := unitScale[float64](largest)

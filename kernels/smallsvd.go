@@ -99,7 +99,7 @@ func (f *laneSVD[T]) normalize(a laneMatrix[T]) {
 	}
 }
 
-// reduce makes a bidiagonal, and leaves in it the reflectors that did so.
+// reduce sets d and e to a bidiagonal form of A, and overwrites A with the reflectors that gave it.
 func (f *laneSVD[T]) reduce(a laneMatrix[T]) (leftTau, rightTau laneVector[T]) {
 	n := a.cols
 	f.d, f.e, f.work = f.vector(n), f.vector(n+1), f.vector(a.rows)

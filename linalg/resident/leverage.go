@@ -109,7 +109,7 @@ func (p path) basisRank(m *member) int {
 type memberComplement struct {
 	member   *member
 	empty    bool      // the fit can interpolate, so that P = 0
-	mayHide  bool      // see mayHideComplement
+	mayHide  bool      // a Pᵢᵢ that comes out as 0 may not be
 	diagonal []float64 // of P
 	image    []float64 // (P·B)ᵀ
 	omega    float64

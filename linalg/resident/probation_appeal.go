@@ -13,9 +13,12 @@ import (
 // mayAppeal reports whether it is so for member i. Tall float32 data that are solved in float64 usually have digits to
 // spare. If a wide A has fewer long columns than rows, refinement mends what rounding does to their coefficients.
 func (p problem) mayAppeal(parent *backend.Scope, i int) bool {
-	const long = 64 // times shorter than the longest
-	if p.narrow() || !p.wide {
-		return !p.narrow() && p.task.data == backend.Float32
+	const long = 64 // a column is so if the longest is less than this many times as long
+	if p.narrow() {
+		return false
+	}
+	if !p.wide {
+		return p.task.data == backend.Float32
 	}
 	s := parent.Nested()
 	defer s.Close()
@@ -63,21 +66,33 @@ func (p problem) freshCorrection(s *backend.Scope, y backend.Matrix) (x, correct
 		return product
 	}
 	x, y = multiple(p.x), multiple(y)
-	b, change := multiple(p.b), s.Like(y)
-	if p.wide { // X is no longer taken to be AᵀY: the change in Y is (AAᵀ + λI)⁻¹(B − A·AᵀY − λY)
-		correction = s.Like(x)
-		s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: y, Z: correction, Y: change})
-		s.Add(change, 1, b, -1, change)
-	} else {
-		s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: -1, X: x, B: b, Y: change})
+	b, shrinkage := multiple(p.b), s.Like(y)
+	s.Multiply(shrinkage, y, p.penalties(s, func(lambda float64) float64 { return lambda }))
+	if p.wide {
+		return x, p.wideCorrection(s, x, y, b, shrinkage)
 	}
-	s.Multiply(y, y, p.penalties(s, func(lambda float64) float64 { return lambda }))
-	s.Add(change, 1, change, -1, y)
+	return x, p.tallCorrection(s, x, b, shrinkage)
+}
+
+// tallCorrection returns (AᵀA + λI)⁻¹(Aᵀ(B − A·X) − λX), given λX.
+func (p problem) tallCorrection(s *backend.Scope, x, b, shrinkage backend.Matrix) backend.Matrix {
+	correction := s.Like(x)
+	s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: -1, X: x, B: b, Y: correction})
+	s.Add(correction, 1, correction, -1, shrinkage)
+	solveGram(s, p.r, correction)
+	return correction
+}
+
+// wideCorrection returns (Z − X) + Aᵀ(AAᵀ + λI)⁻¹(B − A·Z − λY), given λY. Z = AᵀY
+// is formed anew, so that this also shows the rounding of X in the null space of A.
+func (p problem) wideCorrection(s *backend.Scope, x, y, b, shrinkage backend.Matrix) backend.Matrix {
+	z, change := s.Like(x), s.Like(y)
+	s.TakeRoundTrip(p.tall, backend.RoundTrip{Alpha: 1, X: y, Z: z, Y: change})
+	s.Add(change, 1, b, -1, change)
+	s.Add(change, 1, change, -1, shrinkage)
 	solveGram(s, p.r, change)
-	if !p.wide {
-		return x, change
-	}
-	s.Add(correction, 1, correction, -1, x)
+	correction := s.Like(x)
+	s.Add(correction, 1, z, -1, x)
 	s.Gemm(1, p.tall, change, 1, correction)
-	return x, correction
+	return correction
 }
