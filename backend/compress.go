@@ -8,9 +8,10 @@ import (
 // CompressRows finds A ≈ Q·C for one row-major A in float64, on a backend that shares the host's memory. Q has
 // orthonormal columns, and C has few rows if A's singular values fall quickly. Their lengths fall as those do.
 // It stops once the 2-norm of what is left is below negligible, or is below the greater level and has ceased to fall.
+// C has no more than mostRows rows, whatever is left then.
 //
 // It overwrites A, and returns C as its first rows, with the new QᵀB, or Qᵀ if B is absent.
-func (s *Scope) CompressRows(a, b Matrix, negligible, level float64) (c, projected Matrix) {
+func (s *Scope) CompressRows(a, b Matrix, mostRows int, negligible, level float64) (c, projected Matrix) {
 	m, hasTargets := a.Rows(), b.Batch() > 0
 	fits := s.backend.shared && a.Batch() == 1 && a.Precision() == Float64 && a.view.ColStride == 1
 	if !s.conform("CompressRows", fits && (!hasTargets || b.Rows() == m), 1, given(a, b)...) {
@@ -18,7 +19,7 @@ func (s *Scope) CompressRows(a, b Matrix, negligible, level float64) (c, project
 	}
 	t := s.Nested()
 	defer t.Close()
-	room := t.New(Float64, 1, min(m, a.Cols()), kernels.PaddedStride[float64](m)).ColRange(0, m).T()
+	room := t.New(Float64, 1, min(m, a.Cols(), mostRows), kernels.PaddedStride[float64](m)).ColRange(0, m).T()
 	if hasTargets {
 		b = t.Clone(Float64, b)
 	}

@@ -13,7 +13,7 @@ func TestCompressRowsAndQRInPlaceRebuildTheMatrix(t *testing.T) {
 	s.FillNormal(right, Stream{Role: 2}, 0, 1)
 	a := s.Product(left, right)
 
-	c, qT := s.CompressRows(s.Clone(Float64, a), Matrix{}, 1e-11, 1e-11)
+	c, qT := s.CompressRows(s.Clone(Float64, a), Matrix{}, a.Rows(), 1e-11, 1e-11)
 	r, timesZ := s.QRInPlace(c.T())
 	rebuilt := s.New(Float64, 1, 50, 70)
 	timesZ(rebuilt, s.Product(r, qT))
@@ -24,9 +24,9 @@ func TestCompressRowsAndQRInPlaceRebuildTheMatrix(t *testing.T) {
 
 func TestHostFactorisationsRefuseOtherLayouts(t *testing.T) {
 	for name, misuse := range map[string]func(*Scope){
-		"A by columns": func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3).T(), Matrix{}, 0, 0) },
-		"float32":      func(s *Scope) { s.CompressRows(s.New(Float32, 1, 4, 3), Matrix{}, 0, 0) },
-		"a short B":    func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3), s.New(Float64, 1, 3, 1), 0, 0) },
+		"A by columns": func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3).T(), Matrix{}, 3, 0, 0) },
+		"float32":      func(s *Scope) { s.CompressRows(s.New(Float32, 1, 4, 3), Matrix{}, 3, 0, 0) },
+		"a short B":    func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3), s.New(Float64, 1, 3, 1), 3, 0, 0) },
 		"A by rows":    func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3)) },
 		"a wide A":     func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3).T()) },
 	} {

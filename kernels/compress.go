@@ -21,14 +21,15 @@ var sketchStream = Stream{Role: 1<<31 + 1}
 
 // CompressRows overwrites the row-major A and B with QᵀA and QᵀB, for an orthogonal Q that gathers A into its
 // first rows. Their lengths fall about as A's singular values do, and those from count on are below a floor.
-// Q's first count reflectors are returned in the column-major m×min(m,n) room.
+// Q's first count reflectors are returned in the column-major room, of m rows and at most min(m,n)
+// columns. It also stops when that is full.
 //
 // Each block of reflectors comes from a random sketch of the rows that are left, so there is no pivoting.
 // Like Householder QR, it errs in each column by ε times that column's length.
 func CompressRows(team *Team, a, b, room Matrix[float64], floors RowFloors) (q Reflectors[float64], count int) {
-	most := min(a.Rows, a.Cols)
+	most := room.Cols
 	q = Reflectors[float64]{v: room, tau: make([]float64, most)}
-	widest := min(max(most/4, narrowestSketch), widestSketch)
+	widest := min(max(min(a.Rows, a.Cols)/4, narrowestSketch), widestSketch)
 	var lengths []float64
 	for wanted := narrowestSketch; wanted > 0 && count < most; {
 		width := max(roundUp(wanted, 8), narrowestSketch)

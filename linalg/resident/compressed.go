@@ -163,7 +163,7 @@ func (p problem) compress(s *backend.Scope) twoSided {
 	largest := normEstimate(s, scaled, productWith(s, scaled))
 	// What is left out moves X by about its ratio to the cut-off.
 	noise := p.noiseOf(m, largest).arithmetic
-	c, projected := s.CompressRows(scaled, targets, noise/32, noise/4)
+	c, projected := s.CompressRows(scaled, targets, scaled.Rows(), noise/32, noise/4)
 	r, timesZ := s.QRInPlace(c.T())
 	return twoSided{projected: projected, r: r, timesZ: timesZ}
 }

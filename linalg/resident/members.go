@@ -67,10 +67,13 @@ func (m *member) accept(route Route, rank int) {
 	m.solved, m.Route, m.Rank = true, route, rank
 }
 
-// trace returns that of the Gram matrix. floats.Sum would round by the slice's alignment, and so by the member's place.
-func (m *member) trace() (sum float64) {
-	for _, entry := range m.diagonal {
-		sum += entry
+// trace returns that of the Gram matrix.
+func (m *member) trace() float64 { return sumOf(m.diagonal) }
+
+// sumOf adds in order. floats.Sum would round by the slice's alignment, and so by a member's place in its batch.
+func sumOf(values []float64) (sum float64) {
+	for _, value := range values {
+		sum += value
 	}
 	return sum
 }

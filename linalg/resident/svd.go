@@ -19,7 +19,8 @@ func ThinSVD(s *backend.Scope, a backend.Matrix, wantVectors bool, o Options) (
 }
 
 // SVDInto is [ThinSVD] into contiguous factors that share no memory with A, or [TruncatedSVD] if
-// they have room for fewer terms. For a thin SVD, U and Vᵀ may both be absent.
+// they have room for fewer terms. For a thin SVD, U and Vᵀ may both be absent. On a CPU, the
+// values of a matrix of low rank may end in exact zeros, where ThinSVD gives its rounding.
 func SVDInto(s *backend.Scope, u, sigma, vt, a backend.Matrix, o Options) []Report {
 	s.Fail(o.Validate())
 	f := triplets{u: u, sigma: sigma, vt: vt}
@@ -30,7 +31,7 @@ func SVDInto(s *backend.Scope, u, sigma, vt, a backend.Matrix, o Options) []Repo
 	if sigma.Cols() < min(a.Rows(), a.Cols()) {
 		return f.leadingSVD(s, a, o)
 	}
-	return f.thinSVD(s, a, o)
+	return f.svdToRank(s, a, o)
 }
 
 func (f triplets) thinSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {

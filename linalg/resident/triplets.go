@@ -17,6 +17,10 @@ func newTriplets(s *backend.Scope, a backend.Matrix, k int, wantVectors bool) tr
 
 func (f triplets) hasVectors() bool { return present(f.u) }
 
+func (f triplets) member(i int) triplets {
+	return triplets{u: memberOf(f.u, i), sigma: memberOf(f.sigma, i), vt: memberOf(f.vt, i)}
+}
+
 // fit reports whether the room is that for some leading terms of a's members.
 func (f triplets) fit(a backend.Matrix) bool {
 	k, most := f.sigma.Cols(), min(a.Rows(), a.Cols())
