@@ -124,11 +124,21 @@ func dotProbes[T Float](mostCols int) (probes []probe[T]) {
 		probes = append(probes, probe[T]{"dotTile", func(k *microKernels[T], x []T) {
 			step := min(cols, k.dotCols)
 			for j := 0; j < cols; j += step {
-				k.dotTile[step-1](rows, depth, &x[0], stride, &x[200+j*stride], stride, 2, &x[500+2*j], stride, 2)
+				k.thin.dots[step-1](rows, depth, &x[0], stride, &x[200+j*stride], stride, 2, &x[500+2*j], stride, 2)
+				if sizeOf[T]() == 8 {
+					k.widening.dots[step-1](rows, depth, &singlesOf(x)[0], stride, &x[200+j*stride], stride, 2, &x[700+2*j], stride, 2)
+				}
 			}
 		}})
 	}
 	return probes
+}
+
+// singlesOf returns the start of a probe's memory in float32.
+func singlesOf[T Float](x []T) []float32 {
+	singles := make([]float32, 500)
+	copyStrided(len(singles), singles, 1, x, 1)
+	return singles
 }
 
 func blockProbes[T Float]() []probe[T] {
@@ -171,8 +181,11 @@ func rowProbes[T Float]() []probe[T] {
 		{"dots", func(k *microKernels[T], x []T) { k.dots(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"axpys", func(k *microKernels[T], x []T) { k.axpys(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},
 		{"axpyTile", func(k *microKernels[T], x []T) {
-			for _, tile := range k.axpyTile {
-				tile(rows, n, &x[0], stride, &x[500], 7, 2, &x[600], stride)
+			for last := range mostAxpyRows {
+				k.thin.axpys[last](rows, n, &x[0], stride, &x[500], 7, 2, &x[600], stride)
+				if sizeOf[T]() == 8 {
+					k.widening.axpys[last](rows, n, &singlesOf(x)[0], stride, &x[500], 7, 2, &x[1000], stride)
+				}
 			}
 		}},
 		{"ger", func(k *microKernels[T], x []T) { k.ger(rows, n, &x[0], stride, &x[500], 2, &x[600]) }},

@@ -9,12 +9,6 @@ func (set *instructionSet) useAVX2() {
 	set.f64.substitute = substituteAVX2F64
 	set.f64.shortRows = shortRowsAVX2F64
 	set.f64.tile[0] = tile0AVX2F64
-	set.f64.dotTile[0] = dotTile0AVX2F64
-	set.f64.dotTile[1] = dotTile1AVX2F64
-	set.f64.dotTile[2] = dotTile2AVX2F64
-	set.f64.axpyTile[0] = axpyTile0AVX2F64
-	set.f64.axpyTile[1] = axpyTile1AVX2F64
-	set.f64.axpyTile[2] = axpyTile2AVX2F64
 	set.f64.crossStack[0] = crossStack0AVX2F64
 	set.f64.crossTile[0][0] = crossTile00AVX2F64
 	set.f64.crossTile[1][0] = crossTile10AVX2F64
@@ -22,6 +16,18 @@ func (set *instructionSet) useAVX2() {
 	set.f64.crossTile[3][0] = crossTile30AVX2F64
 	set.f64.crossTile[4][0] = crossTile40AVX2F64
 	set.f64.crossTile[5][0] = crossTile50AVX2F64
+	set.f64.thin.dots[0] = thindots0AVX2F64
+	set.f64.thin.dots[1] = thindots1AVX2F64
+	set.f64.thin.dots[2] = thindots2AVX2F64
+	set.f64.thin.axpys[0] = thinaxpys0AVX2F64
+	set.f64.thin.axpys[1] = thinaxpys1AVX2F64
+	set.f64.thin.axpys[2] = thinaxpys2AVX2F64
+	set.f64.widening.dots[0] = wideningdots0AVX2F64
+	set.f64.widening.dots[1] = wideningdots1AVX2F64
+	set.f64.widening.dots[2] = wideningdots2AVX2F64
+	set.f64.widening.axpys[0] = wideningaxpys0AVX2F64
+	set.f64.widening.axpys[1] = wideningaxpys1AVX2F64
+	set.f64.widening.axpys[2] = wideningaxpys2AVX2F64
 	set.f64.run[0] = run0AVX2F64
 	set.f64.roundingRun[0] = roundingRun0AVX2F64
 	set.f64.packNarrow = packNarrowAVX2F64
@@ -80,12 +86,6 @@ func (set *instructionSet) useAVX2() {
 	set.f32.substitute = substituteAVX2F32
 	set.f32.shortRows = shortRowsAVX2F32
 	set.f32.tile[0] = tile0AVX2F32
-	set.f32.dotTile[0] = dotTile0AVX2F32
-	set.f32.dotTile[1] = dotTile1AVX2F32
-	set.f32.dotTile[2] = dotTile2AVX2F32
-	set.f32.axpyTile[0] = axpyTile0AVX2F32
-	set.f32.axpyTile[1] = axpyTile1AVX2F32
-	set.f32.axpyTile[2] = axpyTile2AVX2F32
 	set.f32.crossStack[0] = crossStack0AVX2F32
 	set.f32.crossTile[0][0] = crossTile00AVX2F32
 	set.f32.crossTile[1][0] = crossTile10AVX2F32
@@ -93,6 +93,12 @@ func (set *instructionSet) useAVX2() {
 	set.f32.crossTile[3][0] = crossTile30AVX2F32
 	set.f32.crossTile[4][0] = crossTile40AVX2F32
 	set.f32.crossTile[5][0] = crossTile50AVX2F32
+	set.f32.thin.dots[0] = thindots0AVX2F32
+	set.f32.thin.dots[1] = thindots1AVX2F32
+	set.f32.thin.dots[2] = thindots2AVX2F32
+	set.f32.thin.axpys[0] = thinaxpys0AVX2F32
+	set.f32.thin.axpys[1] = thinaxpys1AVX2F32
+	set.f32.thin.axpys[2] = thinaxpys2AVX2F32
 	set.f32.run[0] = run0AVX2F32
 	set.f32.packNarrow = packNarrowAVX2F32
 	set.f32.packWide = packWideAVX2F32
@@ -150,24 +156,6 @@ func shortRowsAVX2F64(rows, cols, depth int, a *float64, stride, aColStride int,
 func tile0AVX2F64(rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64, next *float64)
 
 //go:noescape
-func dotTile0AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile1AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile2AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func axpyTile0AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
-func axpyTile1AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
-func axpyTile2AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
 func crossStack0AVX2F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
 
 //go:noescape
@@ -187,6 +175,42 @@ func crossTile40AVX2F64(depth int, x *float64, xStride int, a *float64, aStride 
 
 //go:noescape
 func crossTile50AVX2F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func thindots0AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots1AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots2AVX2F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thinaxpys0AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func thinaxpys1AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func thinaxpys2AVX2F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningdots0AVX2F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots1AVX2F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots2AVX2F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningaxpys0AVX2F64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningaxpys1AVX2F64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningaxpys2AVX2F64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func run0AVX2F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
@@ -354,24 +378,6 @@ func shortRowsAVX2F32(rows, cols, depth int, a *float32, stride, aColStride int,
 func tile0AVX2F32(rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32, next *float32)
 
 //go:noescape
-func dotTile0AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile1AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile2AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func axpyTile0AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
-func axpyTile1AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
-func axpyTile2AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
 func crossStack0AVX2F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
 
 //go:noescape
@@ -391,6 +397,24 @@ func crossTile40AVX2F32(depth int, x *float32, xStride int, a *float32, aStride 
 
 //go:noescape
 func crossTile50AVX2F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func thindots0AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots1AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots2AVX2F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thinaxpys0AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func thinaxpys1AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func thinaxpys2AVX2F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
 
 //go:noescape
 func run0AVX2F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)

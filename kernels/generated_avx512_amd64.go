@@ -12,15 +12,6 @@ func (set *instructionSet) useAVX512() {
 	set.f64.tile[1] = tile1AVX512F64
 	set.f64.tile[2] = tile2AVX512F64
 	set.f64.tile[3] = tile3AVX512F64
-	set.f64.dotTile[0] = dotTile0AVX512F64
-	set.f64.dotTile[1] = dotTile1AVX512F64
-	set.f64.dotTile[2] = dotTile2AVX512F64
-	set.f64.dotTile[3] = dotTile3AVX512F64
-	set.f64.dotTile[4] = dotTile4AVX512F64
-	set.f64.dotTile[5] = dotTile5AVX512F64
-	set.f64.axpyTile[0] = axpyTile0AVX512F64
-	set.f64.axpyTile[1] = axpyTile1AVX512F64
-	set.f64.axpyTile[2] = axpyTile2AVX512F64
 	set.f64.crossStack[0] = crossStack0AVX512F64
 	set.f64.crossStack[1] = crossStack1AVX512F64
 	set.f64.crossStack[2] = crossStack2AVX512F64
@@ -49,6 +40,24 @@ func (set *instructionSet) useAVX512() {
 	set.f64.crossTile[5][1] = crossTile51AVX512F64
 	set.f64.crossTile[5][2] = crossTile52AVX512F64
 	set.f64.crossTile[5][3] = crossTile53AVX512F64
+	set.f64.thin.dots[0] = thindots0AVX512F64
+	set.f64.thin.dots[1] = thindots1AVX512F64
+	set.f64.thin.dots[2] = thindots2AVX512F64
+	set.f64.thin.dots[3] = thindots3AVX512F64
+	set.f64.thin.dots[4] = thindots4AVX512F64
+	set.f64.thin.dots[5] = thindots5AVX512F64
+	set.f64.thin.axpys[0] = thinaxpys0AVX512F64
+	set.f64.thin.axpys[1] = thinaxpys1AVX512F64
+	set.f64.thin.axpys[2] = thinaxpys2AVX512F64
+	set.f64.widening.dots[0] = wideningdots0AVX512F64
+	set.f64.widening.dots[1] = wideningdots1AVX512F64
+	set.f64.widening.dots[2] = wideningdots2AVX512F64
+	set.f64.widening.dots[3] = wideningdots3AVX512F64
+	set.f64.widening.dots[4] = wideningdots4AVX512F64
+	set.f64.widening.dots[5] = wideningdots5AVX512F64
+	set.f64.widening.axpys[0] = wideningaxpys0AVX512F64
+	set.f64.widening.axpys[1] = wideningaxpys1AVX512F64
+	set.f64.widening.axpys[2] = wideningaxpys2AVX512F64
 	set.f64.run[0] = run0AVX512F64
 	set.f64.roundingRun[0] = roundingRun0AVX512F64
 	set.f64.run[1] = run1AVX512F64
@@ -106,15 +115,6 @@ func (set *instructionSet) useAVX512() {
 	set.f32.tile[1] = tile1AVX512F32
 	set.f32.tile[2] = tile2AVX512F32
 	set.f32.tile[3] = tile3AVX512F32
-	set.f32.dotTile[0] = dotTile0AVX512F32
-	set.f32.dotTile[1] = dotTile1AVX512F32
-	set.f32.dotTile[2] = dotTile2AVX512F32
-	set.f32.dotTile[3] = dotTile3AVX512F32
-	set.f32.dotTile[4] = dotTile4AVX512F32
-	set.f32.dotTile[5] = dotTile5AVX512F32
-	set.f32.axpyTile[0] = axpyTile0AVX512F32
-	set.f32.axpyTile[1] = axpyTile1AVX512F32
-	set.f32.axpyTile[2] = axpyTile2AVX512F32
 	set.f32.crossStack[0] = crossStack0AVX512F32
 	set.f32.crossStack[1] = crossStack1AVX512F32
 	set.f32.crossStack[2] = crossStack2AVX512F32
@@ -143,6 +143,15 @@ func (set *instructionSet) useAVX512() {
 	set.f32.crossTile[5][1] = crossTile51AVX512F32
 	set.f32.crossTile[5][2] = crossTile52AVX512F32
 	set.f32.crossTile[5][3] = crossTile53AVX512F32
+	set.f32.thin.dots[0] = thindots0AVX512F32
+	set.f32.thin.dots[1] = thindots1AVX512F32
+	set.f32.thin.dots[2] = thindots2AVX512F32
+	set.f32.thin.dots[3] = thindots3AVX512F32
+	set.f32.thin.dots[4] = thindots4AVX512F32
+	set.f32.thin.dots[5] = thindots5AVX512F32
+	set.f32.thin.axpys[0] = thinaxpys0AVX512F32
+	set.f32.thin.axpys[1] = thinaxpys1AVX512F32
+	set.f32.thin.axpys[2] = thinaxpys2AVX512F32
 	set.f32.run[0] = run0AVX512F32
 	set.f32.run[1] = run1AVX512F32
 	set.f32.run[2] = run2AVX512F32
@@ -199,33 +208,6 @@ func tile2AVX512F64(rows, depth int, a *float64, aRowStride, aColStride int, b *
 
 //go:noescape
 func tile3AVX512F64(rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64, next *float64)
-
-//go:noescape
-func dotTile0AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile1AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile2AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile3AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile4AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile5AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func axpyTile0AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
-func axpyTile1AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
-func axpyTile2AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func crossStack0AVX512F64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
@@ -310,6 +292,60 @@ func crossTile52AVX512F64(depth int, x *float64, xStride int, a *float64, aStrid
 
 //go:noescape
 func crossTile53AVX512F64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func thindots0AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots1AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots2AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots3AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots4AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots5AVX512F64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thinaxpys0AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func thinaxpys1AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func thinaxpys2AVX512F64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningdots0AVX512F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots1AVX512F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots2AVX512F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots3AVX512F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots4AVX512F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots5AVX512F64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningaxpys0AVX512F64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningaxpys1AVX512F64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningaxpys2AVX512F64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func run0AVX512F64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
@@ -474,33 +510,6 @@ func tile2AVX512F32(rows, depth int, a *float32, aRowStride, aColStride int, b *
 func tile3AVX512F32(rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32, next *float32)
 
 //go:noescape
-func dotTile0AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile1AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile2AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile3AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile4AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile5AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func axpyTile0AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
-func axpyTile1AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
-func axpyTile2AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
 func crossStack0AVX512F32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
 
 //go:noescape
@@ -583,6 +592,33 @@ func crossTile52AVX512F32(depth int, x *float32, xStride int, a *float32, aStrid
 
 //go:noescape
 func crossTile53AVX512F32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func thindots0AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots1AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots2AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots3AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots4AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots5AVX512F32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thinaxpys0AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func thinaxpys1AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func thinaxpys2AVX512F32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
 
 //go:noescape
 func run0AVX512F32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)

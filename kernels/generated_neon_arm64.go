@@ -9,15 +9,6 @@ func (set *instructionSet) useNEON() {
 	set.f64.substitute = substituteNEONF64
 	set.f64.shortRows = shortRowsNEONF64
 	set.f64.tile[0] = tile0NEONF64
-	set.f64.dotTile[0] = dotTile0NEONF64
-	set.f64.dotTile[1] = dotTile1NEONF64
-	set.f64.dotTile[2] = dotTile2NEONF64
-	set.f64.dotTile[3] = dotTile3NEONF64
-	set.f64.dotTile[4] = dotTile4NEONF64
-	set.f64.dotTile[5] = dotTile5NEONF64
-	set.f64.axpyTile[0] = axpyTile0NEONF64
-	set.f64.axpyTile[1] = axpyTile1NEONF64
-	set.f64.axpyTile[2] = axpyTile2NEONF64
 	set.f64.crossStack[0] = crossStack0NEONF64
 	set.f64.crossTile[0][0] = crossTile00NEONF64
 	set.f64.crossTile[1][0] = crossTile10NEONF64
@@ -25,6 +16,24 @@ func (set *instructionSet) useNEON() {
 	set.f64.crossTile[3][0] = crossTile30NEONF64
 	set.f64.crossTile[4][0] = crossTile40NEONF64
 	set.f64.crossTile[5][0] = crossTile50NEONF64
+	set.f64.thin.dots[0] = thindots0NEONF64
+	set.f64.thin.dots[1] = thindots1NEONF64
+	set.f64.thin.dots[2] = thindots2NEONF64
+	set.f64.thin.dots[3] = thindots3NEONF64
+	set.f64.thin.dots[4] = thindots4NEONF64
+	set.f64.thin.dots[5] = thindots5NEONF64
+	set.f64.thin.axpys[0] = thinaxpys0NEONF64
+	set.f64.thin.axpys[1] = thinaxpys1NEONF64
+	set.f64.thin.axpys[2] = thinaxpys2NEONF64
+	set.f64.widening.dots[0] = wideningdots0NEONF64
+	set.f64.widening.dots[1] = wideningdots1NEONF64
+	set.f64.widening.dots[2] = wideningdots2NEONF64
+	set.f64.widening.dots[3] = wideningdots3NEONF64
+	set.f64.widening.dots[4] = wideningdots4NEONF64
+	set.f64.widening.dots[5] = wideningdots5NEONF64
+	set.f64.widening.axpys[0] = wideningaxpys0NEONF64
+	set.f64.widening.axpys[1] = wideningaxpys1NEONF64
+	set.f64.widening.axpys[2] = wideningaxpys2NEONF64
 	set.f64.run[0] = run0NEONF64
 	set.f64.roundingRun[0] = roundingRun0NEONF64
 	set.f64.packNarrow = packNarrowNEONF64
@@ -82,15 +91,6 @@ func (set *instructionSet) useNEON() {
 	set.f32.substitute = substituteNEONF32
 	set.f32.shortRows = shortRowsNEONF32
 	set.f32.tile[0] = tile0NEONF32
-	set.f32.dotTile[0] = dotTile0NEONF32
-	set.f32.dotTile[1] = dotTile1NEONF32
-	set.f32.dotTile[2] = dotTile2NEONF32
-	set.f32.dotTile[3] = dotTile3NEONF32
-	set.f32.dotTile[4] = dotTile4NEONF32
-	set.f32.dotTile[5] = dotTile5NEONF32
-	set.f32.axpyTile[0] = axpyTile0NEONF32
-	set.f32.axpyTile[1] = axpyTile1NEONF32
-	set.f32.axpyTile[2] = axpyTile2NEONF32
 	set.f32.crossStack[0] = crossStack0NEONF32
 	set.f32.crossTile[0][0] = crossTile00NEONF32
 	set.f32.crossTile[1][0] = crossTile10NEONF32
@@ -98,6 +98,15 @@ func (set *instructionSet) useNEON() {
 	set.f32.crossTile[3][0] = crossTile30NEONF32
 	set.f32.crossTile[4][0] = crossTile40NEONF32
 	set.f32.crossTile[5][0] = crossTile50NEONF32
+	set.f32.thin.dots[0] = thindots0NEONF32
+	set.f32.thin.dots[1] = thindots1NEONF32
+	set.f32.thin.dots[2] = thindots2NEONF32
+	set.f32.thin.dots[3] = thindots3NEONF32
+	set.f32.thin.dots[4] = thindots4NEONF32
+	set.f32.thin.dots[5] = thindots5NEONF32
+	set.f32.thin.axpys[0] = thinaxpys0NEONF32
+	set.f32.thin.axpys[1] = thinaxpys1NEONF32
+	set.f32.thin.axpys[2] = thinaxpys2NEONF32
 	set.f32.run[0] = run0NEONF32
 	set.f32.packNarrow = packNarrowNEONF32
 	set.f32.packWide = packWideNEONF32
@@ -154,33 +163,6 @@ func shortRowsNEONF64(rows, cols, depth int, a *float64, stride, aColStride int,
 func tile0NEONF64(rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride int, c *float64, cStride int, alpha, beta float64, next *float64)
 
 //go:noescape
-func dotTile0NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile1NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile2NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile3NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile4NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile5NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
-
-//go:noescape
-func axpyTile0NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
-func axpyTile1NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
-func axpyTile2NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
-
-//go:noescape
 func crossStack0NEONF64(tiles, depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int)
 
 //go:noescape
@@ -200,6 +182,60 @@ func crossTile40NEONF64(depth int, x *float64, xStride int, a *float64, aStride 
 
 //go:noescape
 func crossTile50NEONF64(depth int, x *float64, xStride int, a *float64, aStride int, c *float64, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func thindots0NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots1NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots2NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots3NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots4NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thindots5NEONF64(rows, depth int, a *float64, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func thinaxpys0NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func thinaxpys1NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func thinaxpys2NEONF64(rows, cols int, a *float64, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningdots0NEONF64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots1NEONF64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots2NEONF64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots3NEONF64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots4NEONF64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningdots5NEONF64(rows, depth int, a *float32, stride int, b *float64, bStride int, alpha float64, c *float64, cRowStride, cColStride int)
+
+//go:noescape
+func wideningaxpys0NEONF64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningaxpys1NEONF64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
+
+//go:noescape
+func wideningaxpys2NEONF64(rows, cols int, a *float32, stride int, x *float64, xRowStride, xColStride int, c *float64, cStride int)
 
 //go:noescape
 func run0NEONF64(tiles, rows, depth int, a *float64, aRowStride, aColStride int, b *float64, bStride, panelStride int, c *float64, cStride, bytesAhead int)
@@ -364,33 +400,6 @@ func shortRowsNEONF32(rows, cols, depth int, a *float32, stride, aColStride int,
 func tile0NEONF32(rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride int, c *float32, cStride int, alpha, beta float32, next *float32)
 
 //go:noescape
-func dotTile0NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile1NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile2NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile3NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile4NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func dotTile5NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
-
-//go:noescape
-func axpyTile0NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
-func axpyTile1NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
-func axpyTile2NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
-
-//go:noescape
 func crossStack0NEONF32(tiles, depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int)
 
 //go:noescape
@@ -410,6 +419,33 @@ func crossTile40NEONF32(depth int, x *float32, xStride int, a *float32, aStride 
 
 //go:noescape
 func crossTile50NEONF32(depth int, x *float32, xStride int, a *float32, aStride int, c *float32, cStride int, nextA *byte, aBytes int, nextB *byte, bBytes int)
+
+//go:noescape
+func thindots0NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots1NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots2NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots3NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots4NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thindots5NEONF32(rows, depth int, a *float32, stride int, b *float32, bStride int, alpha float32, c *float32, cRowStride, cColStride int)
+
+//go:noescape
+func thinaxpys0NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func thinaxpys1NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
+
+//go:noescape
+func thinaxpys2NEONF32(rows, cols int, a *float32, stride int, x *float32, xRowStride, xColStride int, c *float32, cStride int)
 
 //go:noescape
 func run0NEONF32(tiles, rows, depth int, a *float32, aRowStride, aColStride int, b *float32, bStride, panelStride int, c *float32, cStride, bytesAhead int)

@@ -79,9 +79,14 @@ func naiveProduct[T Float](a, b Matrix[T]) Matrix[float64] {
 		if a.Cols == 0 {
 			return 0
 		}
-		column := y.column(j)
-		for p, v := range x.Row(i) {
-			sum += v * column[p]
+		const block = 32 // one long sum would err more than the kernels do
+		row, column := x.Row(i), y.column(j)
+		for lo := 0; lo < len(row); lo += block {
+			part := 0.0
+			for p, v := range row[lo:min(lo+block, len(row))] {
+				part += v * column[lo+p]
+			}
+			sum += part
 		}
 		return sum
 	})

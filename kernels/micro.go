@@ -34,11 +34,27 @@ type tileKernel[T Float] func(
 
 // A dotKernel adds alpha·A·B to C, which may have any number of rows. A is row-major, and B is
 // column-major with as many columns as the kernel is wide.
-type dotKernel[T Float] func(rows, depth int, a *T, stride int, b *T, bStride int,
+type dotKernel[T, S Float] func(rows, depth int, a *S, stride int, b *T, bStride int,
 	alpha T, c *T, cRowStride, cColStride int)
 
 // An axpyKernel adds Xᵀ·A to a C that has as many rows as the kernel is high. A and C are row-major.
-type axpyKernel[T Float] func(rows, cols int, a *T, stride int, x *T, xRowStride, xColStride int, c *T, cStride int)
+type axpyKernel[T, S Float] func(rows, cols int, a *S, stride int, x *T, xRowStride, xColStride int, c *T, cStride int)
+
+// thinKernels multiply a large A, which is stored as S, by a thin matrix.
+type thinKernels[T, S Float] struct {
+	// dots[i] is i+1 columns wide, for i < dotCols.
+	dots [mostDotCols]dotKernel[T, S]
+	// axpys[i] is i+1 rows high.
+	axpys [mostAxpyRows]axpyKernel[T, S]
+}
+
+// thinFor returns those for an S that is no wider than T.
+func thinFor[T, S Float]() *thinKernels[T, S] {
+	if sizeOf[S]() == sizeOf[T]() {
+		return (*thinKernels[T, S])(unsafe.Pointer(&microFor[T]().thin))
+	}
+	return (*thinKernels[T, S])(unsafe.Pointer(&microFor[T]().widening))
+}
 
 // A crossKernel adds Xᵀ·A to C. All are row-major, and X and A have depth rows. For each of those
 // it may prefetch aBytes from nextA and bBytes from nextB.
@@ -69,11 +85,10 @@ type microKernels[T Float] struct {
 	// run[i] is as wide as tile[i]. So is roundingRun[i], which is for float64 alone.
 	run         [mostTileLines]runKernel[T, T]
 	roundingRun [mostTileLines]runKernel[T, float32]
-	// dotTile[i] is i+1 columns wide, for i < dotCols.
-	dotTile [mostDotCols]dotKernel[T]
-	dotCols int
-	// axpyTile[i] is i+1 rows high.
-	axpyTile [mostAxpyRows]axpyKernel[T]
+	// widening is thin for an A in float32, and is for float64 alone.
+	thin     thinKernels[T, T]
+	widening thinKernels[T, float32]
+	dotCols  int
 	// packNarrow has panels of tileRows columns, and packWide those of the widest tile.
 	packNarrow, packWide packKernel[T]
 	// shortRows is a tile for a C of any size, which it neither reads nor writes beyond its columns.

@@ -174,8 +174,6 @@ func (p *product[T]) blockDepth() int {
 	depth := blockDepthBytes / sizeOf[T]()
 	narrow := p.c.Cols*sizeOf[T]() <= 2*lineBytes
 	switch {
-	case p.method == byAxpys:
-		return axpyDepth
 	case p.method == byDots && p.micro.dotsOutrunL2() && min(p.c.Rows, p.c.Cols) >= 8:
 		return depth
 	case p.method == byDots:

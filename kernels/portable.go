@@ -13,15 +13,15 @@ func portableKernels[T Float]() microKernels[T] {
 		run:           [mostTileLines]runKernel[T, T]{runPortable[T, T]},
 		roundingRun:   [mostTileLines]runKernel[T, float32]{runPortable[T, float32]},
 		dotCols:       1,
-		dotTile:       [mostDotCols]dotKernel[T]{dotTilePortable[T]},
-		axpyTile:      axpyTilesPortable[T](),
+		thin:          portableThin[T, T](),
+		widening:      portableThin[T, float32](),
 		packNarrow:    packPortable[T](tileRows),
 		packWide:      packPortable[T](tileCols[T]()),
 		shortRows:     shortRowsPortable[T],
 		substitute:    substitutePortable[T],
 		transpose:     [transposeWidths]transposeKernel[T]{transposePortable[T]},
-		dot:           dotPortable[T],
-		axpy:          axpyPortable[T],
+		dot:           dotPortable[T, T],
+		axpy:          axpyPortable[T, T],
 		scale:         scalePortable[T],
 		dotsAndAxpys:  dotsAndAxpysPortable[T],
 		dots:          dotsPortable[T],
@@ -99,15 +99,14 @@ func runPortable[T, C Float](
 	}
 }
 
-func dotTilePortable[T Float](rows, depth int, a *T, stride int, b *T, _ int, alpha T, c *T, cRowStride, _ int) {
-	for i := range rows {
-		*offset(c, i*cRowStride) += alpha * dotPortable(rowAt(a, i*stride, depth), unsafe.Slice(b, depth))
+func portableThin[T, S Float]() (k thinKernels[T, S]) {
+	k.dots[0] = func(rows, depth int, a *S, stride int, b *T, _ int, alpha T, c *T, cRowStride, _ int) {
+		for i := range rows {
+			*offset(c, i*cRowStride) += alpha * dotPortable(rowAt(a, i*stride, depth), unsafe.Slice(b, depth))
+		}
 	}
-}
-
-func axpyTilesPortable[T Float]() (tiles [mostAxpyRows]axpyKernel[T]) {
-	for last := range tiles {
-		tiles[last] = func(rows, cols int, a *T, stride int, x *T, xRowStride, xColStride int, c *T, cStride int) {
+	for last := range k.axpys {
+		k.axpys[last] = func(rows, cols int, a *S, stride int, x *T, xRowStride, xColStride int, c *T, cStride int) {
 			for i := range rows {
 				for j := range last + 1 {
 					axpyPortable(*offset(x, i*xRowStride+j*xColStride), rowAt(a, i*stride, cols), rowAt(c, j*cStride, cols))
@@ -115,7 +114,7 @@ func axpyTilesPortable[T Float]() (tiles [mostAxpyRows]axpyKernel[T]) {
 			}
 		}
 	}
-	return tiles
+	return k
 }
 
 func shortRowsPortable[T Float](
@@ -163,21 +162,21 @@ func transposePortable[T Float](rows, cols int, src *T, srcStride int, dst *T, d
 	}
 }
 
-func dotPortable[T Float](x, y []T) T {
+func dotPortable[T, S Float](x []S, y []T) T {
 	var s0, s1, s2, s3 T
 	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
-		s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[1]*y[1], s2+x[2]*y[2], s3+x[3]*y[3]
+		s0, s1, s2, s3 = s0+T(x[0])*y[0], s1+T(x[1])*y[1], s2+T(x[2])*y[2], s3+T(x[3])*y[3]
 	}
 	for i, v := range x {
-		s0 += v * y[i]
+		s0 += T(v) * y[i]
 	}
 	return s0 + s1 + (s2 + s3)
 }
 
-func axpyPortable[T Float](alpha T, x, y []T) {
+func axpyPortable[T, S Float](alpha T, x []S, y []T) {
 	y = y[:len(x)]
 	for i, v := range x {
-		y[i] += alpha * v
+		y[i] += alpha * T(v)
 	}
 }
 

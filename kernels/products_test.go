@@ -138,6 +138,7 @@ func testRoundTrip[T, S Float](t *testing.T) {
 	// Every second A lies by columns.
 	shapes := [][3]int{{1, 1, 1}, {50, 9, 6}, {5000, 20, 1}, {3000, 20, 3}, {400, 300, 12}, {700, 205, 7}}
 	shapes = append(shapes, [][3]int{{90, 133, 3}, {150, 1030, 2}, {1100, 515, 2}, {7, 600, 1}}...)
+	shapes = append(shapes, [][3]int{{301, 77, 17}, {4101, 99, 16}, {99, 37, 5}, {60, 45, 20}}...)
 	for i, shape := range shapes {
 		m, n, k := shape[0], shape[1], shape[2]
 		a, x, b := gaussian[S](random, m, n).oriented(i%2 == 1), gaussian[T](random, n, k), gaussian[T](random, m, k)

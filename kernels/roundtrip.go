@@ -8,15 +8,10 @@ type RoundTrip[T Float] struct {
 }
 
 // TakeRoundTrip uses each band of A's rows twice while it is in cache, so A comes from memory once.
-// A may be of another precision.
+// A may be in float32 where the rest are in float64.
 func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 	const mostPieces, pieceBytes = 16, 4 * cachedBytes
-	const mostStreams = 512 // columns of A for each of X, beyond which a band is slow to gather
 	n, k := a.Cols, max(trip.X.Cols, trip.B.Cols)
-	if a.ColStride != 1 && n >= mostStreams*k && trip.X.Rows > 0 && trip.Y.Rows > 0 {
-		takeTwoTrips(team, a, trip)
-		return
-	}
 	// The pieces depend on the size alone, so the threads do not change the result.
 	pieces := min(max((a.Rows*n*sizeOf[T]()/pieceBytes)&^1, 2), mostPieces)
 
@@ -24,6 +19,7 @@ func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 		x, scratch := scratchAcross[T](a, n, k)
 		defer scratch.Release()
 		Copy(team, x, trip.X)
+		Scale(x, Whole, trip.Alpha)
 		trip.X = x
 	}
 	sums, scratch := ScratchMatrix[T](pieces*k, n) // Yᵀ, for each piece
@@ -42,28 +38,14 @@ func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 	Copy(team, trip.Y, sums.Block(0, 0, k, n).T())
 }
 
-// takeTwoTrips reads A twice, in the order of memory. It is for many columns that lie apart.
-func takeTwoTrips[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
-	image, scratch := scratchColumns[T](a.Rows, trip.X.Cols)
-	defer scratch.Release()
-	TakeRoundTrip(team, a.T(), RoundTrip[T]{B: trip.X, Y: image})
-	Scale(image.T(), Whole, trip.Alpha)
-	if trip.B.Rows > 0 {
-		b, room := scratchColumns[T](a.Rows, trip.X.Cols)
-		defer room.Release()
-		Copy(team, b, trip.B)
-		moveSums(b.T(), image.T())
-	}
-	if trip.Z.Rows > 0 {
-		Copy(team, trip.Z, image)
-	}
-	TakeRoundTrip(team, a.T(), RoundTrip[T]{Alpha: 1, X: image, Z: trip.Y})
-}
-
 // throughRows does the trip for rows [lo, hi) of A, and adds their share of Yᵀ to total.
 func throughRows[T, S Float](team *Team, a Matrix[S], trip *RoundTrip[T], lo, hi int, total Matrix[T]) {
 	const bandsPerSum = 8
+	thin := suitsThinKernels[T](a, total.Rows)
 	height, sums := tripBandRows[T](a, total.Rows), total
+	if thin && a.ColStride != 1 {
+		height = stripRows[T](hi-lo, total.Rows)
+	}
 	long := hi-lo > bandsPerSum*height && trip.Y.Rows > 0
 	if long {
 		recent, scratch := ScratchMatrix[T](total.Rows, total.Cols)
@@ -73,22 +55,22 @@ func throughRows[T, S Float](team *Team, a Matrix[S], trip *RoundTrip[T], lo, hi
 	}
 	for i, count := lo, 1; i < hi; i, count = i+height, count+1 {
 		team.Check()
-		band := a.Block(i, 0, min(height, hi-i), a.Cols)
-		if same, ok := any(&band).(*Matrix[T]); ok {
-			trip.throughBand(*same, i, sums)
-		} else {
-			converted, room := scratchAlong[T](a, band.Rows, a.Cols)
-			Copy(nil, converted, band)
-			trip.throughBand(converted, i, sums)
-			room.Release()
-		}
+		throughBand(trip, a.Block(i, 0, min(height, hi-i), a.Cols), i, thin, sums)
 		if long && (count%bandsPerSum == 0 || i+height >= hi) {
 			moveSums(sums, total)
 		}
 	}
 }
 
-// tripBandRows returns the height of a band. X and Y are read once for each, so it has many more rows than they have columns.
+// stripRows returns the height of a band of a column-major A for the thin kernels, given the rows to
+// cover. Long runs are prefetched well, and their k sums stay in L1.
+func stripRows[T Float](rows, k int) int {
+	const sumBytes = 32 << 10
+	strips := max(ceilDiv(rows*k*sizeOf[T](), sumBytes), 1)
+	return roundUp(ceilDiv(rows, strips), mostVectorLanes)
+}
+
+// tripBandRows returns that of other bands. X and Y are read once for each, so it has many more rows than they have columns.
 func tripBandRows[T, S Float](a Matrix[S], k int) int {
 	const shortestRun = 1 << 10 // the bytes of a column that the hardware will prefetch
 	rows := max(ceilDiv(cachedBytes/4, a.Cols*sizeOf[T]()), 24, 2*k)
@@ -98,8 +80,21 @@ func tripBandRows[T, S Float](a Matrix[S], k int) int {
 	return roundUp(rows, 12)
 }
 
-// throughBand does the trip for the rows of A from top on, and adds their share of Yᵀ to sums.
-func (trip *RoundTrip[T]) throughBand(band Matrix[T], top int, sums Matrix[T]) {
+// suitsThinKernels reports whether those beat tiles for k columns, on A as it is stored.
+func suitsThinKernels[T, S Float](a Matrix[S], k int) bool {
+	const mostColumns = 16
+	run := a.Cols // each of which ends in adding up the lanes of k sums
+	if a.ColStride != 1 {
+		run = a.Rows
+	}
+	if sizeOf[S]() < sizeOf[T]() { // tiles would need a wider copy
+		return k <= mostColumns && run >= max(2*k, 6)
+	}
+	return k <= mostColumns && 2*run >= max(k, 4)*tileCols[T]()
+}
+
+// throughBand does the trip for the rows of A from top on, and adds their share of Yᵀ to sums. X includes Alpha.
+func throughBand[T, S Float](trip *RoundTrip[T], band Matrix[S], top int, thin bool, sums Matrix[T]) {
 	k := sums.Rows
 	image, scratch := scratchAlong[T](band, band.Rows, k)
 	defer scratch.Release()
@@ -108,23 +103,51 @@ func (trip *RoundTrip[T]) throughBand(band Matrix[T], top int, sums Matrix[T]) {
 	} else {
 		clear(image.Data)
 	}
-	micro, byRows := microFor[T](), band.ColStride == 1
-	thin := byRows && k <= mostAxpyRows && band.Cols >= shortestAxpy*tileCols[T]()
-	switch {
-	case trip.X.Rows == 0:
+	switch same, ok := any(&band).(*Matrix[T]); {
 	case thin:
-		micro.addDots(trip.Alpha, band, trip.X, image)
+		byThinKernels(trip, band, image, sums)
+	case ok:
+		trip.byTiles(*same, image, sums)
 	default:
-		Gemm(nil, trip.Alpha, band, trip.X, 1, image)
+		converted, room := scratchAlong[T](band, band.Rows, band.Cols)
+		defer room.Release()
+		Copy(nil, converted, band)
+		trip.byTiles(converted, image, sums)
 	}
 	if trip.Z.Rows > 0 {
 		Copy(nil, trip.Z.Block(top, 0, band.Rows, k), image)
 	}
+}
+
+// byThinKernels adds band·X to the image, and then imageᵀ·band to sums, where they are wanted.
+func byThinKernels[T, S Float](trip *RoundTrip[T], band Matrix[S], image, sums Matrix[T]) {
+	byRows := band.ColStride == 1
+	switch {
+	case trip.X.Rows == 0:
+	case byRows:
+		addDots(1, band, trip.X, image)
+	default:
+		addWeightedRowsInBlocks(trip.X, band.T(), image.T())
+	}
 	switch {
 	case trip.Y.Rows == 0:
-	case thin:
-		micro.addWeightedRows(image, band, sums)
-	case byRows && band.Cols > mostBandCols:
+	case byRows && band.Rows > axpyDepth:
+		addWeightedRowsInBlocks(image, band, sums)
+	case byRows:
+		addWeightedRows(image, band, sums)
+	default:
+		addDots(1, band.T(), image, sums.T())
+	}
+}
+
+// byTiles does the same for more columns.
+func (trip *RoundTrip[T]) byTiles(band, image, sums Matrix[T]) {
+	if trip.X.Rows > 0 {
+		Gemm(nil, 1, band, trip.X, 1, image)
+	}
+	switch {
+	case trip.Y.Rows == 0:
+	case band.ColStride == 1 && band.Cols > mostBandCols:
 		addCrossProduct(image, band, sums)
 	default:
 		Gemm(nil, 1, image.T(), band, 1, sums)

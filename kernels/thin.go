@@ -111,7 +111,7 @@ func (p product[T]) addBands(team *Team, bandRows int) {
 				_, bottom := p.part.T().span(j+cols-1, c.Rows)
 				top, bottom = max(top&^3, i), min(bottom, i+bandRows, hi)
 				if top < bottom {
-					p.micro.dotTile[cols-1](bottom-top, a.Cols, a.At(top, 0), a.RowStride, b.At(0, j), b.ColStride,
+					p.micro.thin.dots[cols-1](bottom-top, a.Cols, a.At(top, 0), a.RowStride, b.At(0, j), b.ColStride,
 						p.alpha, c.At(top, j), c.RowStride, c.ColStride)
 				}
 			}
@@ -125,7 +125,7 @@ func (k *microKernels[T]) addCachedGram(a, c *Matrix[T]) {
 	width := ceilDiv(n, ceilDiv(n, k.dotCols))
 	for j := 0; j < n; j += width {
 		top := j &^ 3
-		k.dotTile[min(width, n-j)-1](n-top, a.Cols, &a.Data[top*a.RowStride], a.RowStride, &a.Data[j*a.RowStride],
+		k.thin.dots[min(width, n-j)-1](n-top, a.Cols, &a.Data[top*a.RowStride], a.RowStride, &a.Data[j*a.RowStride],
 			a.RowStride, 1, &c.Data[top*c.RowStride+j], c.RowStride, 1)
 	}
 }
@@ -137,7 +137,7 @@ func (k *microKernels[T]) addCachedDots(a, b, c Matrix[T]) {
 	}
 	width := ceilDiv(b.Rows, ceilDiv(b.Rows, k.dotCols))
 	for j := 0; j < b.Rows; j += width {
-		k.dotTile[min(width, b.Rows-j)-1](a.Rows, a.Cols, &a.Data[0], a.RowStride, b.At(j, 0), b.RowStride,
+		k.thin.dots[min(width, b.Rows-j)-1](a.Rows, a.Cols, &a.Data[0], a.RowStride, b.At(j, 0), b.RowStride,
 			1, c.At(0, j), c.RowStride, c.ColStride)
 	}
 }

@@ -90,8 +90,10 @@ func centreColumns(s *backend.Scope, m backend.Matrix) {
 	s.Add(m, 1, m, -1/float64(m.Rows()), sums.T())
 }
 
-// hasTinyEntries reports whether m holds entries whose products would be subnormal in float32.
+// hasTinyEntries reports whether the first rows of m hold entries whose products would be subnormal in float32.
 // Those are very slow on some CPUs.
 func hasTinyEntries(s *backend.Scope, m backend.Matrix) bool {
-	return slices.ContainsFunc(s.Values(m), func(v float64) bool { return v != 0 && math.Abs(v) < 0x1p-60 })
+	const enoughEntries = 1 << 15
+	rows := min(enoughEntries/m.Cols()+1, m.Rows())
+	return slices.ContainsFunc(s.Values(m.RowRange(0, rows)), func(v float64) bool { return v != 0 && math.Abs(v) < 0x1p-60 })
 }

@@ -118,7 +118,7 @@ func addSquares(k *builder) {
 func widen(k *builder) {
 	src, dst := k.integer("src"), k.integer("dst")
 	k.countDown(k.integer("n"), k.lanes(), func() {
-		k.put(at(dst), k.loadSingles(at(src)))
+		k.put(at(dst), k.loadSingles(at(src), whole))
 		k.skip(src, k.vectorBytes/2)
 		k.skip(dst, k.vectorBytes)
 	})

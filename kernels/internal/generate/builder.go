@@ -19,13 +19,15 @@ type builder struct {
 	slots     map[string]string // by argument
 	frameSize int
 	pointers  []string // the arguments that point at elements
+	// storedBytes is the size of an entry of the matrix a. It is 4 where a float64 kernel takes that in float32.
+	storedBytes int
 	// laneOffset, unless nil, is the bytes by which those have moved on.
 	laneOffset integer
 }
 
 // build returns the assembly of one kernel.
 func build(name string, description kernel, form shape) string {
-	k := &builder{shape: form, program: &program{}, slots: map[string]string{}}
+	k := &builder{shape: form, program: &program{}, slots: map[string]string{}, storedBytes: form.elementBytes}
 	k.target = form.newTarget(k.program, form)
 	k.declare(description.parameters)
 	k.declare(description.results)
@@ -66,6 +68,11 @@ func (k *builder) declare(list string) {
 				place(name+"_base", word)
 				place(name+"_len", word)
 				place(name+"_cap", word)
+			case "*float32":
+				if name == "a" {
+					k.storedBytes = 4
+				}
+				place(name, word)
 			case "*T":
 				k.pointers = append(k.pointers, name)
 				place(name, word)
@@ -98,6 +105,13 @@ func (k *builder) integer(name string) integer {
 func (k *builder) stride(name string) integer {
 	stride := k.integer(name)
 	k.shiftLeft(stride, bits.TrailingZeros(uint(k.elementBytes)))
+	return stride
+}
+
+// storedStride loads the stride of the matrix a, in bytes.
+func (k *builder) storedStride() integer {
+	stride := k.integer("stride")
+	k.shiftLeft(stride, bits.TrailingZeros(uint(k.storedBytes)))
 	return stride
 }
 
@@ -190,6 +204,14 @@ type cursor struct {
 
 func (c cursor) read(a address) vector { return c.load(a.plus(c.copy*c.vectorBytes), c.part) }
 
+// readStored is read for the matrix a.
+func (c cursor) readStored(a address) vector {
+	if c.storedBytes == c.elementBytes {
+		return c.read(a)
+	}
+	return c.loadSingles(a.plus(c.copy*c.lanes()*c.storedBytes), c.part)
+}
+
 func (c cursor) write(a address, v vector) { c.store(a.plus(c.copy*c.vectorBytes), v, c.part) }
 
 // prefetch asks once for each cache line.
@@ -202,10 +224,18 @@ func (c cursor) prefetch(a address) {
 // along runs body over count elements of the arrays, a vector at a time, and uses
 // up count and the pointers. The last few elements go under a mask, or else singly.
 func (k *builder) along(count integer, unroll int, arrays []integer, body func(cursor)) {
+	k.alongStored(count, unroll, nil, arrays, body)
+}
+
+// alongStored is along, with some pointers into the matrix a too.
+func (k *builder) alongStored(count integer, unroll int, stored, arrays []integer, body func(cursor)) {
 	loop := func(copies, elements int, part extent) {
 		k.countDown(count, elements, func() {
 			for i := range copies {
 				body(cursor{k, i, part})
+			}
+			for _, p := range stored {
+				k.skip(p, elements*k.storedBytes)
 			}
 			for _, p := range arrays {
 				k.skip(p, elements*k.elementBytes)

@@ -68,7 +68,8 @@ func generate() (map[string][]byte, error) {
 // kernels returns those that are wanted in a shape. Secular equations are always solved in float64.
 func (form shape) kernels() []kernel {
 	all := slices.Concat(tileKernels(form.instructionSet), crossKernels(form.instructionSet),
-		runKernels(form), packKernels(form.instructionSet), transposeKernels(form), vectorKernels, blockKernels, laneKernels)
+		thinKernels(form), runKernels(form), packKernels(form.instructionSet), transposeKernels(form),
+		vectorKernels, blockKernels, laneKernels)
 	if form.vectorBytes < lineBytes { // AVX-512 keeps those of AVX2
 		all = append(all, oneLaneKernels()...)
 	}

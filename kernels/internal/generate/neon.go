@@ -145,9 +145,13 @@ func (t *neon) copyBytes(dst, src address, bytes int) {
 	t.emit("%s %v, %v", name, v, t.memory(dst))
 }
 
-func (t *neon) loadSingles(a address) vector {
-	v := t.newVector()
-	t.encode("FCVTL", 0x0E217800, v, t.load(a, firstLane), nil)
+func (t *neon) loadSingles(a address, part extent) vector {
+	move, singles, v := "FMOVD", t.newVector(), t.newVector()
+	if part == firstLane {
+		move = "FMOVS"
+	}
+	t.emit("%s %v, %v", move, t.memory(a), lower("F", singles))
+	t.encode("FCVTL", 0x0E217800, v, singles, nil)
 	return v
 }
 

@@ -76,7 +76,7 @@ type target interface {
 	// copyBytes copies a power of two of them, from 8 to a whole vector.
 	copyBytes(dst, src address, bytes int)
 	// loadSingles and storeSingles convert between float32 in memory and a vector of float64.
-	loadSingles(a address) vector
+	loadSingles(a address, part extent) vector
 	storeSingles(a address, v vector)
 	// loadPieces fills a vector with pieceBytes from each address.
 	loadPieces(places []address) vector

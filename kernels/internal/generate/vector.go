@@ -68,7 +68,7 @@ func (c cursor) addCombination(y integer, weights, entries []vector) {
 
 // eachGroupOfRows walks down a block. body gets a pointer of its own, and the rows that follow it.
 func eachGroupOfRows(k *builder, body func(a integer, rows []address)) {
-	first, stride := k.integer("a"), k.stride("stride")
+	first, stride := k.integer("a"), k.storedStride()
 	k.byFours(k.integer("rows"), func(group int) {
 		a := k.clone(first)
 		body(a, k.rows(a, stride, group))

@@ -168,9 +168,17 @@ func (t *x86) half(v vector) spelled {
 	return lower("X", v)
 }
 
-func (t *x86) loadSingles(a address) vector {
+func (t *x86) loadSingles(a address, part extent) vector {
 	v := t.newVector()
-	t.emit("VCVTPS2PD %v, %v", t.memory(a), v)
+	switch part {
+	case whole:
+		t.emit("VCVTPS2PD %v, %v", t.memory(a), v)
+	case firstLane:
+		t.emit("VMOVSS %v, %v", t.memory(a), lower("X", v))
+		t.emit("VCVTPS2PD %v, %v", t.half(v), v)
+	case masked:
+		t.emit("VCVTPS2PD.Z %v, K1, %v", t.memory(a), v)
+	}
 	return v
 }
 
