@@ -171,6 +171,25 @@ func testRoundTrip[T, S Float](t *testing.T) {
 	}
 }
 
+func TestSymmetricProduct(t *testing.T) {
+	withEachSet(t, testSymmetricProduct[float64], testSymmetricProduct[float32])
+}
+
+func testSymmetricProduct[T Float](t *testing.T) {
+	random := seeded()
+	for i, shape := range [][2]int{{1, 1}, {5, 2}, {33, 3}, {97, 7}, {421, 2}} {
+		n, k := shape[0], shape[1]
+		half, x := gaussian[T](random, n, n), gaussian[T](random, n, k).oriented(i%2 == 0)
+		a := guarded[T](n, n, false, func(i, j int) float64 { return half.get(max(i, j), min(i, j)) })
+		image := naiveProduct(a, x)
+		expectNear(t, "2·A·X", withEachTeam(t, func(team *Team) Matrix[T] {
+			y := x.clone()
+			SymmetricProduct(team, 2, a, x, y)
+			return y
+		}), func(i, j int) float64 { return 2 * image.get(i, j) }, 8*eps[T]()*float64(n))
+	}
+}
+
 func TestTriangular(t *testing.T) { withEachSet(t, testTriangular[float64], testTriangular[float32]) }
 
 func testTriangular[T Float](t *testing.T) {

@@ -117,7 +117,7 @@ func (l *lanczos) formGram(s *backend.Scope) {
 // apply sets dst = G·X/scale.
 func (l *lanczos) apply(s *backend.Scope, dst, x backend.Matrix) {
 	if present(l.gram) {
-		s.Gemm(1/l.scale, l.gram.T(), x, 0, dst)
+		s.SymmetricProduct(1/l.scale, l.gram, x, dst)
 		return
 	}
 	s.TakeRoundTrip(l.tall, backend.RoundTrip{Alpha: 1 / l.scale, X: x, Y: dst})
