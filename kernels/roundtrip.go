@@ -11,7 +11,12 @@ type RoundTrip[T Float] struct {
 // A may be in float32 where the rest are in float64.
 func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 	const mostPieces, pieceBytes = 16, 4 * cachedBytes
+	const mostStreams = 512 // columns of A for each of X, beyond which a band is slow to gather
 	n, k := a.Cols, max(trip.X.Cols, trip.B.Cols)
+	if a.ColStride != 1 && n >= mostStreams*k {
+		takeTwoTrips(team, a, trip)
+		return
+	}
 	// The pieces depend on the size alone, so the threads do not change the result.
 	pieces := min(max((a.Rows*n*sizeOf[T]()/pieceBytes)&^1, 2), mostPieces)
 
@@ -36,6 +41,29 @@ func TakeRoundTrip[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
 		Axpy(1, sums.Data[piece*size:][:size], sums.Data)
 	}
 	Copy(team, trip.Y, sums.Block(0, 0, k, n).T())
+}
+
+// takeTwoTrips reads A once for each product, in the order of memory. It is for many columns that lie apart.
+func takeTwoTrips[T, S Float](team *Team, a Matrix[S], trip RoundTrip[T]) {
+	image, scratch := scratchColumns[T](a.Rows, max(trip.X.Cols, trip.B.Cols))
+	defer scratch.Release()
+	clear(image.Data)
+	if trip.X.Rows > 0 {
+		TakeRoundTrip(team, a.T(), RoundTrip[T]{B: trip.X, Y: image})
+		Scale(image.T(), Whole, trip.Alpha)
+	}
+	if trip.B.Rows > 0 {
+		b, room := scratchColumns[T](image.Rows, image.Cols)
+		defer room.Release()
+		Copy(team, b, trip.B)
+		moveSums(b.T(), image.T())
+	}
+	if trip.Z.Rows > 0 {
+		Copy(team, trip.Z, image)
+	}
+	if trip.Y.Rows > 0 {
+		TakeRoundTrip(team, a.T(), RoundTrip[T]{Alpha: 1, X: image, Z: trip.Y})
+	}
 }
 
 // throughRows does the trip for rows [lo, hi) of A, and adds their share of Yᵀ to total.
