@@ -40,8 +40,15 @@ func TopEigen(s *backend.Scope, gram backend.Matrix, k int) (values []float64, v
 func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values []float64) {
 	s := parent.Nested()
 	defer s.Close()
-	if l.pays() && l.scale > 0 {
-		l.budget = l.costToBeat()
+	iterates := l.pays() && l.scale > 0
+	l.budget = l.costToBeat()
+	if iterates && l.goesAcross() && !present(l.gram) {
+		values = l.runAcross(s, vectors)
+		if values == nil {
+			l.formGram(s)
+		}
+	}
+	if iterates && values == nil {
 		values = l.run(s, vectors)
 	}
 	if l.tooNarrow && l.width < usualWidth {

@@ -19,6 +19,8 @@ type lanczos struct {
 	scale, trace float64        // the largest entry of G's diagonal, and their sum
 	// budget is what the steps that are left may cost.
 	budget float64
+	// across says that tall is Tᵀ, so that the iteration is on T·Tᵀ.
+	across bool
 	// tooNarrow says that a repeated eigenvalue has filled a block.
 	tooNarrow bool
 
@@ -60,6 +62,9 @@ func (l *lanczos) run(parent *backend.Scope, vectors backend.Matrix) []float64 {
 		// G is formed once it would repay itself, or would have by now.
 		saving := l.stepCost(l.size, false) - l.stepCost(l.size, true)
 		if !present(l.gram) && max(left, float64(l.size/l.width)/2)*saving > l.gramCost() {
+			if l.across {
+				return nil
+			}
 			l.formGram(parent)
 		}
 		if present(l.gram) && l.costOfSteps(l.size, left, true) > l.budget {
@@ -96,12 +101,20 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 	return min(atThisRate, math.Log(excess)*math.Sqrt(max(neighbours, 0)/float64(l.width))/4)
 }
 
+// length returns that of the vectors in the basis.
+func (l *lanczos) length() int {
+	if l.across {
+		return l.m
+	}
+	return l.n
+}
+
 func (l *lanczos) start(s *backend.Scope, precision backend.Precision) {
 	l.size, l.basis, l.projected = 0, backend.Matrix{}, backend.Matrix{}
 	l.findings = s.New(backend.Float64, 1, 2*l.k+1, 1)
 	s.Fill(l.findings, 0)
 	// Both are stored by columns, which are long enough to fill vectors.
-	l.rest, l.block = s.New(precision, 1, l.width, l.n).T(), s.New(precision, 1, l.width, l.n).T()
+	l.rest, l.block = s.New(precision, 1, l.width, l.length()).T(), s.New(precision, 1, l.width, l.length()).T()
 	s.FillNormal(l.rest.T(), probeStream, 0, 1)
 	q, _ := s.QR(l.rest, true)
 	s.Copy(l.block, q)
@@ -127,7 +140,7 @@ func (l *lanczos) apply(s *backend.Scope, dst, x backend.Matrix) {
 func (l *lanczos) extend(s *backend.Scope, goal int) {
 	if l.projected.Rows() < goal {
 		precision, room := l.rest.Precision(), min(2*goal, l.n/2)
-		l.basis = enlarge(s, precision, l.basis, room+l.width, l.n)
+		l.basis = enlarge(s, precision, l.basis, room+l.width, l.length())
 		l.projected = enlarge(s, precision, l.projected, room, room)
 		l.overlaps = s.New(precision, 1, l.width, room+l.width).T()
 	}

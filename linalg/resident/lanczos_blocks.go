@@ -42,7 +42,7 @@ func (l *lanczos) settleRow(s *backend.Scope, first, i int, before float64) {
 		switch {
 		case after <= noise: // the basis spans an invariant subspace, so the iteration starts afresh
 			s.FillNormal(row, restartStream(i), 0, 1)
-			after = float64(l.n)
+			after = float64(l.length())
 		case after >= keptShare*before:
 			s.Affine(row, 1/math.Sqrt(after), row, 0)
 			return

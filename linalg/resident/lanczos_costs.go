@@ -5,11 +5,11 @@ import "github.com/ridgeless/ridgeless/backend"
 // krylovCosts is a rough model of the ways to k eigenvectors of G = TᵀT, for an m×n T.
 // Costs are multiply-adds at the speed of a large product.
 type krylovCosts struct {
-	m, n, k int
-	width   int // of a block
-	onHost  bool
-	// readsTwice says that T lies by columns, so that a CPU cannot use a band of it twice while that is in cache.
-	readsTwice bool
+	m, n, k   int
+	width     int // of a block
+	onHost    bool
+	// byColumns says that T lies so, and that a CPU cannot use a band of it twice while that is in cache.
+	byColumns bool
 }
 
 const (
@@ -48,6 +48,16 @@ func (c krylovCosts) on(s *backend.Scope) krylovCosts {
 	return c
 }
 
+// goesAcross reports whether steps on T·Tᵀ save a CPU more than their longer basis costs.
+func (c krylovCosts) goesAcross() bool {
+	const fewestEntries = 1 << 17
+	longestAspect := 16.0
+	if c.m*c.n <= cachedEntries { // so that the second reading is quick
+		longestAspect = 1.25
+	}
+	return c.onHost && c.byColumns && c.m*c.n >= fewestEntries && float64(c.m) <= longestAspect*float64(c.n)
+}
+
 func (c krylovCosts) gramCost() float64 { return float64(c.m) * square(float64(c.n)) / 2 }
 
 // denseCost is that of the leading eigenvectors of a matrix of the given order, with no iteration.
@@ -61,7 +71,7 @@ func (c krylovCosts) stepCost(size int, onGram bool) float64 {
 		switch {
 		case onGram:
 			rows = c.n
-		case c.readsTwice:
+		case c.byColumns && !c.goesAcross():
 			rows = 5 * c.m / 2
 		}
 		if !onGram && c.m*c.n > cachedEntries {

@@ -66,7 +66,7 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	k := f.sigma.Cols()
 	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
 	t := truncation{costs: newKrylovCosts(m, n, k).on(s), data: data}
-	t.costs.readsTwice = a.Rows() < a.Cols()
+	t.costs.byColumns = (a.Rows() <= a.Cols()) != a.ColumnMajor()
 	squared := o.Route != SVD && s.Err() == nil && repaysSquaring(s, a, k, o)
 	switch {
 	case !squared:
