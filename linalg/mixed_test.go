@@ -17,7 +17,12 @@ func TestLargeRegressionsKeepTheirDigits(t *testing.T) {
 	if !newSolver(t).Backend.SharesHostMemory() {
 		t.Skip("only a CPU takes a float32 Gram matrix; the plain Cholesky route is not refined below κ = 90")
 	}
-	const long, short = 1150, 550
+	keepsDigits(t, backend.Float64, 1150, 550)
+	keepsDigits(t, backend.Float32, 1150, 550)
+	keepsDigits(t, backend.Float32, 600, 130) // float64 data of this size keep their own Gram matrix
+}
+
+func keepsDigits(t *testing.T, p backend.Precision, long, short int) {
 	last := func(change func(a *mat.Dense, i int, v float64) float64) func(*mat.Dense) {
 		return func(a *mat.Dense) {
 			_, n := a.Dims()
@@ -53,7 +58,8 @@ func TestLargeRegressionsKeepTheirDigits(t *testing.T) {
 		a, b := gaussian(rng, c.rows, c.cols), gaussian(rng, c.rows, 2)
 		c.change(a)
 		changeColumn(b, 1, func(_ int, v float64) float64 { return 1e-9 * v })
-		eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		t.Run(fmt.Sprint(p, " ", short), func(t *testing.T) {
+			s := newSolver(t)
 			s.Intercept = c.intercept
 			fit := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), c.lambda))
 			s.Route = linalg.QR

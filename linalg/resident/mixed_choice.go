@@ -13,12 +13,16 @@ import (
 // affordsSteps reports whether a float32 Gram matrix saves more than so many steps of refinement cost.
 // Both are counted, for a CPU, as a length of A's shorter side.
 func (t *task) affordsSteps(steps int) bool {
+	const leastWork = 1 << 23 // that repays the sample and the steps' fixed costs
+	long, short := t.sides()
 	rounding, reading, perTarget := 100, 200, 12
 	if t.givenNarrow() { // which float64 would have to copy, and which is half as much to read
-		rounding, reading, perTarget = 0, 110, 5
+		rounding, reading, perTarget = 0, 75, 3
+		if long*short <= cachedEntries/2 {
+			reading = 50
+		}
 	}
-	_, short := t.sides()
-	return short >= rounding+steps*(reading+perTarget*t.b.Cols())
+	return long*short*short >= leastWork && short >= rounding+steps*(reading+perTarget*t.b.Cols())
 }
 
 // givenNarrow reports whether A as it was given can serve for a float32 Gram matrix.

@@ -15,6 +15,8 @@ type sampling struct {
 	condition, meanSquare float64
 	// growth is the factor by which the other columns are likely to raise κ.
 	growth float64
+	// sparse says that its first row is mostly zeros, as dummy variables are. Those often add up to columns beyond it.
+	sparse bool
 }
 
 // growthSlack allows for a growth that is predicted too high.
@@ -55,8 +57,8 @@ func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) s
 	}
 	return choosePending(t.members, func(m *member) bool {
 		seen := t.samplings[m.index]
-		grownAllows := seen.condition <= sampleLimit || seen.condition*seen.growth <= growthSlack*wholeLimit
-		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && grownAllows
+		restAllows := seen.condition <= sampleLimit || !seen.sparse && seen.condition*seen.growth <= growthSlack*wholeLimit
+		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && restAllows
 	})
 }
 
@@ -73,6 +75,7 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 	long, short := t.sides()
 	tall := t.a.Rows() == long
 	part := convert(s, backend.Float32, t.sample())
+	firstRows := s.Values(part.RowRange(0, 1))
 	if t.Intercept && tall {
 		part = s.Clone(backend.Float32, part)
 		centreColumns(s, part)
@@ -88,9 +91,14 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 			condition:  e.condition,
 			meanSquare: squares / float64(part.Rows()*part.Cols()),
 			growth:     extrapolatedFall(piece(pivots, i, part.Cols()), part.Rows(), short),
+			sparse:     tall && part.Cols() < short && mostlyZeros(piece(firstRows, i, part.Cols())),
 		}
 	}
 	return samplings
+}
+
+func mostlyZeros(values []float64) bool {
+	return 4*floats.Count(func(v float64) bool { return v != 0 }, values) <= len(values)
 }
 
 // extrapolatedFall returns the factor, at least 1, by which a sample's pivots would fall if they went on
