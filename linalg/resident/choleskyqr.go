@@ -30,8 +30,8 @@ func (p problem) byCholeskyQR(s *backend.Scope) {
 	if p.penalised() {
 		below := s.Like(p.h)
 		p.fillRootPenalty(s, below)
-		s.SolveLower(p.r.T(), below)
-		s.Syrk(1, below, 1, p.h)
+		solveForLower(s, p.r.T(), below)
+		addGramOfLower(s, p.h, below)
 		s.Free(below)
 	}
 	defects := orthogonalityDefects(s, p.h)

@@ -67,7 +67,8 @@ func (p problem) solveSeminormal(s *backend.Scope) {
 	// Each step magnifies its own rounding into a residual of (ε·κ)². One more removes that, and
 	// leaves none, because it is damped along the small singular values.
 	damped := s.Like(p.r)
-	s.Syrk(1, p.r.T(), 0, damped)
+	s.Fill(damped, 0)
+	addGramOfLower(s, damped, p.r.T())
 	s.Add(damped.Diagonal(), 1, damped.Diagonal(), 1, dampings)
 	for i, failed := range s.Cholesky(damped) {
 		p.members[i].steps = 1
