@@ -164,7 +164,7 @@ func TestSmallFloat32PseudoinversesLeaveLittleResidual(t *testing.T) {
 func TestThinFloat32Triplets(t *testing.T) {
 	const p = backend.Float32
 	s := newSolver(t)
-	for seed, shape := range [][2]int{{2600, 2}, {900, 7}, {5, 1100}, {520, 24}} {
+	for seed, shape := range [][2]int{{2600, 2}, {900, 7}, {5, 1100}, {520, 24}, {400, 26}, {27, 500}} {
 		rng, n := seeded(seed), min(shape[0], shape[1])
 		var members []mat.Matrix
 		for _, condition := range []float64{2, 9e3, 31, 1e6, 33, 2e4} {
@@ -186,6 +186,24 @@ func TestThinFloat32Triplets(t *testing.T) {
 		}
 		if rank := f.Reports[6].Rank; rank != n-1 {
 			t.Errorf("%v: the deficient member has rank %d", shape, rank)
+		}
+	}
+}
+
+// float32 arithmetic would leave the least of these values about four digits.
+func TestOblongFloat32TripletsKeepTheirDigits(t *testing.T) {
+	const p = backend.Float32
+	s := newSolver(t)
+	if !s.Backend.SharesHostMemory() {
+		t.Skip("only a CPU goes on to a float64 Gram matrix")
+	}
+	for seed, shape := range [][2]int{{400, 60}, {90, 700}} {
+		a := plant(seeded(seed), shape[0], shape[1], geometric(min(shape[0], shape[1]), 1e3))
+		stored := batchOf(p, a)
+		f := must(s.SVD(t.Context(), stored))
+		checkFactors(t, fmt.Sprint(shape), a, f, 4*p.Epsilon())
+		if worst := worstRatio(f.S.Float64s(), wholeValues(t, s, stored)); worst > p.Epsilon() {
+			t.Errorf("%v: a value is off by %g of itself", shape, worst)
 		}
 	}
 }

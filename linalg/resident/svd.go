@@ -115,6 +115,9 @@ func (d decomposition) throughGram(s *backend.Scope) {
 	if !d.wantsNarrowValuesOnly() {
 		d.attempt(s, func(m *member) bool { return d.arithmetic().suffices(m.Condition) }, decomposition.byCholeskyQR)
 	}
+	if d.suitsWideEigen(s) {
+		d.attempt(s, func(m *member) bool { return m.Condition <= wideProductCondition }, decomposition.byWideEigen)
+	}
 }
 
 // wantsNarrowValuesOnly reports whether byWideGram can serve.

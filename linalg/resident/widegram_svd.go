@@ -60,6 +60,33 @@ func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Option
 	return unlessFailed(s, reports)
 }
 
+// suitsWideEigen reports whether such a Gram matrix gives a CPU the vectors sooner than reflectors in float32 do.
+func (d decomposition) suitsWideEigen(s *backend.Scope) bool {
+	const fewValues, longAspect = 256, 8
+	m, n := d.tall.Rows(), d.tall.Cols()
+	narrow := d.tall.Precision() == backend.Float32 && s.Backend().SharesHostMemory()
+	return narrow && present(d.left) && (n <= fewValues || m >= longAspect*n)
+}
+
+// byWideEigen takes that way for thicker members, once their float32 Gram matrix has fallen short.
+func (d decomposition) byWideEigen(s *backend.Scope) {
+	count, n := len(d.members), d.tall.Cols()
+	gram := s.New(backend.Float64, count, n, n)
+	formWideGram(s, gram, d.tall)
+	w, v, failed := wholeEigen(s, gram, true)
+	values := squareRoots(s.Values(w))
+	for i, m := range d.members {
+		sigma := piece(values, i, n)
+		m.solved = !failed[i] && sigma[0] <= wideProductCondition*sigma[n-1]
+		m.Route, m.widened = Cholesky, m.solved
+	}
+	s.Upload(w, backend.HostOf(values, count, 1, n))
+	s.Copy(d.sigma, w)
+	s.Copy(d.right, v)
+	s.Divide(v, v, w)
+	d.fillLeft(s, choose(d.members, func(m *member) bool { return m.solved }), v, backend.Float64)
+}
+
 // fillLeft sets the chosen members' left vectors to T·M, computed in the given arithmetic.
 func (d decomposition) fillLeft(parent *backend.Scope, chosen selection, m backend.Matrix, arithmetic backend.Precision) {
 	if chosen.empty() {
@@ -72,10 +99,7 @@ func (d decomposition) fillLeft(parent *backend.Scope, chosen selection, m backe
 	if arithmetic == backend.Float32 {
 		s.Gemm(1, tall, m, 0, left)
 	} else {
-		tall = widenInLayout(s, tall)
-		product := newInLayout(s, tall, tall.Batch())
-		s.Gemm(1, tall, m, 0, product)
-		s.Copy(left, product)
+		s.GemmRounded(tall, m, left)
 	}
 	chosen.scatter(s, d.left, left)
 }
