@@ -5,9 +5,9 @@ import "github.com/ridgeless/ridgeless/backend"
 // krylovCosts is a rough model of the ways to k eigenvectors of G = TᵀT, for an m×n T.
 // Costs are multiply-adds at the speed of a large product.
 type krylovCosts struct {
-	m, n, k   int
-	width     int // of a block
-	onHost    bool
+	m, n, k int
+	width   int // of a block
+	onHost  bool
 	// byColumns says that T lies so, and that a CPU cannot use a band of it twice while that is in cache.
 	byColumns bool
 }
