@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -134,19 +133,27 @@ def main() -> int:
 
     # This process checks answers on one thread, so that it leaves none spinning.
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), ExitStack() as running:
+        here = Path(__file__).parent
+        commands = [(sys.executable, here / "numpy_worker.py")]
+        if arguments.torch != "none":
+            commands.append((arguments.torch, here / "torch_worker.py"))
+        processes: dict[Path, Process] = {}
 
-        @cache
-        def workers() -> list[Process]:
-            here = Path(__file__).parent
-            commands = [[sys.executable, str(here / "numpy_worker.py")]]
-            if arguments.torch != "none":
-                commands.append([arguments.torch, str(here / "torch_worker.py")])
+        def worker(interpreter: str, script: Path) -> Process:
+            """Starts it at the first call, and again if a case has crashed it."""
+            if script in processes and processes[script].child.poll() is None:
+                return processes[script]
             try:
-                processes = [running.enter_context(started(command, arguments.threads)) for command in commands]
+                process = running.enter_context(started([interpreter, str(script)], arguments.threads))
             except OSError as error:
                 sys.exit(f"{error}; pass as --torch an interpreter that has PyTorch and NumPy, or none")
-            record.versions += [process.greeting["version"] for process in processes]
-            return processes
+            if script not in processes:
+                record.versions.append(process.greeting["version"])
+            processes[script] = process
+            return process
+
+        def workers() -> list[Process]:
+            return [worker(*command) for command in commands]
 
         subprocess.run(["go", "build", "-o", folder, "./bench/peers/solve"], cwd=ROOT, check=True)
         track = Track(
