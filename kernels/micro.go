@@ -48,7 +48,7 @@ type thinKernels[T, S Float] struct {
 	axpys [mostAxpyRows]axpyKernel[T, S]
 }
 
-// thinFor returns those for an S that is no wider than T.
+// thinFor returns the thin kernels that compute in T and read S, which is no wider.
 func thinFor[T, S Float]() *thinKernels[T, S] {
 	if sizeOf[S]() == sizeOf[T]() {
 		return (*thinKernels[T, S])(unsafe.Pointer(&microFor[T]().thin))

@@ -98,7 +98,7 @@ func stripRows[T Float](rows, k int) int {
 	return roundUp(ceilDiv(rows, strips), mostVectorLanes)
 }
 
-// tripBandRows returns that of other bands. X and Y are read once for each, so it has many more rows than they have columns.
+// tripBandRows returns the usual height of a band. X and Y are read once for each, so it has many more rows than they have columns.
 func tripBandRows[T, S Float](a Matrix[S], k int) int {
 	const shortestRun = 1 << 10 // the bytes of a column that the hardware will prefetch
 	rows := max(ceilDiv(cachedBytes/4, a.Cols*sizeOf[T]()), 24, 2*k)
@@ -108,10 +108,10 @@ func tripBandRows[T, S Float](a Matrix[S], k int) int {
 	return roundUp(rows, 12)
 }
 
-// suitsThinKernels reports whether those beat tiles for k columns, on A as it is stored.
+// suitsThinKernels reports whether the thin kernels beat tiles for k columns, on A as it is stored.
 func suitsThinKernels[T, S Float](a Matrix[S], k int) bool {
 	const mostColumns = 16
-	run := a.Cols // each of which ends in adding up the lanes of k sums
+	run := a.Cols // contiguous entries; each run ends by adding up the lanes of k sums
 	if a.ColStride != 1 {
 		run = a.Rows
 	}
@@ -168,7 +168,7 @@ func byThinKernels[T, S Float](trip *RoundTrip[T], band Matrix[S], image, sums M
 	}
 }
 
-// byTiles does the same for more columns.
+// byTiles is byThinKernels by GEMM, for many columns or short runs.
 func (trip *RoundTrip[T]) byTiles(band, image, sums Matrix[T]) {
 	if trip.X.Rows > 0 {
 		Gemm(nil, 1, band, trip.X, 1, image)

@@ -101,7 +101,7 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 	return min(atThisRate, math.Log(excess)*math.Sqrt(max(neighbours, 0)/float64(l.width))/4)
 }
 
-// length returns that of the vectors in the basis.
+// length returns the number of entries in each vector of the basis.
 func (l *lanczos) length() int {
 	if l.across {
 		return l.m

@@ -5,7 +5,7 @@ import "github.com/ridgeless/ridgeless/backend"
 // A step on TᵀT reads a large T twice if that lies by columns, but one on T·Tᵀ reads it once. Both have
 // the same leading values, and the vectors U of the second give those of the first, as TᵀU.
 
-// runAcross is run on T·Tᵀ. It returns nil where run would form G, which the short side is the better for.
+// runAcross iterates on T·Tᵀ. It returns nil once forming a Gram matrix would pay, since TᵀT is the smaller one.
 func (l lanczos) runAcross(parent *backend.Scope, vectors backend.Matrix) []float64 {
 	s := parent.Nested()
 	defer s.Close()

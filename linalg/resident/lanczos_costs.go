@@ -8,7 +8,7 @@ type krylovCosts struct {
 	m, n, k int
 	width   int // of a block
 	onHost  bool
-	// byColumns says that T lies so, and that a CPU cannot use a band of it twice while that is in cache.
+	// byColumns says that T is column-major, so that a CPU cannot use a band of it twice while that is in cache.
 	byColumns bool
 }
 

@@ -33,7 +33,7 @@ func (f triplets) svdToRank(s *backend.Scope, a backend.Matrix, o Options) []Rep
 	return unlessFailed(s, reports)
 }
 
-// highestRank returns that from which a whole SVD is about as quick, or 0 if it always is.
+// highestRank returns the rank from which a whole SVD is about as quick, or 0 if it always is.
 func highestRank(a backend.Matrix, vectors bool) int {
 	const fewestValues = 120
 	short := min(a.Rows(), a.Cols())
@@ -90,7 +90,7 @@ func sampleCompresses(parent *backend.Scope, a backend.Matrix, most int) bool {
 // A compression is A ≈ Q·C in float64.
 type compression struct{ q, c backend.Matrix }
 
-// compressToRounding reports false unless fewer than most rows leave only the rounding of one A.
+// compressToRounding compresses one A to within its rounding. It reports false if C would need nearly most rows.
 func compressToRounding(s *backend.Scope, a backend.Matrix, most int) (k compression, ok bool) {
 	const witnesses = 6 // rows of noise, whose lengths show the 2-norm of what is left
 	// What is left may have this 2-norm and this Frobenius norm, times ε·|A|_F. In float64 it is the arithmetic's own.

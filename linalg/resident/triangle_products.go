@@ -20,7 +20,7 @@ func addGramOfLower(s *backend.Scope, c, l backend.Matrix) {
 	}
 }
 
-// solveForLower overwrites such a B with L⁻¹B.
+// solveForLower overwrites B with L⁻¹B. B holds zeros above its diagonal.
 func solveForLower(s *backend.Scope, l, b backend.Matrix) {
 	n, band := l.Rows(), triangleBand(s, l.Rows())
 	for lo := 0; lo < n; lo += band {

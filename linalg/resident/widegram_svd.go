@@ -60,7 +60,7 @@ func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Option
 	return unlessFailed(s, reports)
 }
 
-// suitsWideEigen reports whether such a Gram matrix gives a CPU the vectors sooner than reflectors in float32 do.
+// suitsWideEigen reports whether a float64 Gram matrix gives a CPU the vectors sooner than reflectors in float32 do.
 func (d decomposition) suitsWideEigen(s *backend.Scope) bool {
 	const fewValues, longAspect = 256, 8
 	m, n := d.tall.Rows(), d.tall.Cols()
@@ -68,7 +68,7 @@ func (d decomposition) suitsWideEigen(s *backend.Scope) bool {
 	return narrow && present(d.left) && (n <= fewValues || m >= longAspect*n)
 }
 
-// byWideEigen takes that way for thicker members, once their float32 Gram matrix has fallen short.
+// byWideEigen diagonalises TᵀT = V·Σ²·Vᵀ in float64 and sets U = T·V·Σ⁻¹, once a float32 Gram matrix has fallen short.
 func (d decomposition) byWideEigen(s *backend.Scope) {
 	count, n := len(d.members), d.tall.Cols()
 	gram := s.New(backend.Float64, count, n, n)
