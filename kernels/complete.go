@@ -250,7 +250,8 @@ func (c *complete) measureDropped(graded bool) {
 	c.Dropped, _ = c.normsBelow()
 	if graded { // each column has its own unit, so Z must be undone
 		c.restoreColumns(e)
-		_, c.UnitDropped = c.normsBelow()
+		_, unit := c.normsBelow()
+		c.UnitDropped = min(c.UnitDropped, unit) // Z may have moved a long column's noise to a short one
 	}
 }
 

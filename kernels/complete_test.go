@@ -65,3 +65,28 @@ func TestSmallLeastSquaresRefusesColumnsThatUnderflow(t *testing.T) {
 		}
 	}
 }
+
+// In a table with a long column, a short one and their sum, the sum's rounding is far more than the short one's.
+func TestSmallLeastSquaresDropsASumBesideItsShortTerm(t *testing.T) {
+	const count, m, n = 24, 20, 4
+	random := seeded()
+	for _, acrossLanes := range []bool{false, true} {
+		a, b := newBatch[float64](random, count, m, n), newBatch[float64](random, count, m, 1)
+		for k := range count {
+			Copy(nil, a.member(k), gaussian[float64](random, m, n))
+			for i := range m {
+				long, short, sum := a.member(k).At(i, k%3), a.member(k).At(i, (k+1)%3), a.member(k).At(i, (k+2)%3)
+				*long *= math.Pow(10, float64(2+k%8))
+				*sum = *long + *short
+			}
+		}
+		x, estimates := newBatch[float64](random, count, n, 1), make([]RankEstimate, count)
+		plan := RankPlan{MostRank: n, Negligible: 1e-14, EvenSpread: 16, AcrossLanes: acrossLanes}
+		SmallLeastSquares(nil, nil, a, b, x, plan, estimates)
+		for k, e := range estimates {
+			if e.Rank != n-1 || e.UnitDropped > 8*epsilon || e.UnitSmallest < 0.1 {
+				t.Errorf("member %d, across lanes %v: %+v", k, acrossLanes, e)
+			}
+		}
+	}
+}

@@ -2,7 +2,7 @@ package kernels
 
 import "math"
 
-// A pivotedQR is Householder QR of A that takes the longest remaining column next, and stops at the rank.
+// A pivotedQR is Householder QR of A that takes about the longest remaining column next, and stops at the rank.
 // The slices with an entry for each column follow it to its place.
 type pivotedQR struct {
 	team *Team
@@ -14,6 +14,13 @@ type pivotedQR struct {
 	// a column has dropped out, and checked what they were when last summed.
 	squares, rests, checked []float64
 	work                    []float64
+}
+
+// pivotWeight returns about square^(−1/16), by which the squared rest of a column competes. Once a is a pivot, b and
+// a + b have the same rest. The shorter must win: the longer can then drop out, beside its own length.
+func pivotWeight(square float64) float64 {
+	const one = 1023 << 52 // the bits of 1, which grow about as a logarithm does
+	return math.Float64frombits(one + one/16 - math.Float64bits(square)/16)
 }
 
 // factor returns the rank, given squares, or 0 if it is more than the plan allows.
@@ -80,8 +87,8 @@ func (p *pivotedQR) downdate(row int, negligibleSquare float64) (pivot int) {
 			rest = 0
 		}
 		p.rests[j], p.heights[j] = rest, row+1
-		if rest > largest {
-			pivot, largest = j, rest
+		if score := rest * pivotWeight(p.squares[j]); score > largest {
+			pivot, largest = j, score
 		}
 	}
 	return pivot

@@ -9,22 +9,28 @@ type lanePivotedQR struct {
 	plan *RankPlan
 	a, b laneMatrix[float64] // which become R and QᵀB; A is row-major
 	// labels has a column for each of A's, which follows it to its place. Its rows are the column's squared
-	// length, the square at which the rest of it drops out, and where it came from.
-	labels                   laneMatrix[float64]
-	squares, floors, order   laneVector[float64]
-	rests, work              laneVector[float64]
+	// length, its pivotWeight, the score at which it drops out, and where it came from.
+	labels                          laneMatrix[float64]
+	squares, weights, floors, order laneVector[float64]
+	// scores are the squared rests times the weights.
+	scores, work             laneVector[float64]
 	beta, tau, places, under []float64
 	estimates                []RankEstimate
 }
 
 func newLanePivotedQR(g *group[float64], plan *RankPlan, a, b laneMatrix[float64], estimates []RankEstimate) lanePivotedQR {
-	p := lanePivotedQR{group: g, plan: plan, a: a, b: b, labels: g.zeros(a.cols, 3).t(), estimates: estimates}
-	p.squares, p.floors, p.order = p.labels.row(0), p.labels.row(1), p.labels.row(2)
-	p.rests, p.work = g.vector(a.cols), g.vector(max(a.cols, b.cols))
+	p := lanePivotedQR{group: g, plan: plan, a: a, b: b, labels: g.zeros(a.cols, 4).t(), estimates: estimates}
+	p.squares, p.weights, p.floors, p.order = p.labels.row(0), p.labels.row(1), p.labels.row(2), p.labels.row(3)
+	p.scores, p.work = g.vector(a.cols), g.vector(max(a.cols, b.cols))
 	p.beta, p.tau, p.places, p.under = g.perLane(), g.perLane(), g.perLane(), g.perLane()
 	g.addColumnSquares(p.squares, a)
 	for j := range a.cols {
 		g.fill(p.order.entry(j), float64(j))
+		weights, floors := p.weights.entry(j), p.floors.entry(j)
+		for k, squared := range p.squares.entry(j)[:g.count] {
+			weights[k] = pivotWeight(squared)
+			floors[k] = square(plan.Negligible) * squared * weights[k]
+		}
 	}
 	return p
 }
@@ -33,8 +39,6 @@ func newLanePivotedQR(g *group[float64], plan *RankPlan, a, b laneMatrix[float64
 // rank, and so many rows of A hold R. The lanes whose RowSpread is above evenSpread pivot on their rows too.
 func (p *lanePivotedQR) factor(evenSpread float64) (rank int) {
 	short := min(p.a.rows, p.a.cols)
-	p.micro.block.scale(p.a.cols, p.width, &p.squares.entry(0)[0], p.squares.stride,
-		&p.floors.entry(0)[0], p.floors.stride, square(p.plan.Negligible))
 	uneven := func(e RankEstimate) bool { return e.RowSpread > evenSpread }
 	pivotsRows := slices.ContainsFunc(p.estimates, uneven)
 	for ; rank < short && p.advanceLongest(rank); rank++ {
@@ -58,12 +62,14 @@ func (p *lanePivotedQR) eliminate(j int) {
 	}
 }
 
-// advanceLongest swaps into column j the one that is longest from row j down, and reports whether any lane has one.
+// advanceLongest swaps into column j the one that is about the longest from row j down, and reports whether any lane has one.
 func (p *lanePivotedQR) advanceLongest(j int) (live bool) {
 	n := p.a.cols
-	clear(p.rests.data)
-	p.addColumnSquares(p.rests.slice(j, n), p.a.from(j, j))
-	p.findPivots(p.rests.slice(j, n), p.floors.slice(j, n), p.places, p.under)
+	scores := p.scores.slice(j, n)
+	clear(p.scores.data)
+	p.addColumnSquares(scores, p.a.from(j, j))
+	p.multiply(p.weights.slice(j, n), scores)
+	p.findPivots(scores, p.floors.slice(j, n), p.places, p.under)
 	for k, place := range p.places[:p.count] {
 		// Among columns of one size, one that has dropped out keeps its entries in the rows of R that follow.
 		if p.under[k] > 0 && (place < 0 || p.plan.graded(&p.estimates[k])) {
@@ -82,7 +88,8 @@ func (p *lanePivotedQR) advanceLongest(j int) (live bool) {
 func (p *lanePivotedQR) dropNegligible(k, j int) {
 	e := &p.estimates[k]
 	for column := j; column < p.a.cols; column++ {
-		if rest := p.rests.entry(column)[k]; rest > 0 && rest <= p.floors.entry(column)[k] {
+		if score := p.scores.entry(column)[k]; score > 0 && score <= p.floors.entry(column)[k] {
+			rest := score / p.weights.entry(column)[k]
 			e.Dropped += rest
 			e.UnitDropped += rest / p.squares.entry(column)[k]
 			p.a.column(j, column).clearLane(k)
