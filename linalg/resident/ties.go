@@ -7,7 +7,7 @@ import (
 )
 
 // The rounding of a long column that repeats others has a share in the directions that only short columns hold.
-// The least X then uses that share in place of the short columns. An [echelon] clears it, but is slow. So a
+// The least X then uses that share in place of the short columns. [rowBasis] clears it, but is slow. So a
 // quicker route checks its X = AᵀY, which the rounding E of the data moves by EᵀY.
 
 // mostDrift bounds the estimate of that, beside |X|. X usually moves by a fifth of it.
