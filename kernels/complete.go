@@ -65,7 +65,7 @@ type complete struct {
 	pivotedQR
 	plan       RankPlan
 	b, x       Matrix[float64]
-	z          Reflectors[float64] // Rᵀ, and then its reflectors
+	z, zRoom   Reflectors[float64] // Rᵀ, and then its reflectors
 	corner     []float64           // room for S
 	rowSquares []float64
 }
@@ -80,7 +80,7 @@ func newComplete(team *Team, room Workspace[float64], m, n, k int, plan RankPlan
 	}
 	both := RowMajor(parts[0], n+k, m, down).T()
 	c.b, c.x = both.from(0, n), RowMajor(parts[1], k, n, across).T()
-	c.z, c.corner = Reflectors[float64]{v: RowMajor(parts[2], short, n, across).T(), tau: parts[4]}, parts[3]
+	c.zRoom, c.corner = Reflectors[float64]{v: RowMajor(parts[2], short, n, across).T(), tau: parts[4]}, parts[3]
 	c.rowSquares = parts[10]
 	indices := make([]int, 2*n)
 	c.pivotedQR = pivotedQR{
@@ -97,7 +97,7 @@ func (c *complete) solve() bool {
 		return false
 	}
 	c.measureRows()
-	c.Rank = c.factor(c.plan, c.RowSpread > c.plan.EvenSpread)
+	c.Rank = c.findRank()
 	if c.Rank == 0 {
 		return false
 	}
@@ -108,7 +108,7 @@ func (c *complete) solve() bool {
 	if graded {
 		c.restoreFaintRests()
 	}
-	c.z.v.Cols = r
+	c.z = Reflectors[float64]{v: c.zRoom.v.Block(0, 0, n, r), tau: c.zRoom.tau}
 	c.extractRows(c.z.v.T())
 
 	s, y := RowMajor(c.corner, r, r, r), c.x.Block(0, 0, r, c.x.Cols)
@@ -120,15 +120,41 @@ func (c *complete) solve() bool {
 		s = c.z.v.T()
 		c.solveTriangle(Upper, s, y)
 	} else {
-		c.z.factorSingly(s, c.work)
+		c.z = c.factorColumns(c.z, s)
 		c.solveTriangle(Lower, s.T(), y)
-		c.z.expandSingly(c.x, c.work)
+		Fill(nil, c.x.from(r, 0), Whole, 0)
+		c.z.apply(c.team, c.x, c.work)
 		c.measureDropped(graded)
 	}
 	norms := TriangleNorms(s, estimateRounds)
 	c.Largest, c.Smallest = norms[0], 1/norms[1]
 	c.UnitSmallest = max(c.UnitSmallest, c.Smallest/c.Longest)
 	return true
+}
+
+func (c *complete) findRank() int {
+	unevenRows := c.RowSpread > c.plan.EvenSpread
+	if !takesPanels(c.a) {
+		return c.factor(c.plan, unevenRows)
+	}
+	if unevenRows {
+		c.sortRows(c.rowSquares)
+	}
+	return c.factorInPanels(c.plan)
+}
+
+// takesPanels reports whether blocks of reflectors repay their setting up.
+func takesPanels(a Matrix[float64]) bool {
+	return a.Rows*a.Cols > tuning.pivotedPanelEntries && min(a.Rows, a.Cols) >= tuning.pivotedPanelSide
+}
+
+// factorColumns overwrites h.v with the reflectors of its QR factorisation, and returns them.
+func (c *complete) factorColumns(h Reflectors[float64], r Matrix[float64]) Reflectors[float64] {
+	if takesPanels(h.v) {
+		return factorSlab(c.team, h.v, r)
+	}
+	h.factorSingly(r, c.work)
+	return h
 }
 
 // restoreFaintRests takes back into R what a column lost by dropping out, where that is likelier to be weak signal
@@ -153,7 +179,7 @@ func (c *complete) restoreFaintRests() {
 // That comes from the QR factorisation of [√λ·I 0; M Y].
 func (c *complete) solveTriangle(part Triangle, m, y Matrix[float64]) {
 	if c.plan.Lambda == 0 {
-		SolveTriangular(nil, part, m, y)
+		SolveTriangular(c.team, part, m, y)
 		return
 	}
 	r, k := y.Rows, y.Cols
@@ -171,12 +197,10 @@ func (c *complete) solveTriangle(part Triangle, m, y Matrix[float64]) {
 
 	q := Reflectors[float64]{v: stacked.Block(0, 0, 2*r, r), tau: room.Data[r*r:]}
 	triangle := RowMajor(room.Data, r, r, r)
-	q.factorSingly(triangle, c.work)
-	for j := range r {
-		q.reflectBy(j, stacked.from(0, r), c.work)
-	}
+	q = c.factorColumns(q, triangle)
+	q.applyTranspose(c.team, stacked.from(0, r), c.work)
 	Copy(nil, y, top.from(0, r))
-	SolveTriangular(nil, Upper, triangle, y)
+	SolveTriangular(c.team, Upper, triangle, y)
 }
 
 // leastSafeSquare is the least squared length of a column whose rest can be summed without underflow.
@@ -217,8 +241,17 @@ func (c *complete) measureRows() {
 	c.RowSpread = math.Sqrt(most / least)
 }
 
-// estimateOnUnitColumns takes the leading triangle of R·D⁻¹, whose least singular value is at most that of the whole.
+// estimateOnUnitColumns takes the leading triangle of R·D⁻¹, whose least singular value is at most that of the whole,
+// and its first row, which is no longer than the largest.
 func (c *complete) estimateOnUnitColumns(room Matrix[float64]) {
+	sum := 0.0
+	for j, entry := range c.z.v.column(0) {
+		if entry != 0 {
+			sum += square(entry) / c.squares[j]
+		}
+	}
+	c.UnitLargest = math.Sqrt(sum)
+
 	lengths := c.work[:c.Rank]
 	for j := range lengths {
 		lengths[j] = math.Sqrt(c.squares[j])
@@ -259,9 +292,7 @@ func (c *complete) measureDropped(graded bool) {
 func (c *complete) removeRowSpace(m Matrix[float64]) {
 	products := NewScratch[float64](m.Rows)
 	defer products.Release()
-	for j := range c.Rank {
-		c.z.reflectRowsBy(j, m, products.Data)
-	}
+	c.z.applyTranspose(c.team, m.T(), products.Data)
 	Fill(nil, m.Block(0, 0, m.Rows, c.Rank), Whole, 0)
 }
 
@@ -269,9 +300,7 @@ func (c *complete) removeRowSpace(m Matrix[float64]) {
 func (c *complete) restoreColumns(m Matrix[float64]) {
 	products := NewScratch[float64](m.Rows)
 	defer products.Release()
-	for j := c.Rank - 1; j >= 0; j-- {
-		c.z.reflectRowsBy(j, m, products.Data)
-	}
+	c.z.apply(c.team, m.T(), products.Data)
 }
 
 // normsBelow returns |E|_F and |E·D⁻¹|_F, where E is what lies below each column's height.

@@ -39,6 +39,8 @@ type RankEstimate struct {
 	Largest, Smallest float64
 	// UnitSmallest is about Smallest for A·D⁻¹, or less.
 	UnitSmallest float64
+	// UnitLargest is at most Largest for A·D⁻¹. It is 0 unless the columns are graded, and the member was solved alone.
+	UnitLargest float64
 	// Dropped bounds the first singular value that was dropped, and UnitDropped that of A·D⁻¹.
 	Dropped, UnitDropped float64
 	// Frobenius is |A|_F. The others are the extremes of D that are not zero, and the ratio of those for the rows.

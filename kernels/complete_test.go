@@ -10,6 +10,34 @@ func TestSmallLeastSquares(t *testing.T) {
 	withEachSet(t, testSmallLeastSquares[float64], testSmallLeastSquares[float32])
 }
 
+func TestSmallLeastSquaresInPanels(t *testing.T) {
+	panels := tuning
+	panels.pivotedPanelEntries, panels.pivotedPanelSide, panels.cachedReductionBytes = 0, 0, 0
+	withTuning(t, panels)
+	withEachSet(t, testSmallLeastSquares[float64], testSmallLeastSquares[float32], TestSmallLeastSquaresDropsASumBesideItsShortTerm)
+}
+
+// Under a penalty, X = AᵀY solves for B = A·X + λY. The rank is beyond the first iterate of the estimates.
+func TestLargeLeastSquaresUnderAPenalty(t *testing.T) {
+	const m, n, lambda = MostTriangleNorms + 30, MostTriangleNorms + 300, 0.5
+	random := seeded()
+	a, y := gaussian[float64](random, m, n), gaussian[float64](random, m, 2)
+	Copy(nil, a.Block(0, 0, 7, n), a.Block(7, 0, 7, n))
+	want := naiveProduct(a.T(), y)
+	Gemm(nil, 1, a, want, lambda, y)
+	one := func(m Matrix[float64]) Batch[float64] { return Batch[float64]{Matrix: m, Count: 1} }
+	plan, estimates := RankPlan{Lambda: lambda, MostRank: m, Negligible: 1e-12, EvenSpread: 1}, make([]RankEstimate, 1)
+	got := withEachTeam(t, func(team *Team) Matrix[float64] {
+		x := gaussian[float64](random, n, 2)
+		SmallLeastSquares(team, func(size int) []float64 { return make([]float64, size) }, one(a), one(y), one(x), plan, estimates)
+		return x
+	})
+	expectEntries(t, "X", got, want.get, 200*epsilon*largestEntry(want))
+	if estimates[0].Rank != m-7 {
+		t.Errorf("%+v", estimates[0])
+	}
+}
+
 // For A = L·R, the X of minimum norm lies in the span of R's rows. So X = RᵀY is the solution for B = A·X.
 func testSmallLeastSquares[S Float](t *testing.T) {
 	const count = 3

@@ -2,7 +2,7 @@ package kernels
 
 import "math"
 
-// MostTriangleNorms is the largest order for [TriangleNorms]. Beyond it, products that a team shares are quicker.
+// MostTriangleNorms is the order beyond which products that a team shares are quicker than [TriangleNorms].
 const MostTriangleNorms = 1024
 
 // powerRounds is the length of a power iteration.
@@ -49,7 +49,7 @@ func TriangleNorms[T Float](r Matrix[T], rounds int) [2]float64 {
 
 func startIteration[T Float](x []T) {
 	for i := range x {
-		x[i] = T(firstIterate[i])
+		x[i] = T(firstIterate[i%len(firstIterate)])
 	}
 }
 

@@ -23,14 +23,21 @@ func pivotWeight(square float64) float64 {
 	return math.Float64frombits(one + one/16 - math.Float64bits(square)/16)
 }
 
+// start readies the other slices, given squares.
+func (p *pivotedQR) start() {
+	for j, square := range p.squares {
+		p.order[j], p.heights[j] = j, 0
+		p.rests[j], p.checked[j] = square, square
+	}
+}
+
 // factor returns the rank, given squares, or 0 if it is more than the plan allows.
 // Pivoting on the rows as well keeps the errors in each relative to its own length (Powell and Reid, 1969).
 func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
 	m, n := p.a.Rows, p.a.Cols
+	p.start()
 	pivot := 0
 	for j, square := range p.squares {
-		p.order[j], p.heights[j] = j, 0
-		p.rests[j], p.checked[j] = square, square
 		if square > p.squares[pivot] {
 			pivot = j
 		}
@@ -40,7 +47,6 @@ func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
 		if rank == plan.MostRank {
 			return 0
 		}
-		p.team.Check()
 		p.swapColumns(rank, pivot)
 		if pivotRows {
 			p.raiseLargest(rank)
@@ -48,23 +54,11 @@ func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
 		v := p.a.column(rank)[rank:]
 		var beta float64
 		beta, p.both.tau[rank] = micro.reflector(v)
-		p.reflectRest(rank)
+		p.both.reflectBy(rank, p.both.v.from(0, rank+1), p.work)
 		v[0], p.heights[rank] = beta, rank+1 // the reflector has served
 		pivot = p.downdate(rank, plan.Negligible*plan.Negligible)
 	}
 	return rank
-}
-
-// reflectRest applies reflector j to the columns after it.
-func (p *pivotedQR) reflectRest(j int) {
-	rest := p.both.v.from(0, j+1)
-	if rest.Rows*rest.Cols <= 2*entriesPerTask {
-		p.both.reflectBy(j, rest, p.work)
-		return
-	}
-	p.team.Ranges(rest.Cols, roundUp(ceilDiv(entriesPerTask, rest.Rows), 4), func(lo, hi int) {
-		p.both.reflectBy(j, rest.Block(0, lo, rest.Rows, hi-lo), p.work[lo:])
-	})
 }
 
 // downdate takes a finished row from the rests, and returns the next pivot.
@@ -112,7 +106,15 @@ func (p *pivotedQR) swapColumns(i, j int) {
 	if i == j {
 		return
 	}
-	left, right := p.a.column(i), p.a.column(j)
+	swapVectors(p.a.column(i), p.a.column(j))
+	p.order[i], p.order[j] = p.order[j], p.order[i]
+	p.heights[i], p.heights[j] = p.heights[j], p.heights[i]
+	p.squares[i], p.squares[j] = p.squares[j], p.squares[i]
+	p.rests[i], p.rests[j] = p.rests[j], p.rests[i]
+	p.checked[i], p.checked[j] = p.checked[j], p.checked[i]
+}
+
+func swapVectors(left, right []float64) {
 	var spare [256]float64
 	for len(left) > 0 {
 		count := copy(spare[:], left)
@@ -120,11 +122,6 @@ func (p *pivotedQR) swapColumns(i, j int) {
 		copy(right, spare[:count])
 		left, right = left[count:], right[count:]
 	}
-	p.order[i], p.order[j] = p.order[j], p.order[i]
-	p.heights[i], p.heights[j] = p.heights[j], p.heights[i]
-	p.squares[i], p.squares[j] = p.squares[j], p.squares[i]
-	p.rests[i], p.rests[j] = p.rests[j], p.rests[i]
-	p.checked[i], p.checked[j] = p.checked[j], p.checked[i]
 }
 
 // extractRows sets the row-major r, which has a row for each pivot, to R.

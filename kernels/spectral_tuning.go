@@ -18,6 +18,9 @@ type spectralTuning struct {
 	// stay in L2, and slabAspect times as many rows as columns.
 	slabBytes, slabAspect int
 
+	// A pivoted QR goes by panels beyond pivotedPanelEntries, if both sides reach pivotedPanelSide.
+	pivotedPanelEntries, pivotedPanelSide int
+
 	// cachedReductionBytes is the size of a matrix that is reduced one reflector at a time.
 	cachedReductionBytes int
 	// panelSteps is how many steps of a one-stage reduction share one update of the matrix, by its order.
@@ -55,6 +58,9 @@ var tuning = spectralTuning{
 	qrStrip:        96,
 	slabBytes:      256 << 10,
 	slabAspect:     16,
+
+	pivotedPanelEntries: 10000,
+	pivotedPanelSide:    24,
 
 	cachedReductionBytes: 56 << 10,
 	panelSteps:           ladder{{0, 8}, {400, 16}, {2000, 32}},

@@ -24,6 +24,41 @@ func (h Reflectors[T]) expandSingly(c Matrix[T], work []T) {
 	}
 }
 
+// apply overwrites C with Q·C, singly unless the blocks have their triangles. work holds a row of C.
+func (h Reflectors[T]) apply(team *Team, c Matrix[T], work []T) {
+	if h.triangles.Rows == 0 {
+		for j := h.v.Cols - 1; j >= 0; j-- {
+			h.reflectEitherBy(j, c, work)
+		}
+		return
+	}
+	h.backwards(team, func(j int, v, t Matrix[T]) { reflect(team, v, t, c.Block(j, 0, v.Rows, c.Cols), v.Rows) })
+}
+
+// applyTranspose does so with Qᵀ·C.
+func (h Reflectors[T]) applyTranspose(team *Team, c Matrix[T], work []T) {
+	if h.triangles.Rows == 0 {
+		for j := range h.v.Cols {
+			h.reflectEitherBy(j, c, work)
+		}
+		return
+	}
+	for j, width := 0, h.blockWidth(); j < h.v.Cols; j += width {
+		n := min(width, h.v.Cols-j)
+		v, t := h.panel(j, n).v, h.triangles.Block(0, j, n, n)
+		reflect(team, v, t.T(), c.Block(j, 0, v.Rows, c.Cols), v.Rows)
+	}
+}
+
+// reflectEitherBy is reflectBy for a C in either layout.
+func (h Reflectors[T]) reflectEitherBy(j int, c Matrix[T], work []T) {
+	if c.RowStride == 1 {
+		h.reflectBy(j, c, work)
+	} else {
+		h.reflectRowsBy(j, c.T(), work[:c.Cols])
+	}
+}
+
 // reflectBy overwrites the column-major C with Hⱼ·C, in groups of columns that are read twice while in L1.
 func (h Reflectors[T]) reflectBy(j int, c Matrix[T], work []T) {
 	micro, v := microFor[T](), h.v.column(j)[j:]

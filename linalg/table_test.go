@@ -220,3 +220,30 @@ func TestMixedTablesIgnoreTheirNeighbours(t *testing.T) {
 		}
 	})
 }
+
+// Each column beyond the rank is a power of two times an earlier one, in units up to 1e7 apart. Such a pair
+// acts as one column of their joint length, and the least X shares its coefficient in proportion to theirs.
+func TestLargeTablesThatRepeatColumnsInOtherUnits(t *testing.T) {
+	for _, shape := range [][3]int{{150, 190, 120}, {240, 170, 135}} {
+		rows, cols, rank := shape[0], shape[1], shape[2]
+		rng, a := seeded(rows), mat.NewDense(rows, cols, nil)
+		base, units, squares := gaussian(rng, rows, rank), make([]float64, cols), make([]float64, rank)
+		for j := range units {
+			units[j] = math.Ldexp(1, rng.IntN(24))
+			squares[j%rank] += units[j] * units[j]
+		}
+		a.Apply(func(i, j int, _ float64) float64 { return base.At(i, j%rank) * units[j] }, a)
+		coefficients, want := gaussian(rng, rank, 2), mat.NewDense(cols, 2, nil)
+		want.Apply(func(j, k int, _ float64) float64 { return coefficients.At(j%rank, k) * units[j] }, want)
+		inUnits := func(j, _ int, x float64) float64 { return x * squares[j%rank] }
+
+		b := batchOf(backend.Float64, product(base, coefficients))
+		got := must(newSolver(t).Ridge(t.Context(), batchOf(backend.Float64, a), b, 0))
+		var x mat.Dense
+		x.Apply(inUnits, got.X.Matrix(0))
+		near(t, fmt.Sprint(got.Reports[0]), &x, want, 1e-12)
+		if got.Reports[0].Rank != rank {
+			t.Errorf("%v: %+v", shape, got.Reports[0])
+		}
+	}
+}

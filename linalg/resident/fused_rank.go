@@ -115,7 +115,7 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 		return false
 	}
 	// The σ₁ of columns of length 1 lies between these.
-	least, most := math.Sqrt(float64(j.cols)/float64(e.Rank)), math.Sqrt(float64(j.cols))
+	least, most := max(math.Sqrt(float64(j.cols)/float64(e.Rank)), e.UnitLargest), math.Sqrt(float64(j.cols))
 	keepsSignal := e.UnitSmallest > estimateSlack*f.stretch*j.unitNoise(most)
 	graded := f.graded || e.Longest > evenSpread*e.Shortest
 	// Below the rounding of a long row or a large entry, others may hide. The routes can look for them.
@@ -134,7 +134,7 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 
 // acceptsIfBalanced reports whether a graded float32 member that is not accepted would be, if no large entry hid others.
 func (j rankJudge) acceptsIfBalanced(e *backend.RankEstimate, f framing) bool {
-	deficient := j.data == backend.Float32 && j.rows >= j.cols && 0 < e.Rank && e.Rank < min(f.equations, j.cols)
+	deficient := j.data == backend.Float32 && 0 < e.Rank && e.Rank < min(f.equations, j.cols)
 	if !deficient || !(e.ShortRowsDropped <= shortRowNoise(j.data)) || e.Longest*f.stretch > widestSpread*e.Shortest {
 		return false
 	}
@@ -164,8 +164,10 @@ func (p problem) offerPivotedQR(s *backend.Scope, gram backend.Matrix) {
 	judge := p.rankJudge()
 	switch {
 	case p.task.pivoted || judge.mostRank() == 0 || !judge.fitsCache(p.b.Cols()):
-	case p.suitsPivotedQR(s, p.b.Cols()):
+	case p.suitsPivotedQR(s, p.b.Cols()) && judge.takesAnyRank():
 		p.pivotUpTo(s, judge.mostRank(), gram, everyMember)
+	case p.suitsPivotedQR(s, p.b.Cols()):
+		p.pivotUpTo(s, judge.mostRank(), gram, func(m *member) bool { return !p.collapsesByUnits(s, m) })
 	case p.suitsPivotedQR(s, 1) && judge.sparesCostlySVD():
 		p.pivotUpTo(s, p.tall.Cols()/3, gram, func(m *member) bool { return m.collapses() && !m.fades })
 	}
@@ -184,7 +186,27 @@ func (p problem) offerPivotedQRAgain(s *backend.Scope, gram backend.Matrix) {
 	if !p.suitsPivotedQR(s, p.b.Cols()) || !p.mayStopAtRank(s) || judge.fitsCache(p.b.Cols()) && most <= judge.mostRank() {
 		return
 	}
-	p.pivotUpTo(s, most, gram, func(m *member) bool { return !m.factored && m.graded() && m.likelyRank <= most })
+	p.pivotUpTo(s, most, gram, func(m *member) bool {
+		return !m.factored && m.graded() && m.likelyRank <= most && !p.collapsesByUnits(s, m)
+	})
+}
+
+// collapsesByUnits reports whether a wide member's Gram matrix would look singular at any rank. If it is, offerPivotedCore will serve.
+func (p problem) collapsesByUnits(s *backend.Scope, m *member) bool {
+	if !p.wide || !p.countsAsExact(m) {
+		return false
+	}
+	p.measureColumns(s)
+	return p.hasFewLongColumns(m)
+}
+
+// offerPivotedCore gives it the graded members whose plain QR has shown a gap, at any rank. Compression would take twice as long.
+func (p problem) offerPivotedCore(s *backend.Scope) {
+	if !p.suitsPivotedQR(s, p.b.Cols()) || !p.mayStopAtRank(s) {
+		return
+	}
+	suits := func(m *member) bool { return m.graded() && !m.fades && !m.pivotedWhole && p.countsAsExact(m) }
+	p.pivotUpTo(s, p.tall.Cols(), backend.Matrix{}, suits)
 }
 
 func (p problem) suitsPivotedQR(s *backend.Scope, targets int) bool {
@@ -250,7 +272,7 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
 	if p.task.framed() {
 		p.measureColumns(s)
 	}
-	estimates := s.FusedLeastSquares(p.x, a, p.b, judge.plan(mostRank))
+	estimates := s.FusedLeastSquares(p.x, p.core(), p.coreTargets(s), judge.plan(mostRank))
 	for i := range estimates {
 		e, m, f := &estimates[i], p.members[i], judge.unframed()
 		if p.task.framed() {
@@ -260,6 +282,7 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
 			}
 		}
 		given := memberOf(p.task.a, m.index)
+		m.pivotedWhole = e.Rank > 0
 		switch {
 		case judge.accepts(e, f), judge.acceptsIfBalanced(e, f) && hasBalancedRows(s, given, p.Intercept):
 			m.Report, m.solved = judge.report(e), true

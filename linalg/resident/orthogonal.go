@@ -24,6 +24,7 @@ func (p problem) withoutGram(s *backend.Scope) {
 	// A wide A is factored as Aᵀ, whose QR is not blind to the units of A's columns.
 	p.attempt(s, func(m *member) bool { return !p.wide || m.even() || p.Route == QR }, problem.byHouseholder)
 	if p.Route == Auto {
+		p.offerPivotedCore(s)
 		p.offerCompression(s, everyMember)
 		p.attempt(s, p.suitsScaledSVD, problem.byScaledSVD)
 		p.attempt(s, everyMember, problem.bySingularValues)
@@ -66,7 +67,8 @@ func (p problem) solveWithFactors(s *backend.Scope) {
 	for i, m := range p.members {
 		own := piece(pivots, i, p.r.Rows())
 		m.trusted = !p.plainlyDeficient(m, own)
-		m.undecided = m.undecided && !p.fadesToNoise(m, own)
+		m.fades = p.fadesToNoise(m, own)
+		m.undecided = m.undecided && !m.fades
 	}
 	p.judgeTriangles(s, choose(p.members, isTrusted))
 	for i, m := range p.members {
@@ -77,6 +79,9 @@ func (p problem) solveWithFactors(s *backend.Scope) {
 	p.attempt(s, func(m *member) bool { return m.trusted || forced && m.lambda > 0 }, problem.byTriangle)
 	if p.Route == Auto {
 		p.attempt(s, p.suitsTriangleOnProbation, problem.byTriangleOnProbation)
+		if !p.wide {
+			p.offerPivotedCore(s)
+		}
 		p.offerCompression(s, everyMember)
 	}
 }

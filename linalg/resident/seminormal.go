@@ -34,9 +34,7 @@ func (p problem) bySeminormalEquations(s *backend.Scope) {
 		}
 	}
 	p.attempt(s, isTrusted, problem.solveSeminormal)
-	if p.rankJudge().hasLongRows() {
-		p.pivotAfterAll(s)
-	}
+	p.pivotAfterAll(s)
 }
 
 // pivotAfterAll gives the fused pivoted QR the members that were kept from it, if the pivots of R show a gap.
@@ -46,7 +44,9 @@ func (p problem) pivotAfterAll(s *backend.Scope) {
 		m.trusted = m.fades && !p.fadesToNoise(m, piece(pivots, i, p.tall.Cols()))
 		m.fades = m.fades && !m.trusted
 	}
-	p.attempt(s, isTrusted, func(p problem, s *backend.Scope) { p.offerPivotedQR(s, backend.Matrix{}) })
+	if p.rankJudge().hasLongRows() {
+		p.attempt(s, isTrusted, func(p problem, s *backend.Scope) { p.offerPivotedQR(s, backend.Matrix{}) })
+	}
 }
 
 func (p problem) solveSeminormal(s *backend.Scope) {
