@@ -132,15 +132,19 @@ func (c *complete) solve() bool {
 	return true
 }
 
-func (c *complete) findRank() int {
-	unevenRows := c.RowSpread > c.plan.EvenSpread
-	if !takesPanels(c.a) {
-		return c.factor(c.plan, unevenRows)
+// findRank factors A. It returns 0 if the rank is more than the plan allows.
+func (c *complete) findRank() (rank int) {
+	most := min(c.a.Rows, c.a.Cols, c.plan.MostRank)
+	c.negligible, c.pivotsRows = c.plan.Negligible, c.RowSpread > c.plan.EvenSpread
+	if takesPanels(c.a) {
+		rank = c.factorInPanels(most)
+	} else {
+		rank = c.factorSingly(most)
 	}
-	if unevenRows {
-		c.sortRows(c.rowSquares)
+	if rank > most || !c.finished(rank) {
+		return 0
 	}
-	return c.factorInPanels(c.plan)
+	return rank
 }
 
 // takesPanels reports whether blocks of reflectors repay their setting up.

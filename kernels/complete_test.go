@@ -17,6 +17,22 @@ func TestSmallLeastSquaresInPanels(t *testing.T) {
 	withEachSet(t, testSmallLeastSquares[float64], testSmallLeastSquares[float32], TestSmallLeastSquaresDropsASumBesideItsShortTerm)
 }
 
+// Scaling the equations of a consistent system changes no solution, however far apart their sizes are.
+func TestLeastSquaresInPanelsKeepsShortRows(t *testing.T) {
+	const m, n = 160, 90
+	random := seeded()
+	a, want := gaussian[float64](random, m, n), gaussian[float64](random, n, 1)
+	for i := m - n/2; i < m; i++ {
+		Scale(a.Block(i, 0, 1, n), Whole, 1e9)
+	}
+	x, estimates := gaussian[float64](random, n, 1), make([]RankEstimate, 1)
+	plan := RankPlan{MostRank: n, Negligible: 1e-14, EvenSpread: 16}
+	SmallLeastSquares(nil, nil, alone(a), alone(naiveProduct(a, want)), alone(x), plan, estimates)
+	expectEntries(t, "X", x, want.get, 200*epsilon*largestEntry(want))
+}
+
+func alone(m Matrix[float64]) Batch[float64] { return Batch[float64]{Matrix: m, Count: 1} }
+
 // Under a penalty, X = AᵀY solves for B = A·X + λY. The rank is beyond the first iterate of the estimates.
 func TestLargeLeastSquaresUnderAPenalty(t *testing.T) {
 	const m, n, lambda = MostTriangleNorms + 30, MostTriangleNorms + 300, 0.5
@@ -25,11 +41,10 @@ func TestLargeLeastSquaresUnderAPenalty(t *testing.T) {
 	Copy(nil, a.Block(0, 0, 7, n), a.Block(7, 0, 7, n))
 	want := naiveProduct(a.T(), y)
 	Gemm(nil, 1, a, want, lambda, y)
-	one := func(m Matrix[float64]) Batch[float64] { return Batch[float64]{Matrix: m, Count: 1} }
 	plan, estimates := RankPlan{Lambda: lambda, MostRank: m, Negligible: 1e-12, EvenSpread: 1}, make([]RankEstimate, 1)
 	got := withEachTeam(t, func(team *Team) Matrix[float64] {
 		x := gaussian[float64](random, n, 2)
-		SmallLeastSquares(team, func(size int) []float64 { return make([]float64, size) }, one(a), one(y), one(x), plan, estimates)
+		SmallLeastSquares(team, func(size int) []float64 { return make([]float64, size) }, alone(a), alone(y), alone(x), plan, estimates)
 		return x
 	})
 	expectEntries(t, "X", got, want.get, 200*epsilon*largestEntry(want))

@@ -11,7 +11,8 @@ import "slices"
 func Echelon(team *Team, m Matrix[float64], scales []float64, negligible, evenSpread float64) (steps int, live []float64) {
 	n := m.Cols
 	p := pivotedQR{
-		team: team, a: m, both: Reflectors[float64]{v: m}, order: make([]int, n), heights: make([]int, n),
+		team: team, a: m, both: Reflectors[float64]{v: m}, negligible: negligible,
+		order: make([]int, n), heights: make([]int, n),
 		squares: make([]float64, n), rests: make([]float64, n), checked: make([]float64, n), work: make([]float64, n),
 	}
 	for j, scale := range scales {
@@ -20,9 +21,9 @@ func Echelon(team *Team, m Matrix[float64], scales []float64, negligible, evenSp
 		}
 	}
 	p.start()
-	p.measureRests(0, 0, negligible)
+	p.measureRests(0, 0)
 	for live = p.liveScales(scales); steps < m.Rows && spreadExceeds(live, evenSpread); live = p.liveScales(scales) {
-		steps = p.eliminatePanel(steps, scales, negligible)
+		steps = p.eliminatePanel(steps, scales)
 	}
 	for j, rest := range p.rests {
 		if rest == 0 {

@@ -1,6 +1,9 @@
 package kernels
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A pivotedQR is Householder QR of A that takes about the longest remaining column next, and stops at the rank.
 // The slices with an entry for each column follow it to its place.
@@ -14,6 +17,10 @@ type pivotedQR struct {
 	// a column has dropped out, and checked what they were when last summed.
 	squares, rests, checked []float64
 	work                    []float64
+	// negligible is the share of its length at which a column drops out.
+	negligible float64
+	// pivotsRows keeps the errors in each row relative to its own length (Powell and Reid, 1969).
+	pivotsRows bool
 }
 
 // pivotWeight returns about square^(−1/16), by which the squared rest of a column competes. Once a is a pivot, b and
@@ -23,6 +30,9 @@ func pivotWeight(square float64) float64 {
 	return math.Float64frombits(one + one/16 - math.Float64bits(square)/16)
 }
 
+// finished reports whether every column is a pivot or has dropped out.
+func (p *pivotedQR) finished(rank int) bool { return rank == p.a.Rows || slices.Max(p.rests) == 0 }
+
 // start readies the other slices, given squares.
 func (p *pivotedQR) start() {
 	for j, square := range p.squares {
@@ -31,10 +41,8 @@ func (p *pivotedQR) start() {
 	}
 }
 
-// factor returns the rank, given squares, or 0 if it is more than the plan allows.
-// Pivoting on the rows as well keeps the errors in each relative to its own length (Powell and Reid, 1969).
-func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
-	m, n := p.a.Rows, p.a.Cols
+// factorSingly takes up to so many pivots, given squares, and returns how many it found.
+func (p *pivotedQR) factorSingly(most int) (rank int) {
 	p.start()
 	pivot := 0
 	for j, square := range p.squares {
@@ -43,27 +51,38 @@ func (p *pivotedQR) factor(plan RankPlan, pivotRows bool) (rank int) {
 		}
 	}
 	micro := microFor[float64]()
-	for ; rank < min(m, n) && p.rests[pivot] > 0; rank++ {
-		if rank == plan.MostRank {
-			return 0
-		}
+	for ; rank < most && p.rests[pivot] > 0; rank++ {
+		p.team.Check()
 		p.swapColumns(rank, pivot)
-		if pivotRows {
-			p.raiseLargest(rank)
+		if p.pivotsRows {
+			raiseLargest(p.both.v.from(rank, rank), 0)
 		}
 		v := p.a.column(rank)[rank:]
 		var beta float64
 		beta, p.both.tau[rank] = micro.reflector(v)
-		p.both.reflectBy(rank, p.both.v.from(0, rank+1), p.work)
+		p.reflectRest(rank)
 		v[0], p.heights[rank] = beta, rank+1 // the reflector has served
-		pivot = p.downdate(rank, plan.Negligible*plan.Negligible)
+		pivot = p.downdate(rank)
 	}
 	return rank
 }
 
+// reflectRest applies reflector j to the columns after it.
+func (p *pivotedQR) reflectRest(j int) {
+	rest := p.both.v.from(0, j+1)
+	if rest.Rows*rest.Cols <= 2*entriesPerTask {
+		p.both.reflectBy(j, rest, p.work)
+		return
+	}
+	p.team.Ranges(rest.Cols, roundUp(ceilDiv(entriesPerTask, rest.Rows), 4), func(lo, hi int) {
+		p.both.reflectBy(j, rest.Block(0, lo, rest.Rows, hi-lo), p.work[lo:])
+	})
+}
+
 // downdate takes a finished row from the rests, and returns the next pivot.
-func (p *pivotedQR) downdate(row int, negligibleSquare float64) (pivot int) {
+func (p *pivotedQR) downdate(row int) (pivot int) {
 	const halfTheDigits = 0x1p-26
+	negligibleSquare := square(p.negligible)
 	data, stride, largest := p.a.Data[row:], p.a.ColStride, 0.0
 	p.rests[row], pivot = 0, row
 	for j := row + 1; j < len(p.rests); j++ {
@@ -88,18 +107,18 @@ func (p *pivotedQR) downdate(row int, negligibleSquare float64) (pivot int) {
 	return pivot
 }
 
-// raiseLargest swaps into row j the one below it that has the largest entry of column j.
-func (p *pivotedQR) raiseLargest(j int) {
-	best, largest := 0, 0.0
-	for i, entry := range p.a.column(j)[j:] {
+// raiseLargest swaps to the top of the column-major M the row that has the largest entry of column j, and returns which that was.
+func raiseLargest(m Matrix[float64], j int) (best int) {
+	largest := 0.0
+	for i, entry := range m.column(j) {
 		if size := math.Abs(entry); size > largest {
 			best, largest = i, size
 		}
 	}
-	rest := p.both.v.from(j, j)
-	for at := 0; at < rest.Cols*rest.ColStride; at += rest.ColStride {
-		rest.Data[at], rest.Data[at+best] = rest.Data[at+best], rest.Data[at]
+	for at := 0; at < m.Cols*m.ColStride; at += m.ColStride {
+		m.Data[at], m.Data[at+best] = m.Data[at+best], m.Data[at]
 	}
+	return best
 }
 
 func (p *pivotedQR) swapColumns(i, j int) {

@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -16,41 +15,23 @@ const (
 	leastKept = 0.25
 )
 
-// factorInPanels is factor for such a matrix, whose long rows come first.
-func (p *pivotedQR) factorInPanels(plan RankPlan) (rank int) {
-	p.start()
+// factorInPanels is factorSingly for such a matrix. Its last panel may go beyond most.
+func (p *pivotedQR) factorInPanels(most int) (rank int) {
+	const lowRank = 8 // which would not repay a panel
+	rank = p.factorSingly(min(most, lowRank))
 	lengths := make([]float64, len(p.squares))
 	for j, squared := range p.squares {
-		lengths[j] = math.Sqrt(squared)
+		lengths[p.order[j]] = math.Sqrt(squared)
 	}
-	for rank < min(p.a.Rows, p.a.Cols) && slices.Max(p.rests) > 0 {
-		rank = p.eliminatePanel(rank, lengths, plan.Negligible)
-		if rank > plan.MostRank {
-			return 0
-		}
+	for rank < most && !p.finished(rank) {
+		rank = p.eliminatePanel(rank, lengths)
 	}
 	return rank
 }
 
-// sortRows orders the rows of A and B by descending size. That serves as pivoting on them does (Cox and Higham, 1998).
-func (p *pivotedQR) sortRows(sizes []float64) {
-	order, old := make([]int, len(sizes)), make([]float64, len(sizes))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(sizes[j], sizes[i]), i-j) })
-	for j := range p.both.v.Cols {
-		column := p.both.v.column(j)
-		copy(old, column)
-		for i, from := range order {
-			column[i] = old[from]
-		}
-	}
-}
-
 // eliminatePanel takes at least one pivot after the first rank, and returns the new rank.
 // lengths holds those of the columns in the caller's units and order.
-func (p *pivotedQR) eliminatePanel(rank int, lengths []float64, negligible float64) int {
+func (p *pivotedQR) eliminatePanel(rank int, lengths []float64) int {
 	p.team.Check()
 	rest, candidates := p.both.v.from(rank, 0), p.candidates(lengths)
 	panel, panelScratch := scratchColumns[float64](rest.Rows, len(candidates))
@@ -58,15 +39,22 @@ func (p *pivotedQR) eliminatePanel(rank int, lengths []float64, negligible float
 	for place, c := range candidates {
 		copy(panel.column(place), rest.column(c.column))
 	}
-	h := p.factorPanel(panel, candidates, negligible)
+	h, raised := p.factorPanel(panel, candidates)
 	count := h.v.Cols
 	p.advance(rank, candidates[:count])
+	later := rest.from(0, rank)
+	for j := range later.Cols {
+		column := later.column(j)
+		for to, from := range raised {
+			column[to], column[from] = column[from], column[to]
+		}
+	}
 
 	t, scratch := scratchColumns[float64](count, count)
 	defer scratch.Release()
 	h.formTriangle(p.team, t)
-	reflect(p.team, h.v, t.T(), rest.from(0, rank), rest.Rows)
-	p.measureRests(rank, rank+count, negligible)
+	reflect(p.team, h.v, t.T(), later, later.Rows)
+	p.measureRests(rank, rank+count)
 	return rank + count
 }
 
@@ -83,7 +71,7 @@ func (c candidate) merit() float64 { return c.share * c.nearness }
 // candidates returns, of the columns whose rests are nearly the longest, those that have lost the least to cancellation.
 // So a short term goes before its sum with a long one, as with [pivotWeight].
 func (p *pivotedQR) candidates(lengths []float64) []candidate {
-	width := min(max(p.a.Cols/8, 16), 48)
+	width := min(max(p.a.Cols/8, 8), 48)
 	longest := 0.0
 	for j, rest := range p.rests {
 		if rest > 0 {
@@ -110,12 +98,16 @@ func (p *pivotedQR) candidates(lengths []float64) []candidate {
 }
 
 // factorPanel returns at least one reflector, in the first columns of the panel. It moves their candidates to the front.
-func (p *pivotedQR) factorPanel(panel Matrix[float64], candidates []candidate, negligible float64) Reflectors[float64] {
-	h := Reflectors[float64]{v: panel, tau: make([]float64, panel.Cols)}
+// The rows that it has raised, one after another, must be raised in the other columns before those are reflected.
+func (p *pivotedQR) factorPanel(panel Matrix[float64], candidates []candidate) (h Reflectors[float64], raised []int) {
+	h = Reflectors[float64]{v: panel, tau: make([]float64, panel.Cols)}
 	count := 0
 	for pivot := 0; pivot >= 0 && count < panel.Rows; count++ {
 		swapVectors(panel.column(count), panel.column(pivot))
 		candidates[count], candidates[pivot] = candidates[pivot], candidates[count]
+		if p.pivotsRows {
+			raised = append(raised, count+raiseLargest(panel.from(count, 0), count))
+		}
 		column := panel.column(count)
 		clear(column[:count])
 		_, h.tau[count] = microFor[float64]().reflector(column[count:])
@@ -125,13 +117,13 @@ func (p *pivotedQR) factorPanel(panel Matrix[float64], candidates []candidate, n
 		for place := count + 1; place < len(candidates); place++ {
 			c := &candidates[place]
 			c.share -= square(*panel.At(count, place)) / p.squares[c.column]
-			keptEnough := c.share > max(square(negligible), square(leastKept)*c.before)
+			keptEnough := c.share > max(square(p.negligible), square(leastKept)*c.before)
 			if keptEnough && (pivot < 0 || c.merit() > candidates[pivot].merit()) {
 				pivot = place
 			}
 		}
 	}
-	return h.block(0, count)
+	return h.block(0, count), raised
 }
 
 // advance swaps the pivots into the columns from rank on.
@@ -150,13 +142,13 @@ func (p *pivotedQR) advance(rank int, pivots []candidate) {
 
 // measureRests renews them once the rows from first up to rank are finished. Later reflectors do not
 // change the norm below a row, so that still shows at which step a column dropped out.
-func (p *pivotedQR) measureRests(first, rank int, negligible float64) {
+func (p *pivotedQR) measureRests(first, rank int) {
 	p.team.RowRanges(p.a.Cols-rank, p.a.Rows-first, func(lo, hi int) {
 		for j := rank + lo; j < rank+hi; j++ {
 			if p.rests[j] == 0 {
 				continue
 			}
-			column, floor := p.a.column(j), square(negligible)*p.squares[j]
+			column, floor := p.a.column(j), square(p.negligible)*p.squares[j]
 			rest, height := Dot(column[rank:], column[rank:]), rank
 			p.rests[j] = rest
 			if rest <= floor {

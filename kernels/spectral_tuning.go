@@ -60,7 +60,7 @@ var tuning = spectralTuning{
 	slabAspect:     16,
 
 	pivotedPanelEntries: 10000,
-	pivotedPanelSide:    24,
+	pivotedPanelSide:    32,
 
 	cachedReductionBytes: 56 << 10,
 	panelSteps:           ladder{{0, 8}, {400, 16}, {2000, 32}},
