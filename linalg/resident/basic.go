@@ -17,8 +17,8 @@ func (p problem) offerBasicColumns(parent *backend.Scope, gram backend.Matrix, k
 	if p.wide || p.Route != Auto || p.Cutoff != 0 || !present(p.b) || !present(gram) {
 		return
 	}
-	likelySingular := func(m *member) bool { return !m.split && !m.fades && (m.collapses() || m.fearsNullSpace) }
-	p.inTurn(parent, gram, likelySingular, func(one problem, s *backend.Scope) {
+	untried := func(m *member) bool { return !m.split && m.likelySingular() }
+	p.inTurn(parent, gram, untried, func(one problem, s *backend.Scope) {
 		one.measureColumns(s)
 		m := one.members[0]
 		// Every other way to cut graded float32 data costs more than refining many targets does.

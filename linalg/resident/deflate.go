@@ -21,8 +21,7 @@ func (p problem) deflate(parent *backend.Scope, gram backend.Matrix) {
 	if !plain || !p.repaysDeflation(parent) {
 		return
 	}
-	likelySingular := func(m *member) bool { return !m.fades && (m.collapses() || m.fearsNullSpace) }
-	p.inTurn(parent, gram, likelySingular, problem.byDeflation)
+	p.inTurn(parent, gram, (*member).likelySingular, problem.byDeflation)
 }
 
 // repaysDeflation reports whether the members are large enough. A tall, thin one has a quick QR.

@@ -46,6 +46,12 @@ func (m *member) countSound(pivots []float64, floor float64) int {
 // collapses reports whether a pivot of a member's Gram matrix was noise.
 func (m *member) collapses() bool { return !m.factored || m.soundPivots < len(m.diagonal) }
 
+// likelySingular reports whether a member that was refused seems to have a null space, and a gap above it.
+// The pivot of a column that depends on far longer ones, or on very many, is their noise, and so only faint.
+func (m *member) likelySingular() bool {
+	return !m.fades && (m.collapses() || m.fearsNullSpace || m.faintPivots > 0)
+}
+
 // noteFading tells each member what its Cholesky factor shows.
 func (p problem) noteFading(s *backend.Scope) {
 	const clearOfPenalty = 8 // a pivot below so many times √λ may be a null direction that λ lifts
