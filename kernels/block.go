@@ -7,7 +7,7 @@ import (
 
 // blockKernels work entry by entry on row-major blocks that are not empty. A stride may be 0.
 type blockKernels[T Float] struct {
-	copy func(rows, cols int, src *T, srcStride int, dst *T, dstStride int)
+	copy, swap func(rows, cols int, src *T, srcStride int, dst *T, dstStride int)
 	// scale sets dst = alpha·src, and combine dst = alpha·src + beta·dst.
 	scale   func(rows, cols int, src *T, srcStride int, dst *T, dstStride int, alpha T)
 	combine func(rows, cols int, src *T, srcStride int, dst *T, dstStride int, alpha, beta T)
@@ -25,6 +25,12 @@ type blockKernels[T Float] struct {
 }
 
 const conversionGroup = 8
+
+func swapVectors[T Float](left, right []T) {
+	if len(left) > 0 {
+		microFor[T]().block.swap(1, len(left), &left[0], 0, &right[:len(left)][0], 0)
+	}
+}
 
 // AddEntries adds alpha·a to beta·dst. Both have a ColStride of 1, and the RowStride of a may be 0.
 func AddEntries[T Float](dst Matrix[T], beta, alpha T, a Matrix[T]) {
@@ -91,6 +97,7 @@ func (kernel entryKernel[T]) runByColumn(dst, a, b Matrix[T]) {
 func portableBlocks[T Float]() blockKernels[T] {
 	return blockKernels[T]{
 		copy:          copyPortable[T],
+		swap:          swapPortable[T],
 		scale:         scaleBlockPortable[T],
 		combine:       combinePortable[T],
 		multiply:      multiplyPortable[T],
@@ -106,6 +113,15 @@ func portableBlocks[T Float]() blockKernels[T] {
 func copyPortable[T Float](rows, cols int, src *T, srcStride int, dst *T, dstStride int) {
 	for i := range rows {
 		copy(rowAt(dst, i*dstStride, cols), rowAt(src, i*srcStride, cols))
+	}
+}
+
+func swapPortable[T Float](rows, cols int, src *T, srcStride int, dst *T, dstStride int) {
+	for i := range rows {
+		left, right := rowAt(src, i*srcStride, cols), rowAt(dst, i*dstStride, cols)
+		for j := range left {
+			left[j], right[j] = right[j], left[j]
+		}
 	}
 }
 

@@ -145,6 +145,7 @@ func blockProbes[T Float]() []probe[T] {
 	const rows, n, stride = 5, 83, 90
 	return []probe[T]{
 		{"block.copy", func(k *microKernels[T], x []T) { k.block.copy(rows, n, &x[0], stride, &x[500], n) }},
+		{"block.swap", func(k *microKernels[T], x []T) { k.block.swap(rows, n, &x[0], stride, &x[500], n) }},
 		{"block.scale", func(k *microKernels[T], x []T) { k.block.scale(rows, n, &x[0], stride, &x[500], n, 2) }},
 		{"block.combine", func(k *microKernels[T], x []T) {
 			k.block.combine(rows, n, &x[0], stride, &x[500], n, 2, 3)

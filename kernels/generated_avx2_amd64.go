@@ -44,6 +44,7 @@ func (set *instructionSet) useAVX2() {
 	set.f64.rotate = rotateAVX2F64
 	set.f64.rotateColumns = rotateColumnsAVX2F64
 	set.f64.block.copy = blockcopyAVX2F64
+	set.f64.block.swap = blockswapAVX2F64
 	set.f64.block.scale = blockscaleAVX2F64
 	set.f64.block.combine = blockcombineAVX2F64
 	set.f64.block.multiply = blockmultiplyAVX2F64
@@ -114,6 +115,7 @@ func (set *instructionSet) useAVX2() {
 	set.f32.rotate = rotateAVX2F32
 	set.f32.rotateColumns = rotateColumnsAVX2F32
 	set.f32.block.copy = blockcopyAVX2F32
+	set.f32.block.swap = blockswapAVX2F32
 	set.f32.block.scale = blockscaleAVX2F32
 	set.f32.block.combine = blockcombineAVX2F32
 	set.f32.block.multiply = blockmultiplyAVX2F32
@@ -259,6 +261,9 @@ func rotateColumnsAVX2F64(rows, n int, a *float64, stride int, turns *float64)
 
 //go:noescape
 func blockcopyAVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
+
+//go:noescape
+func blockswapAVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
 
 //go:noescape
 func blockscaleAVX2F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, alpha float64)
@@ -460,6 +465,9 @@ func rotateColumnsAVX2F32(rows, n int, a *float32, stride int, turns *float32)
 
 //go:noescape
 func blockcopyAVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
+
+//go:noescape
+func blockswapAVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
 
 //go:noescape
 func blockscaleAVX2F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, alpha float32)

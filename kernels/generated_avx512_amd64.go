@@ -81,6 +81,7 @@ func (set *instructionSet) useAVX512() {
 	set.f64.rotate = rotateAVX512F64
 	set.f64.rotateColumns = rotateColumnsAVX512F64
 	set.f64.block.copy = blockcopyAVX512F64
+	set.f64.block.swap = blockswapAVX512F64
 	set.f64.block.scale = blockscaleAVX512F64
 	set.f64.block.combine = blockcombineAVX512F64
 	set.f64.block.multiply = blockmultiplyAVX512F64
@@ -170,6 +171,7 @@ func (set *instructionSet) useAVX512() {
 	set.f32.rotate = rotateAVX512F32
 	set.f32.rotateColumns = rotateColumnsAVX512F32
 	set.f32.block.copy = blockcopyAVX512F32
+	set.f32.block.swap = blockswapAVX512F32
 	set.f32.block.scale = blockscaleAVX512F32
 	set.f32.block.combine = blockcombineAVX512F32
 	set.f32.block.multiply = blockmultiplyAVX512F32
@@ -415,6 +417,9 @@ func rotateColumnsAVX512F64(rows, n int, a *float64, stride int, turns *float64)
 
 //go:noescape
 func blockcopyAVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
+
+//go:noescape
+func blockswapAVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
 
 //go:noescape
 func blockscaleAVX512F64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, alpha float64)
@@ -673,6 +678,9 @@ func rotateColumnsAVX512F32(rows, n int, a *float32, stride int, turns *float32)
 
 //go:noescape
 func blockcopyAVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
+
+//go:noescape
+func blockswapAVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
 
 //go:noescape
 func blockscaleAVX512F32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, alpha float32)

@@ -49,6 +49,7 @@ func (set *instructionSet) useNEON() {
 	set.f64.rotate = rotateNEONF64
 	set.f64.rotateColumns = rotateColumnsNEONF64
 	set.f64.block.copy = blockcopyNEONF64
+	set.f64.block.swap = blockswapNEONF64
 	set.f64.block.scale = blockscaleNEONF64
 	set.f64.block.combine = blockcombineNEONF64
 	set.f64.block.multiply = blockmultiplyNEONF64
@@ -121,6 +122,7 @@ func (set *instructionSet) useNEON() {
 	set.f32.rotate = rotateNEONF32
 	set.f32.rotateColumns = rotateColumnsNEONF32
 	set.f32.block.copy = blockcopyNEONF32
+	set.f32.block.swap = blockswapNEONF32
 	set.f32.block.scale = blockscaleNEONF32
 	set.f32.block.combine = blockcombineNEONF32
 	set.f32.block.multiply = blockmultiplyNEONF32
@@ -281,6 +283,9 @@ func rotateColumnsNEONF64(rows, n int, a *float64, stride int, turns *float64)
 
 //go:noescape
 func blockcopyNEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
+
+//go:noescape
+func blockswapNEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int)
 
 //go:noescape
 func blockscaleNEONF64(rows, cols int, src *float64, srcStride int, dst *float64, dstStride int, alpha float64)
@@ -488,6 +493,9 @@ func rotateColumnsNEONF32(rows, n int, a *float32, stride int, turns *float32)
 
 //go:noescape
 func blockcopyNEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
+
+//go:noescape
+func blockswapNEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int)
 
 //go:noescape
 func blockscaleNEONF32(rows, cols int, src *float32, srcStride int, dst *float32, dstStride int, alpha float32)

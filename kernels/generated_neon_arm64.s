@@ -9316,6 +9316,82 @@ done7:
 done2:
 	RET
 
+TEXT ·blockswapNEONF64(SB), NOSPLIT, $0-48
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $3, R1
+	MOVD dst+32(FP), R2
+	MOVD dstStride+40(FP), R3
+	LSL $3, R3
+	MOVD rows+0(FP), R4
+	CMP $1, R4
+	BLT done2
+again1:
+	ADD $0, R0, R5
+	ADD R1<<0, R0, R0
+	ADD $0, R2, R6
+	ADD R3<<0, R2, R2
+	MOVD cols+8(FP), R7
+	CMP $8, R7
+	BLT done4
+again3:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	FMOVQ F1, 0(R5)
+	FMOVQ F0, 0(R6)
+	FMOVQ 16(R5), F0
+	FMOVQ 16(R6), F1
+	FMOVQ F1, 16(R5)
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R5), F0
+	FMOVQ 32(R6), F1
+	FMOVQ F1, 32(R5)
+	FMOVQ F0, 32(R6)
+	FMOVQ 48(R5), F0
+	FMOVQ 48(R6), F1
+	FMOVQ F1, 48(R5)
+	FMOVQ F0, 48(R6)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $-8, R7, R7
+	CMP $8, R7
+	BGE again3
+done4:
+	CMP $2, R7
+	BLT done6
+again5:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	FMOVQ F1, 0(R5)
+	FMOVQ F0, 0(R6)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $-2, R7, R7
+	CMP $2, R7
+	BGE again5
+done6:
+	CMP $1, R7
+	BLT done7
+	CMP $1, R7
+	BLT done9
+again8:
+	FMOVD 0(R5), F0
+	FMOVD 0(R6), F1
+	FMOVD F1, 0(R5)
+	FMOVD F0, 0(R6)
+	ADD $8, R5, R5
+	ADD $8, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again8
+done9:
+done7:
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again1
+done2:
+	RET
+
 TEXT ·blockscaleNEONF64(SB), NOSPLIT, $0-56
 	FMOVD alpha+48(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -18687,6 +18763,82 @@ again8:
 	ADD R1<<3, R5, R8
 	PRFM (R8), PLDL2KEEP
 	FMOVS 0(R5), F0
+	FMOVS F0, 0(R6)
+	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $-1, R7, R7
+	CMP $1, R7
+	BGE again8
+done9:
+done7:
+	ADD $-1, R4, R4
+	CMP $1, R4
+	BGE again1
+done2:
+	RET
+
+TEXT ·blockswapNEONF32(SB), NOSPLIT, $0-48
+	MOVD src+16(FP), R0
+	MOVD srcStride+24(FP), R1
+	LSL $2, R1
+	MOVD dst+32(FP), R2
+	MOVD dstStride+40(FP), R3
+	LSL $2, R3
+	MOVD rows+0(FP), R4
+	CMP $1, R4
+	BLT done2
+again1:
+	ADD $0, R0, R5
+	ADD R1<<0, R0, R0
+	ADD $0, R2, R6
+	ADD R3<<0, R2, R2
+	MOVD cols+8(FP), R7
+	CMP $16, R7
+	BLT done4
+again3:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	FMOVQ F1, 0(R5)
+	FMOVQ F0, 0(R6)
+	FMOVQ 16(R5), F0
+	FMOVQ 16(R6), F1
+	FMOVQ F1, 16(R5)
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R5), F0
+	FMOVQ 32(R6), F1
+	FMOVQ F1, 32(R5)
+	FMOVQ F0, 32(R6)
+	FMOVQ 48(R5), F0
+	FMOVQ 48(R6), F1
+	FMOVQ F1, 48(R5)
+	FMOVQ F0, 48(R6)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $-16, R7, R7
+	CMP $16, R7
+	BGE again3
+done4:
+	CMP $4, R7
+	BLT done6
+again5:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	FMOVQ F1, 0(R5)
+	FMOVQ F0, 0(R6)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $-4, R7, R7
+	CMP $4, R7
+	BGE again5
+done6:
+	CMP $1, R7
+	BLT done7
+	CMP $1, R7
+	BLT done9
+again8:
+	FMOVS 0(R5), F0
+	FMOVS 0(R6), F1
+	FMOVS F1, 0(R5)
 	FMOVS F0, 0(R6)
 	ADD $4, R5, R5
 	ADD $4, R6, R6

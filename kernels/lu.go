@@ -1,73 +1,83 @@
 package kernels
 
-import "math"
-
-// luLeaf is the widest panel that is factored a column at a time.
-const luLeaf = 2 * tileRows
-
 // Solve overwrites the row-major [A B] with [LU A⁻¹B], by elimination with partial
 // pivoting. It reports whether every pivot was a number other than zero.
 func Solve[T Float](team *Team, augmented Matrix[T]) bool {
 	n := augmented.Rows
-	scratch := NewScratch[T](luLeaf*PaddedStride[T](n) + augmented.Cols)
-	defer scratch.Release()
-	if !eliminate(team, augmented, 0, n, scratch.Data) {
+	e := elimination[T]{team: team, a: augmented, pivots: make([]int, n)}
+	if !e.extend(0, n) {
 		return false
 	}
-	lu, b := augmented.Block(0, 0, n, n), augmented.from(0, n)
-	SolveUnitTriangular(team, Lower, lu, b)
-	SolveTriangular(team, Upper, lu, b)
+	e.updateColumns(span{0, n}, span{n, augmented.Cols})
+	SolveTriangular(team, Upper, augmented.Block(0, 0, n, n), augmented.from(0, n))
 	return true
 }
 
-// eliminate factors the columns [lo, hi) of a, and exchanges its whole rows.
-func eliminate[T Float](team *Team, a Matrix[T], lo, hi int, work []T) bool {
-	if hi-lo <= luLeaf {
-		return eliminateLeaf(a, lo, hi, work)
-	}
-	n := roundUp((hi-lo)/2, luLeaf)
-	mid := lo + n
-	if !eliminate(team, a, lo, mid, work) {
-		return false
-	}
-	u12 := a.Block(lo, mid, n, hi-mid)
-	SolveUnitTriangular(team, Lower, a.Block(lo, lo, n, n), u12)
-	Gemm(team, -1, a.Block(mid, lo, a.Rows-mid, n), u12, 1, a.Block(mid, mid, a.Rows-mid, hi-mid))
-	return eliminate(team, a, mid, hi, work)
+// An elimination overwrites the leading square of the row-major A with L and U. Step j exchanges rows j and pivots[j].
+type elimination[T Float] struct {
+	team   *Team
+	a      Matrix[T]
+	pivots []int
+	// floors, unless nil, take the place of zero as the sizes that the pivots must exceed.
+	floors []float64
 }
 
-// eliminateLeaf works on a column-major copy of the panel.
-func eliminateLeaf[T Float](a Matrix[T], lo, hi int, work []T) bool {
-	micro, block := microFor[T](), a.Block(lo, lo, a.Rows-lo, hi-lo)
-	panel, spare := RowMajor(work, block.Cols, block.Rows, PaddedStride[T](block.Rows)).T(), work[len(work)-a.Cols:]
-	Copy(nil, panel, block)
-	for j := range panel.Cols {
-		column := panel.column(j)
-		pivot, largest := j, 0.0
-		for i, v := range column[j:] {
-			if magnitude := math.Abs(float64(v)); magnitude > largest {
-				pivot, largest = j+i, magnitude
+// A span is the columns, or the steps, from lo up to hi.
+type span struct{ lo, hi int }
+
+func (s span) size() int { return s.hi - s.lo }
+
+// extend factors the columns up to end, given the factors of those before done, and reports whether every
+// pivot was above its floor. It touches no later column. Each panel is factored while the one before updates the rest.
+func (e *elimination[T]) extend(done, end int) bool {
+	width := min(max(roundUp(e.a.Rows/16, 48), 48), 192)
+	panels := []span{{0, done}}
+	for last := panels[0]; last.hi < end; last = panels[len(panels)-1] {
+		next, sound := span{last.hi, min(last.hi+width, end)}, false
+		team := e.team.forWork(e.a.Rows * last.size() * (end - last.hi))
+		team.For(1+ceilDiv(end-next.hi, 2*width), func(piece int) {
+			if piece == 0 {
+				e.updateColumns(last, next)
+				sound = e.factorPanel(next)
+				return
 			}
-		}
-		if largest == 0 {
+			lo := next.hi + (piece-1)*2*width
+			e.updateColumns(last, span{lo, min(lo+2*width, end)})
+		})
+		if !sound {
 			return false
 		}
-		if pivot != j {
-			for q := range panel.Cols {
-				x := panel.column(q)
-				x[j], x[pivot] = x[pivot], x[j]
-			}
-			copy(spare, a.Row(lo+j))
-			copy(a.Row(lo+j), a.Row(lo+pivot))
-			copy(a.Row(lo+pivot), spare)
-		}
-		below := column[j+1:]
-		scaleVector(below, 1/column[j])
-		for q := j + 1; q < panel.Cols; q++ {
-			x := panel.column(q)
-			micro.axpy(-x[j], below, x[j+1:])
-		}
+		panels = append(panels, next)
 	}
-	Copy(nil, block, panel)
+	const exchangeCost = 16 // of an entry, in multiply-adds
+	e.team.forWork(exchangeCost*end*end).For(len(panels), func(i int) {
+		e.exchangeRows(span{panels[i].hi, end}, panels[i])
+	})
 	return true
+}
+
+// updateColumns does the steps of a factored panel on later columns.
+func (e *elimination[T]) updateColumns(panel, columns span) {
+	if panel.size() > 0 {
+		e.exchangeRows(panel, columns)
+		e.subtractPanel(panel, columns)
+	}
+}
+
+func (e *elimination[T]) exchangeRows(steps, columns span) {
+	if columns.size() == 0 {
+		return
+	}
+	swap := microFor[T]().block.swap
+	for j := steps.lo; j < steps.hi; j++ {
+		swap(1, columns.size(), e.a.At(j, columns.lo), 0, e.a.At(e.pivots[j], columns.lo), 0)
+	}
+}
+
+// subtractPanel finds U₁₂ = L₁₁⁻¹A₁₂, and takes L₂₁·U₁₂ from the rows below.
+func (e *elimination[T]) subtractPanel(panel, columns span) {
+	a, below := e.a, e.a.Rows-panel.hi
+	u12 := a.Block(panel.lo, columns.lo, panel.size(), columns.size())
+	SolveUnitTriangular(e.team, Lower, a.Block(panel.lo, panel.lo, panel.size(), panel.size()), u12)
+	Gemm(e.team, -1, a.Block(panel.hi, panel.lo, below, panel.size()), u12, 1, a.Block(panel.hi, columns.lo, below, columns.size()))
 }

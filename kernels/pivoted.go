@@ -28,7 +28,7 @@ const (
 // of the last rows are samples of that norm. The trace bounds it, and may be only traceLeeway times as much.
 func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligible float64) (order []int, rank int) {
 	n := a.Rows
-	p := pivoting[T]{a: a, order: make([]int, n), owed: make([]T, n), spare: make([]T, n), floors: slices.Clone(floors)}
+	p := pivoting[T]{a: a, order: make([]int, n), owed: make([]T, n), floors: slices.Clone(floors)}
 	for j := range n {
 		p.order[j] = j
 		p.owed[j] = -*a.At(j, j)
@@ -63,7 +63,6 @@ type pivoting[T Float] struct {
 	order   []int
 	owed    []T       // minus the diagonal of the Schur complement, so that a kernel can add squares to it
 	floors  []float64 // in the same order
-	spare   []T
 	pivots  [pivotPanel]int
 	weights [pivotPanel]T
 	// A pivot must reach least, and exceed enough times its floor. Entries only fall, so both hold until none does.
@@ -134,9 +133,7 @@ func (p *pivoting[T]) exchange(first, k, j int) {
 		mirrored := p.a.At(i, j)
 		rowK[i], *mirrored = *mirrored, rowK[i]
 	}
-	copy(p.spare, rowK[j+1:])
-	copy(rowK[j+1:], rowJ[j+1:])
-	copy(rowJ[j+1:], p.spare)
+	swapVectors(rowK[j+1:], rowJ[j+1:])
 }
 
 // exchangeAbove does a panel's exchanges of columns in the rows above it, a row at a time.

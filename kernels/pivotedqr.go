@@ -109,12 +109,7 @@ func (p *pivotedQR) downdate(row int) (pivot int) {
 
 // raiseLargest swaps to the top of the column-major M the row that has the largest entry of column j, and returns which that was.
 func raiseLargest(m Matrix[float64], j int) (best int) {
-	largest := 0.0
-	for i, entry := range m.column(j) {
-		if size := math.Abs(entry); size > largest {
-			best, largest = i, size
-		}
-	}
+	best, _ = largestPlace(m.column(j))
 	for at := 0; at < m.Cols*m.ColStride; at += m.ColStride {
 		m.Data[at], m.Data[at+best] = m.Data[at+best], m.Data[at]
 	}
@@ -131,16 +126,6 @@ func (p *pivotedQR) swapColumns(i, j int) {
 	p.squares[i], p.squares[j] = p.squares[j], p.squares[i]
 	p.rests[i], p.rests[j] = p.rests[j], p.rests[i]
 	p.checked[i], p.checked[j] = p.checked[j], p.checked[i]
-}
-
-func swapVectors(left, right []float64) {
-	var spare [256]float64
-	for len(left) > 0 {
-		count := copy(spare[:], left)
-		copy(left[:count], right)
-		copy(right, spare[:count])
-		left, right = left[count:], right[count:]
-	}
 }
 
 // extractRows sets the row-major r, which has a row for each pivot, to R.

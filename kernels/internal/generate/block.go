@@ -8,6 +8,7 @@ const (
 // blockKernels work entry by entry on row-major blocks.
 var blockKernels = []kernel{
 	{"block.copy", copyParameters, "", copyBlock},
+	{"block.swap", copyParameters, "", swapBlocks},
 	{"block.scale", copyParameters + ", alpha T", "", scaleBlock},
 	{"block.combine", copyParameters + ", alpha, beta T", "", combine},
 	{"block.multiply", copyParameters + ", by *T, byStride int", "", entryByEntry(multiply)},
@@ -45,6 +46,14 @@ func copyBlock(k *builder) {
 	eachEntry(k, []string{"src", "dst"}, func(c cursor, places, steps []integer) {
 		c.prefetch(strides(places[0], 8, steps[0]))
 		c.write(at(places[1]), c.read(at(places[0])))
+	})
+}
+
+func swapBlocks(k *builder) {
+	eachEntry(k, []string{"src", "dst"}, func(c cursor, places, _ []integer) {
+		first, second := c.read(at(places[0])), c.read(at(places[1]))
+		c.write(at(places[0]), second)
+		c.write(at(places[1]), first)
 	})
 }
 
