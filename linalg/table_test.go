@@ -247,3 +247,22 @@ func TestLargeTablesThatRepeatColumnsInOtherUnits(t *testing.T) {
 		}
 	}
 }
+
+// The rounding of two long columns leaves their difference a pivot that is faint, but far above its own rounding.
+func TestATableWithADifferenceOfLongColumnsNeedsOnlyCholesky(t *testing.T) {
+	const rows, cols = 700, 120
+	rng := seeded(1)
+	a, b := gaussian(rng, rows, cols), batchOf(backend.Float32, gaussian(rng, rows, 1))
+	for i := range rows {
+		start, duration := float64(rng.IntN(1<<30))/(1<<20), float64(rng.IntN(1<<22))/(1<<20)
+		a.Set(i, cols-3, start)
+		a.Set(i, cols-2, start+duration)
+		a.Set(i, cols-1, duration)
+	}
+	got := must(newSolver(t).Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+	want := must(newSolver(t).Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b.Matrix(0)), 0))
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 1e-5)
+	if got.Reports[0].Route != linalg.Cholesky || got.Reports[0].Dropped != 1 || want.Reports[0].Dropped != 1 {
+		t.Errorf("%+v, and in float64 %+v", got.Reports[0], want.Reports[0])
+	}
+}
