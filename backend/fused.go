@@ -34,6 +34,7 @@ type fuser interface {
 // A rankFuser is a queue that can also find a member's rank as it solves.
 type rankFuser interface {
 	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
+	FusedSquareSolve(x, a, b driver.Matrix, noise float64) ([]RankEstimate, error)
 }
 
 // FusesSVD reports whether [Scope.SVD] is the quickest way to any decomposition of a's
@@ -116,6 +117,22 @@ func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate 
 		return nil
 	}
 	estimates, err := s.queue.(rankFuser).FusedLeastSquares(x.view, operand(a, x.Batch()), operand(b, x.Batch()), plan)
+	s.Fail(err)
+	if err != nil {
+		return nil
+	}
+	return estimates
+}
+
+// FusedSquareSolve sets X = A⁻¹B by elimination and refinement. A member's estimate has a Rank of 0 if that fails, or its
+// pivots fall towards the noise, which is a share of a column's length. A device that has no such primitive returns none.
+func (s *Scope) FusedSquareSolve(x, a, b Matrix, noise float64) []RankEstimate {
+	queue, fuses := s.queue.(rankFuser)
+	n := a.Rows()
+	if !fuses || !s.conform("FusedSquareSolve", a.is(n, n) && b.Rows() == n && x.is(n, b.Cols()), 1, x, a, b) {
+		return nil
+	}
+	estimates, err := queue.FusedSquareSolve(x.view, operand(a, x.Batch()), operand(b, x.Batch()), noise)
 	s.Fail(err)
 	if err != nil {
 		return nil

@@ -93,6 +93,9 @@ func (t *task) solveEach(s *backend.Scope) (x []backend.Matrix, reports [][]Repo
 		x = append(x, t.newResult(s))
 		reports = append(reports, make([]Report, len(t.members)))
 	}
+	if t.offersElimination() {
+		t.eliminate(s, x[0], reports[0])
+	}
 	t.run(s, func(s *backend.Scope, p problem, chosen selection) { p.solveUnderEach(s, x, reports, chosen) })
 	for l := range reports {
 		reports[l] = unlessFailed(s, reports[l])

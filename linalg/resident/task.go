@@ -3,6 +3,7 @@ package resident
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -107,6 +108,9 @@ func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selecti
 		}
 	}
 	unsolved := func(m *member) bool { return !m.solved }
+	if !slices.ContainsFunc(t.members, unsolved) {
+		return
+	}
 	narrow := t.chooseNarrow(s)
 	conditioned, penalised := t.chooseMixed(s, narrow)
 	attempt(narrowStage, narrow)

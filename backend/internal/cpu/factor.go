@@ -83,6 +83,27 @@ func (j *job[T]) solve(a, b driver.Matrix) bool {
 	return true
 }
 
+// FusedSquareSolve solves square systems, and estimates their extreme singular values.
+func (d *Device) FusedSquareSolve(x, a, b driver.Matrix, noise float64) ([]kernels.RankEstimate, error) {
+	estimates := make([]kernels.RankEstimate, a.Batch)
+	_, err := d.factorEach(a, func(k int) (bool, error) {
+		return d.attemptIn(a, k,
+			func(j *job[float64]) bool { return j.solveSquare(x, a, b, noise, &estimates[k]) },
+			func(j *job[float32]) bool { return j.solveSquare(x, a, b, noise, &estimates[k]) })
+	})
+	return estimates, err
+}
+
+func (j *job[T]) solveSquare(x, a, b driver.Matrix, noise float64, estimate *kernels.RankEstimate) bool {
+	room := j.rowMajor(a.Rows, a.Cols)
+	if j.err != nil {
+		return false
+	}
+	member := func(m driver.Matrix) kernels.Matrix[T] { return driver.Member[T](m, j.member) }
+	*estimate = kernels.SolveSquare(j.team, member(a), member(b), member(x), room, noise)
+	return estimate.Rank > 0
+}
+
 // QR implements driver.Driver.
 func (d *Device) QR(a, q, r driver.Matrix) error {
 	_, err := d.factorEach(a, func(k int) (bool, error) {

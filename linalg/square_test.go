@@ -1,0 +1,115 @@
+package linalg_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg"
+)
+
+// These systems are large enough for a CPU to solve by elimination. They hold small integers, so that A·X is exact.
+
+var squareOrder = map[backend.Precision]int{backend.Float64: 390, backend.Float32: 205}
+
+func TestSquareSystemsInAnyUnitsAndLayout(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		n := squareOrder[p]
+		for _, c := range []struct{ targets, bits int }{{1, 0}, {3, 18}, {20, 0}} {
+			a, want := smallIntegers(seeded(c.targets), n, n), smallIntegers(seeded(2), n, c.targets)
+			b := batchOf(p, product(a, want))
+			unit := func(j int) float64 { return math.Ldexp(1, j%(c.bits+1)) }
+			a.Apply(func(_, j int, v float64) float64 { return v * unit(j) }, a)
+			byColumns := linalg.FromStrided(mat.DenseCopyOf(a.T()).RawMatrix().Data, [3]int{1, n, n}, [3]int{0, 1, n})
+			if p == backend.Float32 {
+				byColumns = linalg.FromStrided(batchOf(p, a.T()).Float32s(), [3]int{1, n, n}, [3]int{0, 1, n})
+			}
+			for _, given := range []linalg.Batch{batchOf(p, a), byColumns} {
+				got := must(s.Ridge(t.Context(), given, b, 0))
+				report, x := got.Reports[0], got.X.Matrix(0)
+				x.Apply(func(j, _ int, v float64) float64 { return v * unit(j) }, x)
+				what := fmt.Sprint(c, report)
+				near(t, what, x, want, max(p.Epsilon(), 1e-12))
+				share := report.Condition / mat.Cond(a, 2)
+				if report.Rank != n || share < 0.5 || share > 1.01 || s.Backend.SharesHostMemory() && report.Route != linalg.QR {
+					t.Errorf("%s, which is %.2f of κ", what, share)
+				}
+			}
+		}
+	})
+}
+
+// The targets are fitted exactly, so their refinement converges although A is singular.
+func TestASquareSystemWithADerivedColumnHasTheLeastNorm(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		n := squareOrder[p]
+		a := smallIntegers(seeded(1), n, n)
+		a.SetCol(n-1, product(a.Slice(0, n, 0, n-1), smallIntegers(seeded(2), n-1, 1)).RawMatrix().Data)
+		want := product(a.Slice(0, 2, 0, n).T(), smallIntegers(seeded(3), 2, 1)) // which lies in the span of the rows
+		got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, product(a, want)), 0))
+		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, max(1e3*p.Epsilon(), 1e-10))
+		if got.Reports[0].Dropped != 1 {
+			t.Errorf("%+v", got.Reports[0])
+		}
+	})
+}
+
+// Wilkinson's matrix is well conditioned, but partial pivoting doubles its last column at each step.
+func TestSquareSystemsWhosePivotsGrow(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		n := squareOrder[p]
+		for _, doublings := range []int{10, 18, 30, 44, 70, n - 1} {
+			a, last := mat.NewDense(n, n, nil), smallIntegers(seeded(1), n, 1)
+			for i := range n {
+				for j := range min(i, doublings) {
+					a.Set(i, j, -1)
+				}
+				a.Set(i, i, 1)
+				a.Set(i, n-1, 1+last.At(i, 0)/32)
+			}
+			b := batchOf(p, gaussian(seeded(2), n, 1))
+			var want mat.Dense
+			var qr mat.QR
+			qr.Factorize(a)
+			if err := qr.SolveTo(&want, false, b.Matrix(0)); err != nil {
+				t.Fatal(err)
+			}
+			got := must(s.Ridge(t.Context(), batchOf(p, a), b, 0))
+			near(t, fmt.Sprint(doublings, got.Reports[0]), got.X.Matrix(0), &want, max(2*p.Epsilon(), 1e-11))
+		}
+	})
+}
+
+func TestSquareSystemsWithExtremeTargets(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		n, bits := squareOrder[p], map[backend.Precision]int{backend.Float64: 900, backend.Float32: 110}[p]
+		a, want := smallIntegers(seeded(1), n, n), smallIntegers(seeded(2), n, 2)
+		want.SetCol(1, make([]float64, n))
+		for _, factor := range []float64{1, math.Ldexp(1, bits), math.Ldexp(1, -bits)} {
+			got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, scaled(factor, product(a, want))), 0))
+			near(t, fmt.Sprint(factor), scaled(1/factor, got.X.Matrix(0)), want, max(p.Epsilon(), 1e-11))
+		}
+	})
+}
+
+func TestSquareSystemsIgnoreTheirNeighboursAndTheThreads(t *testing.T) {
+	one, many := openSolver(t, backend.Options{Threads: 1}), openSolver(t, backend.Options{Threads: 5})
+	for p, n := range squareOrder {
+		repeated, broken := smallIntegers(seeded(2), n, n), smallIntegers(seeded(3), n, n)
+		repeated.SetCol(n-2, mat.Col(nil, 5, repeated))
+		broken.Set(n-1, n-1, math.NaN())
+		members, b := []mat.Matrix{smallIntegers(seeded(1), n, n), repeated, smallIntegers(seeded(4), n, n), broken}, batchOf(p, smallIntegers(seeded(5), n, 2))
+		together, err := one.Ridge(t.Context(), batchOf(p, members...), b, 0)
+		if !errors.Is(err, linalg.ErrNotFinite) || together.Reports[3].Err == nil {
+			t.Fatalf("%v: %v", p, err)
+		}
+		for i, a := range members[:3] {
+			alone := must(many.Ridge(t.Context(), batchOf(p, a), b, 0))
+			sameResults(t, one, fmt.Sprint(p, ", member ", i), together.X.Matrix(i), alone.X.Matrix(0))
+		}
+	}
+}
