@@ -33,6 +33,9 @@ func (p problem) refine(parent *backend.Scope, r refinement) {
 		r.fitted = s.Like(r.y)
 		s.TakeRoundTrip(p.tall, backend.RoundTrip{B: p.x, Y: r.fitted})
 	}
+	if present(p.given.A) && !p.task.framed() { // a round trip widens A in registers
+		p.tall, p.b, p.given = p.given.A, convertInLayout(s, backend.Float64, p.given.B), backend.Samples{}
+	}
 	change, shrinkage := s.Like(r.y), s.Like(r.y)
 	for step := 0; step < p.mostSteps(); step++ {
 		switch {
