@@ -87,7 +87,16 @@ func (p problem) dwarfedIn(precision backend.Precision) func(*member) bool {
 
 // designInRange reports, once the Gram matrix is formed, whether no member needs scaling.
 func (p problem) designInRange() bool {
-	return p.gramInRange() && !slices.ContainsFunc(p.members, p.dwarfedIn(p.tall.Precision()))
+	return p.gramWithin(p.task.headroom()) && !slices.ContainsFunc(p.members, p.dwarfedIn(p.tall.Precision()))
+}
+
+// headroom is the factor by which a column's length may exceed the range, as that of an ordinary float32 table
+// does. A float32 solve by Cholesky's route takes no power of it above the second.
+func (t *task) headroom() float64 {
+	if t.startsWithCholesky() {
+		return 1 << 14
+	}
+	return 1
 }
 
 func (p problem) notePenaltyExponents() {

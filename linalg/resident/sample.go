@@ -15,6 +15,8 @@ type sampling struct {
 	condition, meanSquare float64
 	// growth is the factor by which the other columns are likely to raise κ.
 	growth float64
+	// longest is the length that its longest column would have in the whole member.
+	longest float64
 	// sparse says that its first row is mostly zeros, as dummy variables are. Those often add up to columns beyond it.
 	sparse bool
 }
@@ -58,7 +60,9 @@ func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) s
 	return choosePending(t.members, func(m *member) bool {
 		seen := t.samplings[m.index]
 		restAllows := seen.condition <= sampleLimit || !seen.sparse && seen.condition*seen.growth <= growthSlack*wholeLimit
-		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && restAllows
+		// Scaling float32 data into range would cost more than float64 arithmetic does.
+		unscaled := t.data == backend.Float64 || lengthWithin(backend.Float32, seen.longest, t.headroom())
+		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && restAllows && unscaled
 	})
 }
 
@@ -90,6 +94,7 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 		samplings[i] = sampling{
 			condition:  e.condition,
 			meanSquare: squares / float64(part.Rows()*part.Cols()),
+			longest:    math.Sqrt(floats.Max(sample.members[i].diagonal) * float64(long) / float64(part.Rows())),
 			growth:     extrapolatedFall(piece(pivots, i, part.Cols()), part.Rows(), short),
 			sparse:     tall && part.Cols() < short && mostlyZeros(piece(firstRows, i, part.Cols())),
 		}

@@ -113,17 +113,24 @@ func (sys *system) keepDiagonals(diagonals []float64) {
 
 // gramInRange reports whether every entry of A is finite and no member needs
 // scaling. The Gram matrix's diagonal shows that without another pass over A.
-func (sys system) gramInRange() bool {
+func (sys system) gramInRange() bool { return sys.gramWithin(1) }
+
+// gramWithin is gramInRange, but lets the longest column exceed the range so many times.
+func (sys system) gramWithin(headroom float64) bool {
 	for _, m := range sys.members {
 		largest := 0.0
 		for _, v := range m.diagonal {
 			largest = max(largest, v)
 		}
-		if !inRange(sys.tall.Precision(), math.Sqrt(largest)) {
+		if !lengthWithin(sys.tall.Precision(), math.Sqrt(largest), headroom) {
 			return false
 		}
 	}
 	return true
+}
+
+func lengthWithin(precision backend.Precision, length, headroom float64) bool {
+	return inRange(precision, length) || inRange(precision, length/headroom)
 }
 
 // gather returns the system of the chosen members, without their Gram matrices.
