@@ -14,7 +14,15 @@ import (
 func (t *task) balancedRank(parent *backend.Scope, m *member) int {
 	s := parent.Nested()
 	defer s.Close()
-	data := inTypicalUnits(s, memberOf(t.a, m.index), t.Intercept)
+	data := t.balance(s, m, memberOf(t.a, m.index))
+	_, sigma, _, _ := ThinSVD(s, data, false, Options{})
+	n := data.Cols()
+	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
+}
+
+// balance returns a new float64 copy of the leading corner of a member's data, with rows of one size and columns of length 1.
+func (t *task) balance(s *backend.Scope, m *member, corner backend.Matrix) backend.Matrix {
+	data := inTypicalUnits(s, corner, t.Intercept)
 	factors := rowValues(s, backend.Largest, data)
 	for i, size := range factors {
 		factors[i] = 0
@@ -28,9 +36,7 @@ func (t *task) balancedRank(parent *backend.Scope, m *member) int {
 		lengths[j] = cmp.Or(length, 1)
 	}
 	s.Divide(data, data, rowOf(s, lengths))
-	_, sigma, _, _ := ThinSVD(s, data, false, Options{})
-	n := data.Cols()
-	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
+	return data
 }
 
 // hasBalancedRows reports whether the rows of one matrix are of about one size in typical units.

@@ -10,6 +10,7 @@ import (
 // judgeGram decides from the estimates for R which members to trust, and how to refine them.
 func (p *problem) judgeGram(s *backend.Scope, estimates []estimate) {
 	arithmetic := p.arithmetic()
+	p.weighFaintPenalties(s, estimates)
 	for i, m := range p.members {
 		e := p.withNoise(m, estimates[i])
 		// A closer look costs far less than a factorisation that reveals the rank.
@@ -31,10 +32,31 @@ func (p *problem) judgeGram(s *backend.Scope, estimates []estimate) {
 	}
 }
 
+// weighFaintPenalties measures the members whose penalty is all that could lift them clear of the
+// rounding of float32 data, and is too small for that unless their units differ.
+func (p problem) weighFaintPenalties(s *backend.Scope, estimates []estimate) {
+	if p.task.data != backend.Float32 || p.stage != wideStage || !p.penalised() {
+		return
+	}
+	var faint selection
+	for i, m := range p.members {
+		if m.pending() && estimates[i].factored && !p.withNoise(m, estimates[i]).clearsRounding() {
+			faint.runs, faint.members = extend(faint.runs, i), append(faint.members, m)
+		}
+	}
+	if !faint.empty() {
+		p.fillData()
+		p.gather(s, faint).measureColumns(s)
+	}
+}
+
 // withNoise completes the estimate for a member's R.
 func (p problem) withNoise(m *member, e estimate) estimate {
 	e.penalty = m.lambda
 	e.rounding = p.rounding(m, e.smallest*min(e.condition, math.MaxFloat64), m.frobenius())
+	if p.countsAsExact(m) {
+		e.rounding *= backend.Float64.Epsilon() / p.task.data.Epsilon()
+	}
 	return e
 }
 

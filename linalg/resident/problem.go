@@ -109,6 +109,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 			return
 		}
 		p.revealRank(s, gram)
+		p.offerAsExact(s, gram, lambda)
 		if p.Route != Cholesky {
 			p.attempt(s, everyMember, problem.withoutGram)
 		}

@@ -1,0 +1,79 @@
+package linalg_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/linalg"
+)
+
+// withHugeRows multiplies three rows of A by 2²⁴, which puts the others below their rounding in float32.
+func withHugeRows(a *mat.Dense) *mat.Dense {
+	for _, i := range []int{1, 7, 30} {
+		floats.Scale(0x1p24, a.RawRowView(i))
+	}
+	return batchOf(backend.Float32, a).Matrix(0)
+}
+
+func TestFloat32DataWithHugeRowsNeedNoSVD(t *testing.T) {
+	for _, shape := range [][2]int{{400, 50}, {90, 60}, {45, 300}} {
+		rows, cols := shape[0], shape[1]
+		rng := seeded(rows)
+		a, b := withHugeRows(gaussian(rng, rows, cols)), batchOf(backend.Float32, gaussian(rng, rows, 2))
+		weights := make([]float64, rows)
+		for i := range weights {
+			weights[i] = float64((i + 1) % 5)
+		}
+		for _, c := range []struct {
+			regression
+			lambda float64
+		}{{regression{}, 0}, {regression{}, 1e-3}, {regression{intercept: true, weights: weights}, 0}} {
+			c.a, c.b = a, b.Matrix(0)
+			s := newSolver(t)
+			s.Intercept = c.intercept
+			if c.weights != nil {
+				s.Weights = new(linalg.FromSlice(c.weights, 1, rows, 1))
+			}
+			got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), b, c.lambda))
+			what := fmt.Sprint(shape, ", λ = ", c.lambda, ", intercept ", c.intercept, ": ", got.Reports[0])
+			near(t, what, got.X.Matrix(0), c.exactSolution(c.lambda), 4*backend.Float32.Epsilon())
+			if got.Reports[0].Dropped != 0 || got.Reports[0].Route == linalg.SVD && c.weights == nil {
+				t.Error(what)
+			}
+		}
+	}
+}
+
+// In float64 arithmetic, the rounding of the sum would pass for a direction of its own.
+func TestHugeRowsDoNotMakeARoundedSumIndependent(t *testing.T) {
+	const rows, cols = 400, 50
+	rng := seeded(1)
+	exact, b := gaussian(rng, rows, cols), batchOf(backend.Float32, gaussian(rng, rows, 1))
+	changeColumn(exact, cols-1, func(i int, _ float64) float64 { return exact.At(i, 0) + exact.At(i, 1) })
+	got := must(newSolver(t).Ridge(t.Context(), batchOf(backend.Float32, withHugeRows(exact)), b, 0))
+	if size := norm(got.X.Matrix(0)); got.Reports[0].Dropped != 1 || size > 1 {
+		t.Errorf("|X| = %g: %+v", size, got.Reports[0])
+	}
+}
+
+func TestFloat32RegressionsWithLongColumns(t *testing.T) {
+	s := newSolver(t)
+	for _, shape := range [][2]int{{3000, 70}, {70, 3000}} {
+		rng := seeded(1)
+		a, b := batchOf(backend.Float32, gaussian(rng, shape[0], shape[1])).Matrix(0), gaussian(rng, shape[0], 2)
+		for _, lambda := range []float64{0, 1} {
+			want := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), lambda)).X.Matrix(0)
+			for _, bits := range [][2]int{{16, 0}, {27, -21}, {27, 17}, {30, -21}, {45, 17}} {
+				unit, targetUnit := math.Ldexp(1, bits[0]), math.Ldexp(1, bits[1])
+				longA, otherB := batchOf(backend.Float32, scaled(unit, a)), batchOf(backend.Float32, scaled(targetUnit, b))
+				got := must(s.Ridge(t.Context(), longA, otherB, lambda*unit*unit))
+				near(t, fmt.Sprint(shape, bits, lambda), scaled(unit/targetUnit, got.X.Matrix(0)), want, 2e-6)
+			}
+		}
+	}
+}

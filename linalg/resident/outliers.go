@@ -1,0 +1,78 @@
+package resident
+
+import (
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// A few huge rows or entries put the rest of float32 data below their rounding, although those have digits of their own.
+// If the balanced data show all the rank that float64 arithmetic does, nothing is rounding, and they count as exact.
+
+// offerAsExact solves such members as float64 data are solved. gram holds their Gram matrices, or is absent.
+func (p problem) offerAsExact(s *backend.Scope, gram backend.Matrix, lambda float64) {
+	if p.task.data != backend.Float32 || p.Route != Auto || p.Cutoff != 0 || !present(p.b) || !present(gram) {
+		return
+	}
+	p.attempt(s, everyMember, problem.measureColumns)
+	mayHide := func(m *member) bool { return m.graded() && m.columns.unevenRows && !p.countsAsExact(m) }
+	p.inTurn(s, gram, mayHide, func(one problem, s *backend.Scope) {
+		m := one.members[0]
+		rank := p.task.surelyBalancedRank(s, m)
+		if rank == 0 {
+			return
+		}
+		exact := one.asExact()
+		exact.solve(s, lambda, false)
+		if found := exact.members[0]; found.solved && min(found.Rank, p.task.freedom(m)) <= rank {
+			m.Report, m.solved = found.Report, true
+		}
+	})
+}
+
+// asExact returns a problem of one member as it stood before any route, but with data in float64.
+func (p problem) asExact() problem {
+	t, m := *p.task, p.members[0]
+	t.data, t.pivoted = backend.Float64, false
+	p.task, p.deferred, p.stored = &t, nil, backend.Matrix{}
+	p.members = []*member{{
+		index: m.index, weights: m.weights, diagonal: m.diagonal, offsets: m.offsets,
+		exponent: m.exponent, penaltyExponent: m.penaltyExponent, targets: m.targets,
+	}}
+	return p
+}
+
+// surelyBalancedRank returns no more than balancedRank, and 0 unless it finds a gap.
+// An oblong member's corner may show a full rank at far less cost.
+func (t *task) surelyBalancedRank(s *backend.Scope, m *member) int {
+	whole := memberOf(t.a, m.index)
+	long, short := t.sides()
+	if enough := 3*short/2 + 32; long >= 2*enough {
+		corner := whole.Block(0, 0, min(whole.Rows(), enough), min(whole.Cols(), enough))
+		if rank := t.rankByBalancedGram(s, m, corner); rank == min(t.freedom(m), t.a.Cols()) {
+			return rank
+		}
+	}
+	return t.rankByBalancedGram(s, m, whole)
+}
+
+func (t *task) rankByBalancedGram(parent *backend.Scope, m *member, corner backend.Matrix) int {
+	s := parent.Nested()
+	defer s.Close()
+	data := t.balance(s, m, corner)
+	floor, ones := estimateSlack*unitRoundingNoise(t.data, data.Cols()), data.Cols()-corner.Cols()
+	if data.Rows() < data.Cols() {
+		data = data.T()
+	}
+	n := data.Cols()
+	gram := s.New(backend.Float64, 1, n, n)
+	formWideGram(s, gram, data)
+	_, r, fadesOut := pivotGram(s, gram, slices.Repeat([]float64{square(floor)}, n))
+	if !present(r) || fadesOut {
+		return 0
+	}
+	if estimateTriangle(s, r.ColRange(0, r.Rows()), 2)[0].smallest <= floor {
+		return 0
+	}
+	return r.Rows() - ones
+}
