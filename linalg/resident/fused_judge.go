@@ -93,17 +93,21 @@ func (j *ridgeJudge) passesProbation(e *backend.RidgeEstimate, plain estimate) b
 	return feared && e.Largest/j.lambda*e.Misfit <= j.arithmetic.mostSensitivity(j.data, plain.condition)
 }
 
+// fusedHeadroom is the factor by which a fused solve's A and B may exceed the range. It takes |A|⁴ at most.
+const fusedHeadroom = 1 << 8
+
 // dataInRange reports whether a member's A and B are finite, and need no scaling.
 func dataInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
 	limit := safeMagnitude(precision)
-	return within(limit*limit, e.Squares) && within(limit, e.LeastTarget) && within(limit, e.LargestTarget)
+	targets := withinHeadroom(limit, fusedHeadroom, e.LeastTarget) && withinHeadroom(limit, fusedHeadroom, e.LargestTarget)
+	return targets && withinHeadroom(limit*limit, fusedHeadroom*fusedHeadroom, e.Squares)
 }
 
 // fusedInRange reports whether a member was finite and positive definite, needed no
 // scaling, and has a solution that its data's precision holds.
 func fusedInRange(e *backend.RidgeEstimate, arithmetic, data backend.Precision) bool {
 	limit := safeMagnitude(arithmetic)
-	if !dataInRange(e, arithmetic) || !within(limit*limit, e.LeastSquare) || !within(limit, e.Largest) {
+	if !dataInRange(e, arithmetic) || !(e.LeastSquare*limit*limit >= 1) || !withinHeadroom(limit, fusedHeadroom, e.Largest) {
 		return false
 	}
 	const roomInFloat32 = 0x1p100

@@ -61,7 +61,7 @@ func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) s
 		seen := t.samplings[m.index]
 		restAllows := seen.condition <= sampleLimit || !seen.sparse && seen.condition*seen.growth <= growthSlack*wholeLimit
 		// Scaling float32 data into range would cost more than float64 arithmetic does.
-		unscaled := t.data == backend.Float64 || lengthWithin(backend.Float32, seen.longest, t.headroom())
+		unscaled := t.data == backend.Float64 || withinHeadroom(safeMagnitude(backend.Float32), t.headroom(), seen.longest)
 		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && restAllows && unscaled
 	})
 }

@@ -30,6 +30,11 @@ func inRange(precision backend.Precision, magnitude float64) bool {
 	return within(safeMagnitude(precision), magnitude)
 }
 
+// withinHeadroom is within, but allows a magnitude so many times larger.
+func withinHeadroom(limit, headroom, magnitude float64) bool {
+	return magnitude <= limit*headroom && magnitude*limit >= 1
+}
+
 func exponentOf(v float64) int {
 	_, exponent := math.Frexp(v)
 	return exponent
@@ -123,14 +128,16 @@ func scaledCopy(s *backend.Scope, m backend.Matrix, exponents []int) backend.Mat
 		return m
 	}
 	scaled := newInLayout(s, m, m.Batch())
-	s.Copy(scaled, m)
-	scaleColumns(s, scaled, exponents)
+	scaleInto(s, scaled, m, exponents)
 	return scaled
 }
 
 // scaleColumns multiplies m by 2^exponents, given for each member or each column
 // of each member, in steps that the precision can hold.
-func scaleColumns(s *backend.Scope, m backend.Matrix, exponents []int) {
+func scaleColumns(s *backend.Scope, m backend.Matrix, exponents []int) { scaleInto(s, m, m, exponents) }
+
+// scaleInto puts the product in dst, unless the exponents are all zero.
+func scaleInto(s *backend.Scope, dst, m backend.Matrix, exponents []int) {
 	most := 6 * safeExponent(m.Precision())
 	for left := slices.Clone(exponents); anyNonZero(left); {
 		factors := make([]float64, len(left))
@@ -140,8 +147,9 @@ func scaleColumns(s *backend.Scope, m backend.Matrix, exponents []int) {
 			left[i] -= step
 		}
 		row := s.FromValues(m.Precision(), m.Batch(), 1, len(left)/m.Batch(), factors)
-		s.Multiply(m, m, row)
+		s.Multiply(dst, m, row)
 		s.Free(row)
+		m = dst
 	}
 }
 

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -20,20 +21,29 @@ type system struct {
 func loadSystem(s *backend.Scope, a backend.Matrix, measure func(*system, *backend.Scope)) system {
 	sys := system{wide: a.Rows() <= a.Cols(), members: newMembers(a.Batch())}
 	sys.tall = sys.orient(a)
-	if measure != nil {
+	measured := measure != nil && !startsOutOfRange(s, a)
+	if measured {
 		measure(&sys, s)
 		if sys.gramInRange() {
 			return sys
 		}
 	}
 	scaled := bringInRange(s, sys.members, a, func(*member) bool { return false })
-	if scaled != a {
-		sys.tall = sys.orient(scaled)
-		if measure != nil {
-			measure(&sys, s)
-		}
+	sys.tall = sys.orient(scaled)
+	if measure != nil && (scaled != a || !measured) {
+		measure(&sys, s)
 	}
 	return sys
+}
+
+// startsOutOfRange reports whether the first entries of large float32 members on the host show that one will be scaled.
+func startsOutOfRange(s *backend.Scope, a backend.Matrix) bool {
+	const fewestEntries, sampled = 1 << 14, 64
+	if a.Precision() != backend.Float32 || a.Rows()*a.Cols() < fewestEntries || !s.Backend().SharesHostMemory() {
+		return false
+	}
+	tooLarge := func(entry float64) bool { return math.Abs(entry) > safeMagnitude(backend.Float32) }
+	return slices.ContainsFunc(s.Values(a.Member(0).Block(0, 0, 1, min(a.Cols(), sampled))), tooLarge)
 }
 
 // orient turns A into T, and T into A.
@@ -122,15 +132,11 @@ func (sys system) gramWithin(headroom float64) bool {
 		for _, v := range m.diagonal {
 			largest = max(largest, v)
 		}
-		if !lengthWithin(sys.tall.Precision(), math.Sqrt(largest), headroom) {
+		if !withinHeadroom(safeMagnitude(sys.tall.Precision()), headroom, math.Sqrt(largest)) {
 			return false
 		}
 	}
 	return true
-}
-
-func lengthWithin(precision backend.Precision, length, headroom float64) bool {
-	return inRange(precision, length) || inRange(precision, length/headroom)
 }
 
 // gather returns the system of the chosen members, without their Gram matrices.

@@ -18,6 +18,7 @@ const fewestThinEntries = 5000
 
 // thinTriplets is [ThinSVD] with vectors, for the members that startsWithWideGram accepts.
 func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Options) []Report {
+	const headroom = 1 << 40 // since no square is taken in float32
 	d := decomposition{system: system{tall: tallView(a), wide: a.Rows() < a.Cols()}}
 	count, n := a.Batch(), d.tall.Cols()
 	d.use(f)
@@ -38,7 +39,7 @@ func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Option
 		reports[i] = o.truncate(a, backend.Float64, own)
 		reports[i].Route = Cholesky
 		switch condition := own[0] / own[n-1]; {
-		case failed[i] || !inRange(backend.Float32, own[0]) || !(condition <= wideProductCondition):
+		case failed[i] || !withinHeadroom(safeMagnitude(backend.Float32), headroom, own[0]) || !(condition <= wideProductCondition):
 			others.runs = extend(others.runs, i)
 		case condition <= narrowProductCondition:
 			narrow.runs = extend(narrow.runs, i)

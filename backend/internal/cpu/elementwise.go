@@ -142,6 +142,10 @@ func mapMatrix[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], al
 // mapBlock does the operations that vector kernels round as the plain loops do, and reports whether this is one.
 func mapBlock[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) bool {
 	const longRow = 48 // from which one entry of b is worth spreading over a vector
+	if b.RowStride == 0 && b.ColStride == 0 && dst.RowStride == dst.Cols && a.RowStride == a.Cols {
+		entries := dst.Rows * dst.Cols
+		dst, a = kernels.RowMajor(dst.Data, 1, entries, entries), kernels.RowMajor(a.Data, 1, entries, entries)
+	}
 	plain := alpha == 1 && (b.ColStride == 1 || b.ColStride == 0 && dst.Cols >= longRow)
 	signed := op == driver.Add && b.ColStride == 1 && math.Abs(alpha) == 1 && math.Abs(beta) == 1
 	isDst := func(m kernels.Matrix[T]) bool { return &m.Data[0] == &dst.Data[0] && m.RowStride == dst.RowStride }
