@@ -35,6 +35,9 @@ func (w Workspace[T]) borrow(sizes ...int) [][]T {
 // of A, and converged. A is column-major, zero above its diagonal and normalized; it is overwritten.
 func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Workspace[T]) bool {
 	n := a.Rows
+	if v.Rows > 0 && repaysSquaring(n, v.Cols) && eigenBySquaring(a, w, v) {
+		return true
+	}
 	diagonals, tau := NewScratch[float64](2*n), NewScratch[T](n)
 	defer diagonals.Release()
 	defer tau.Release()

@@ -183,7 +183,7 @@ func checkEigen[T Float](t *testing.T, what string, a Matrix[T], columnMajor boo
 		return v
 	})
 	expectFactors(t, what, a, v, values, v)
-	checkFewPairs(t, what, a, values)
+	checkFewPairs(t, what, a, values, max(a.Rows/tuning.fewPairs.at(a.Rows), 1))
 	n := a.Rows
 	alone := withEachTeam(t, func(team *Team) Matrix[T] {
 		alone := guarded[T](1, n, false, identity)
@@ -196,10 +196,10 @@ func checkEigen[T Float](t *testing.T, what string, a Matrix[T], columnMajor boo
 	expectNear(t, what+", values alone", alone, RowMajor(values, 1, n, n).get, tolerance)
 }
 
-// checkFewPairs sets as many pairs as inverse iteration is asked for against all the values.
-func checkFewPairs[T Float](t *testing.T, what string, a Matrix[T], all []T) {
+// checkFewPairs sets the first k pairs against all the values.
+func checkFewPairs[T Float](t *testing.T, what string, a Matrix[T], all []T, k int) {
 	t.Helper()
-	n, k := a.Rows, max(a.Rows/tuning.fewPairs.at(a.Rows), 1)
+	n := a.Rows
 	values := make([]T, k)
 	v := withEachTeam(t, func(team *Team) Matrix[T] {
 		v := guarded[T](n, k, false, identity)

@@ -41,6 +41,8 @@ type spectralTuning struct {
 	// pass over the vectors together, in strips of at most diamondCols vectors.
 	diamondSweeps, diamondGroups, diamondCols int
 
+	// Repeated squaring finds k eigenpairs of order n while k·n² is at most squaringWork.
+	squaringWork int
 	// Inverse iteration takes the place of divide and conquer if at most one eigenpair in fewPairs, by the order, is wanted.
 	fewPairs ladder
 	// parallelDivision is the order from which a part of divide and conquer uses the team.
@@ -79,6 +81,7 @@ var tuning = spectralTuning{
 	diamondGroups:   6,
 	diamondCols:     256,
 
+	squaringWork:     900,
 	fewPairs:         ladder{{0, 4}, {100, 6}, {500, 12}},
 	parallelDivision: 64,
 	secularTask:      2048,

@@ -81,8 +81,8 @@ func svdBeatsEigen(s *backend.Scope, a backend.Matrix) bool {
 // denseEigen returns the k leading eigenpairs of Gram matrices, given their lower triangles.
 func denseEigen(s *backend.Scope, gram backend.Matrix, k int) (w, v backend.Matrix, failed []bool) {
 	// From this order, a CPU's partial eigensolver gains more on a member that is alone than it loses in a long batch.
-	const fewestValues = 18
-	few := s.Backend().SharesHostMemory() && gram.Rows() >= fewestValues && 6*k <= gram.Rows()
+	const fewestValues = 10
+	few := s.Backend().SharesHostMemory() && gram.Rows() >= fewestValues && 5*k <= gram.Rows()
 	if few || !svdBeatsEigen(s, gram) {
 		return s.LeadingEigen(gram, k)
 	}

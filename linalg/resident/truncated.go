@@ -35,10 +35,10 @@ func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Re
 
 // svdBeatsLeading reports whether a fused SVD of a costs less than k eigenpairs of that order.
 func svdBeatsLeading(s *backend.Scope, a backend.Matrix, k int) bool {
-	// From this order, a CPU's partial eigensolver gains far more on a member that is alone than it loses in a long batch.
-	const fewestValues = 20
+	// From this order, a CPU's partial eigensolver gains more on a member that is alone than it loses in a long batch.
+	const fewestValues = 12
 	n := min(a.Rows(), a.Cols())
-	few := s.Backend().SharesHostMemory() && n >= fewestValues && 8*k <= n
+	few := s.Backend().SharesHostMemory() && n >= fewestValues && 7*k <= n
 	return !few && svdBeatsEigen(s, a)
 }
 
