@@ -42,6 +42,9 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	if p.Route != Cholesky {
 		p.attempt(s, isTrusted, problem.byCholeskyQR)
 	}
+	if !anyPending(p.members) {
+		return
+	}
 	if p.narrow() && p.task.offersMixed(s) {
 		p.attempt(s, func(m *member) bool { return m.factored }, problem.refineWidely)
 	}

@@ -21,7 +21,7 @@ func dwarfsRest(sigma []float64) bool {
 // chooseDominated selects the pending float32 members with a dominant σ₁, in one thin
 // product: such a matrix sends all vectors nearly the same way.
 func (d decomposition) chooseDominated(parent *backend.Scope) selection {
-	if d.tall.Precision() != backend.Float32 || d.tall.Cols() == 1 || choosePending(d.members, everyMember).empty() {
+	if d.tall.Precision() != backend.Float32 || d.tall.Cols() == 1 || !anyPending(d.members) {
 		return selection{}
 	}
 	s := parent.Nested()

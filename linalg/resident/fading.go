@@ -55,7 +55,7 @@ func (m *member) likelySingular() bool {
 // noteFading tells each member what its Cholesky factor shows.
 func (p problem) noteFading(s *backend.Scope) {
 	const clearOfPenalty = 8 // a pivot below so many times √λ may be a null direction that λ lifts
-	if p.narrow() || choosePending(p.members, everyMember).empty() {
+	if p.narrow() || !anyPending(p.members) {
 		return
 	}
 	n, pivots := p.tall.Cols(), s.Values(p.r.Diagonal())

@@ -86,6 +86,8 @@ func (m *member) frobenius() float64 { return math.Sqrt(m.trace()) }
 // penalisedNorm returns the norm of column j of [T; √λ·I].
 func (m *member) penalisedNorm(j int) float64 { return math.Sqrt(m.diagonal[j] + m.lambda) }
 
+func anyPending(members []*member) bool { return slices.ContainsFunc(members, (*member).pending) }
+
 func everyMember(*member) bool { return true }
 
 func isTrusted(m *member) bool { return m.trusted }

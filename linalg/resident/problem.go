@@ -105,7 +105,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 			gram = p.gram
 		}
 		p.throughGram(s, present(gram))
-		if p.narrow() {
+		if p.narrow() || !anyPending(p.members) {
 			return
 		}
 		p.revealRank(s, gram)
