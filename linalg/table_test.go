@@ -3,6 +3,7 @@ package linalg_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -264,5 +265,25 @@ func TestATableWithADifferenceOfLongColumnsNeedsOnlyCholesky(t *testing.T) {
 	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 1e-5)
 	if got.Reports[0].Route != linalg.Cholesky || got.Reports[0].Dropped != 1 || want.Reports[0].Dropped != 1 {
 		t.Errorf("%+v, and in float64 %+v", got.Reports[0], want.Reports[0])
+	}
+}
+
+// Centring leaves a residue of a constant, whose pivot is as large beside it as any other column's.
+func TestATableWithAConstantColumnAndAnInterceptNeedsOnlyCholesky(t *testing.T) {
+	const rows, cols = 700, 130
+	rng := seeded(1)
+	a, b := batchOf(backend.Float32, gaussian(rng, rows, cols)).Matrix(0), batchOf(backend.Float32, gaussian(rng, rows, 1)).Matrix(0)
+	changeColumn(a, 0, func(_ int, v float64) float64 { return math.Ldexp(v, 20) })
+	changeColumn(a, cols-1, func(int, float64) float64 { return 3 })
+	s := newSolver(t)
+	s.Intercept = true
+	without := must(s.Ridge(t.Context(), linalg.FromMatrix(a.Slice(0, rows, 0, cols-1)), linalg.FromMatrix(b), 0)).X.Matrix(0)
+	want := mat.NewDense(cols+1, 1, slices.Insert(mat.Col(nil, 0, without), cols-1, 0))
+	for p, tolerance := range map[backend.Precision]float64{backend.Float64: 1e-13, backend.Float32: 2e-7} {
+		got := must(s.Ridge(t.Context(), batchOf(p, a), batchOf(p, b), 0))
+		near(t, fmt.Sprint(p, got.Reports[0]), got.X.Matrix(0), want, tolerance)
+		if got.Reports[0].Route != linalg.Cholesky || got.Reports[0].Dropped != 1 {
+			t.Errorf("%v: %+v", p, got.Reports[0])
+		}
 	}
 }

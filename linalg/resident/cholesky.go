@@ -18,6 +18,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	var estimates []estimate
 	p.r, estimates = factorGram(s, penalised)
 	p.judgeGram(s, estimates)
+	p.judgeFaintPenalties(s)
 	if keep {
 		p.ruleOutNullSpaces(s)
 		p.putFearedOnProbation()

@@ -10,7 +10,6 @@ import (
 // judgeGram decides from the estimates for R which members to trust, and how to refine them.
 func (p *problem) judgeGram(s *backend.Scope, estimates []estimate) {
 	arithmetic := p.arithmetic()
-	p.weighFaintPenalties(s, estimates)
 	for i, m := range p.members {
 		e := p.withNoise(m, estimates[i])
 		// A closer look costs far less than a factorisation that reveals the rank.
@@ -32,22 +31,35 @@ func (p *problem) judgeGram(s *backend.Scope, estimates []estimate) {
 	}
 }
 
-// weighFaintPenalties measures the members whose penalty is all that could lift them clear of the
-// rounding of float32 data, and is too small for that unless their units differ.
-func (p problem) weighFaintPenalties(s *backend.Scope, estimates []estimate) {
-	if p.task.data != backend.Float32 || p.stage != wideStage || !p.penalised() {
+// judgeFaintPenalties judges again the members that were refused for the rounding
+// of float32 data, if their units differ so much that the penalty is real after all.
+func (p problem) judgeFaintPenalties(s *backend.Scope) {
+	if p.narrow() || !p.penalised() {
 		return
 	}
-	var faint selection
-	for i, m := range p.members {
-		if m.pending() && estimates[i].factored && !p.withNoise(m, estimates[i]).clearsRounding() {
-			faint.runs, faint.members = extend(faint.runs, i), append(faint.members, m)
-		}
+	refused := choosePending(p.members, func(m *member) bool {
+		return m.factored && !m.trusted && !p.countsAsExact(m) && !p.withNoise(m, m.estimate()).clearsRounding()
+	})
+	if refused.empty() {
+		return
 	}
-	if !faint.empty() {
-		p.fillData()
-		p.gather(s, faint).measureColumns(s)
+	p.fillData()
+	part := p.gather(s, refused)
+	part.measureColumns(s)
+	part.judgeGram(s, estimatesOf(part.members))
+}
+
+// estimate returns what a member has kept of the estimate for its R.
+func (m *member) estimate() estimate {
+	return estimate{condition: m.Condition, smallest: m.smallest, factored: m.factored}
+}
+
+func estimatesOf(members []*member) []estimate {
+	estimates := make([]estimate, len(members))
+	for i, m := range members {
+		estimates[i] = m.estimate()
 	}
+	return estimates
 }
 
 // withNoise completes the estimate for a member's R.

@@ -46,10 +46,20 @@ func (m *member) countSound(pivots []float64, floor float64) int {
 // collapses reports whether a pivot of a member's Gram matrix was noise.
 func (m *member) collapses() bool { return !m.factored || m.soundPivots < len(m.diagonal) }
 
+// hasConstantColumn reports whether centring has left only noise of some column of a tall A. Its pivot does not show that.
+func (p problem) hasConstantColumn(m *member) bool {
+	for j, offset := range m.offsets {
+		if !p.wide && m.diagonal[j] < square(p.entryRounding(m)*offset) {
+			return true
+		}
+	}
+	return false
+}
+
 // likelySingular reports whether a member that was refused seems to have a null space, and a gap above it.
 // The pivot of a column that depends on far longer ones, or on very many, is their noise, and so only faint.
 func (m *member) likelySingular() bool {
-	return !m.fades && (m.collapses() || m.fearsNullSpace || m.faintPivots > 0)
+	return !m.fades && (m.collapses() || m.fearsNullSpace || m.faintPivots > 0 || m.hasConstant)
 }
 
 // noteFading tells each member what its Cholesky factor shows.
@@ -68,6 +78,7 @@ func (p problem) noteFading(s *backend.Scope) {
 		telling := manyFaint(faint, n) || faint > 0 && p.rankJudge().hasLongRows()
 		m.fades = telling && !worthSearch
 		m.soundPivots, m.faintPivots = m.countSound(own, floor), faint
+		m.hasConstant = p.hasConstantColumn(m)
 		if m.fades {
 			shares := own[:max(extent, m.soundPivots)]
 			for j := range shares {

@@ -30,7 +30,7 @@ func (p problem) suitsProbe(m *member) bool {
 // seemsFullRank reports whether a member's pivots show no gap, and its least value is more than λ or the data's rounding give.
 func (p problem) seemsFullRank(m *member) bool {
 	hasGap := m.collapses() && !m.fades
-	e := p.withNoise(m, estimate{condition: m.Condition, smallest: m.smallest})
+	e := p.withNoise(m, m.estimate())
 	return !hasGap && e.clearsRounding() && e.smallest > estimateSlack*math.Sqrt(m.lambda)
 }
 

@@ -53,6 +53,8 @@ type member struct {
 	fades bool
 	// soundPivots counts those of its Cholesky factor before the first that was noise, and faintPivots those near the noise.
 	soundPivots, faintPivots int
+	// hasConstant says that a column repeats the intercept.
+	hasConstant bool
 	// likelyRank, unless 0, is where its pivots would reach the noise if they went on as they began.
 	likelyRank int
 	// compressed, rooted and split say that compression, the root of its Gram matrix and its basic columns have been tried.

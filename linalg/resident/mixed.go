@@ -47,11 +47,7 @@ func (p problem) refineWidely(s *backend.Scope) {
 	p.stage, p.crossed = conditionedStage, backend.Matrix{}
 	p.b = convert(s, backend.Float64, p.b)
 	p.x = s.New(backend.Float64, p.x.Batch(), p.x.Rows(), p.x.Cols())
-	estimates := make([]estimate, len(p.members))
-	for i, m := range p.members {
-		estimates[i] = estimate{condition: m.Condition, smallest: m.smallest, factored: true}
-	}
-	p.fromNarrowFactor(s, p.r.T(), estimates)
+	p.fromNarrowFactor(s, p.r.T(), estimatesOf(p.members))
 	s.Copy(narrowX, p.x)
 }
 
