@@ -287,3 +287,25 @@ func TestATableWithAConstantColumnAndAnInterceptNeedsOnlyCholesky(t *testing.T) 
 		}
 	}
 }
+
+// The offset of the longest column would be rounding enough to hide the shortest, if it lay in that one.
+func TestSmallFloat32TablesInWideUnitsWithAnIntercept(t *testing.T) {
+	const rows, cols = 40, 9
+	rng, s := seeded(1), newSolver(t)
+	s.Intercept = true
+	a, b := gaussian(rng, rows, cols), batchOf(backend.Float32, gaussian(rng, rows, 1)).Matrix(0)
+	a.Apply(func(_, j int, v float64) float64 { return math.Ldexp(float64(float32(3+v)), 4*j) }, a)
+	for _, lambda := range []float64{0, 1} {
+		got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), batchOf(backend.Float32, b), lambda))
+		want := regression{a: a, b: b, intercept: true}.exactSolution(lambda)
+		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, 2e-7)
+		if got.Reports[0].Route != linalg.Cholesky {
+			t.Errorf("λ = %g: %+v", lambda, got.Reports[0])
+		}
+	}
+
+	changeColumn(a, 4, func(i int, _ float64) float64 { return 1 + float64(i%2)*0x1p-23 }) // a constant, but for its rounding
+	if got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), batchOf(backend.Float32, b), 0)); got.Reports[0].Dropped != 1 {
+		t.Errorf("%+v", got.Reports[0])
+	}
+}

@@ -34,6 +34,7 @@ func (f *fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report
 		wide = s.New(backend.Float64, x.Batch(), x.Rows(), k)
 	}
 	estimates := f.byNormalEquations(s, wide.RowRange(0, n))
+	f.judgeEachOffset(s, means, estimates)
 	f.byPivotedQR(s, wide.RowRange(0, n), estimates)
 	if f.Intercept { // mean(B) − mean(A)·X
 		s.Copy(wide.RowRange(n, n+1), means.ColRange(n, n+k))
@@ -79,10 +80,46 @@ func (f *fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []bac
 	for i := range estimates {
 		e := &estimates[i]
 		if f.freedom(i) > 0 && judge.accepts(e, f.summaries[i].Offsets) && f.fitsResult(e.LargestTarget, e.Smallest) {
-			f.reports[i] = Report{Route: Cholesky, Rank: min(f.freedom(i), f.a.Cols()), Condition: conditionOf(e)}
+			f.acceptNormalEquations(i, e)
 		}
 	}
 	return estimates
+}
+
+func (f *fusedFrame) acceptNormalEquations(i int, e *backend.RidgeEstimate) {
+	f.reports[i] = Report{Route: Cholesky, Rank: min(f.freedom(i), f.a.Cols()), Condition: conditionOf(e)}
+}
+
+// judgeEachOffset accepts more of them, by setting each column's offset against its own length and not against the shortest.
+func (f *fusedFrame) judgeEachOffset(s *backend.Scope, means backend.Matrix, estimates []backend.RidgeEstimate) {
+	if !f.Intercept || s.Err() != nil {
+		return
+	}
+	n, judge := f.a.Cols(), f.plain.judge(f.a.Precision())
+	chosen := f.unsolved(func(i int) bool {
+		e := &estimates[i]
+		inRange := fusedInRange(e, backend.Float64, f.a.Precision()) && f.fitsResult(e.LargestTarget, e.Smallest)
+		return f.freedom(i) > 0 && inRange && e.UnitSmallest > 0 && judge.trustsInUnits(e, 1)
+	})
+	if chosen.empty() {
+		return
+	}
+	squares := rowValues(s, backend.SumSquares, chosen.gather(s, f.plain.a).T())
+	centres := s.Values(chosen.gather(s, means.ColRange(0, n)))
+	for _, run := range chosen.runs {
+		for i := run.lo; i < run.hi; i++ {
+			at := run.at + i - run.lo
+			own, worst, total := piece(centres, at, n), 0.0, 0.0
+			for j, sum := range piece(squares, at, n) {
+				worst = max(worst, square(own[j])/(sum+f.lambda))
+				total += square(own[j])
+			}
+			weight := square(f.summaries[i].Offsets) / total // of all samples
+			if judge.trustsInUnits(&estimates[i], math.Sqrt(1+weight*worst)) {
+				f.acceptNormalEquations(i, &estimates[i])
+			}
+		}
+	}
 }
 
 // byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.

@@ -70,9 +70,13 @@ func (j *ridgeJudge) trusts(e *backend.RidgeEstimate, plain estimate, offsets fl
 	if j.refinedEnough(plain, Auto) {
 		return true
 	}
-	// Columns of norm 1 have σ₁ ≤ √n. All of the offsets may lie in the shortest.
-	stretch := math.Sqrt(1 + square(offsets)/e.LeastSquare)
-	unit := estimate{
+	// All of the offsets may lie in the shortest column.
+	return j.trustsInUnits(e, math.Sqrt(1+square(offsets)/e.LeastSquare))
+}
+
+// trustsInUnits judges columns of norm 1, given the greatest ratio of a column's lengths before and after centring.
+func (j *ridgeJudge) trustsInUnits(e *backend.RidgeEstimate, stretch float64) bool {
+	unit := estimate{ // whose σ₁ is at most √n
 		condition: math.Sqrt(float64(j.cols)) / e.UnitSmallest, smallest: e.UnitSmallest,
 		penalty: j.lambda / e.LeastSquare, rounding: stretch * unitRoundingNoise(j.data, j.cols),
 	}
