@@ -125,7 +125,8 @@ func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate 
 }
 
 // FusedSquareSolve sets X = A⁻¹B by elimination and refinement. A member's estimate has a Rank of 0 if that fails, or its
-// pivots fall towards the noise, which is a share of a column's length. A device that has no such primitive returns none.
+// pivots fall towards the noise, which is a share of a column's length. Near that, the estimate is closer.
+// A device that has no such primitive returns none.
 func (s *Scope) FusedSquareSolve(x, a, b Matrix, noise float64) []RankEstimate {
 	queue, fuses := s.queue.(rankFuser)
 	n := a.Rows()

@@ -21,7 +21,7 @@ func SolveSquare[S Float](team *Team, a, b, x, room Matrix[S], noise float64) Ra
 	var largest float64
 	tasks := [...]func(){
 		func() { solved, largest = q.solveRefining(b, x), q.largest() },
-		func() { estimate = q.estimate() },
+		func() { estimate = q.estimate(noise) },
 	}
 	team.For(len(tasks), func(i int) { tasks[i]() })
 	if !solved {
@@ -163,7 +163,7 @@ func (q *squareSystem[S]) addSolution(x, r Matrix[float64]) {
 }
 
 // estimate leaves out σ₁.
-func (q *squareSystem[S]) estimate() RankEstimate {
+func (q *squareSystem[S]) estimate(noise float64) RankEstimate {
 	const nearlyEven = 2
 	e := RankEstimate{
 		Rank:      q.a.Rows,
@@ -171,11 +171,13 @@ func (q *squareSystem[S]) estimate() RankEstimate {
 		Shortest:  slices.Min(q.lengths),
 		Frobenius: math.Sqrt(SumOfSquares(q.lengths)),
 	}
-	e.Smallest = e.Shortest / q.inverseNorm(func(int) float64 { return e.Shortest })
-	e.UnitSmallest = e.Smallest / e.Longest
-	if e.Longest > nearlyEven*e.Shortest {
-		e.UnitSmallest = 1 / q.inverseNorm(func(j int) float64 { return q.lengths[j] })
+	if e.Longest <= nearlyEven*e.Shortest {
+		e.UnitSmallest = q.smallest(func(int) float64 { return e.Longest }, noise)
+		e.Smallest = e.UnitSmallest * e.Longest
+		return e
 	}
+	e.UnitSmallest = q.smallest(func(j int) float64 { return q.lengths[j] }, noise)
+	e.Smallest = e.Shortest * q.smallest(func(int) float64 { return e.Shortest }, 0)
 	return e
 }
 
@@ -192,8 +194,10 @@ func (q *squareSystem[S]) largest() (norm float64) {
 	return norm
 }
 
-// inverseNorm estimates |D·A⁻¹|₂ in the same way, given D's diagonal. The order of A's rows does not change that.
-func (q *squareSystem[S]) inverseNorm(unit func(column int) float64) (norm float64) {
+// smallest estimates the least singular value of A·D⁻¹ from above, given D's diagonal, and
+// looks more closely if it is near the noise. The order of A's rows does not change it.
+func (q *squareSystem[S]) smallest(unit func(column int) float64, noise float64) (value float64) {
+	const closeRounds, near = 10, 8
 	scratch := NewScratch[S](q.a.Rows)
 	defer scratch.Release()
 	x := scratch.Data
@@ -203,7 +207,7 @@ func (q *squareSystem[S]) inverseNorm(unit func(column int) float64) (norm float
 		}
 	}
 	startIteration(x)
-	for range powerRounds {
+	for round := 0; round < powerRounds || round < closeRounds && noise < value && value < near*noise; round++ {
 		timesUnits()
 		solveVector(Lower, false, q.lu.T(), x)
 		solveVector(Upper, true, q.lu.T(), x)
@@ -211,7 +215,7 @@ func (q *squareSystem[S]) inverseNorm(unit func(column int) float64) (norm float
 		solveVector(Lower, true, q.lu, x)
 		solveVector(Upper, false, q.lu, x)
 		timesUnits()
-		norm = normalizeVector(x)
+		value = 1 / normalizeVector(x)
 	}
-	return norm
+	return value
 }

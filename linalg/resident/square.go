@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 // A device may solve square systems by elimination, with no Gram matrix. Its answer stands where the rank is clearly full.
 
@@ -31,10 +35,21 @@ func (t *task) eliminate(parent *backend.Scope, x backend.Matrix, reports []Repo
 	judge, part := newRankJudge(t.a, t.data, 0), chosen.room(s, x)
 	estimates := s.FusedSquareSolve(part, chosen.gather(s, t.a), chosen.gather(s, t.b), judge.unitNoise(1))
 	for i := range estimates {
-		if e, m := &estimates[i], chosen.members[i]; judge.accepts(e, judge.unframed()) {
+		if e, m := &estimates[i], chosen.members[i]; judge.hasFullRank(e) {
 			m.Report, m.solved = judge.report(e), true
 			reports[m.index] = m.Report
 		}
 	}
 	chosen.scatter(s, x, part)
+}
+
+// hasFullRank judges the estimate for a square member, which is close if it is near the noise.
+func (j rankJudge) hasFullRank(e *backend.RankEstimate) bool {
+	if e.Rank == 0 || !finite(e.Largest/e.Smallest) {
+		return false
+	}
+	unitLargest := min(math.Sqrt(float64(j.cols)), e.Largest/e.Shortest)
+	floor := max(estimateSlack*j.arithmeticNoise()*unitLargest, closeSlack*unitRoundingNoise(j.data, j.cols))
+	graded := e.Longest > evenSpread*e.Shortest
+	return e.UnitSmallest > floor && (graded || e.Smallest > closeSlack*roundingNoise(j.data, e.Largest, e.Frobenius))
 }
