@@ -57,20 +57,21 @@ func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned
 
 	// Whole rows show the size of the entries, since the first columns may be unlike the rest.
 	const sampledRows = 32
-	rows := s.Clone(backend.Float64, t.a.RowRange(0, sampledRows))
-	eligible := choosePending(t.members, func(m *member) bool {
-		return !narrow.has(m) && !hasTinyEntries(s, rows.Member(m.index))
-	})
+	rows := t.a.RowRange(0, sampledRows)
+	eligible := func(m *member) bool { return !narrow.has(m) && !hasTinyEntries(s, t.a.Member(m.index).RowRange(0, sampledRows)) }
+	conditioned = choosePending(t.members, func(m *member) bool { return promising.has(m) && eligible(m) })
+	if t.lambdas[0] == 0 {
+		return conditioned, selection{}
+	}
 	if t.Intercept {
+		rows = s.Clone(backend.Float64, rows)
 		centreColumns(s, rows)
 	}
 	squares, share := s.Reduce(backend.SumSquares, rows), sampledRows/float64(t.a.Rows())
-
-	conditioned = choose(t.members, func(m *member) bool { return eligible.has(m) && promising.has(m) })
-	penalised = choose(t.members, func(m *member) bool {
+	penalised = choosePending(t.members, func(m *member) bool {
 		rate := likelyContraction(squares[m.index]/share, t.lambdas[0], long, short)
 		quick := rate <= slowestContraction && t.affordsSteps(t.stepsAt(rate))
-		return eligible.has(m) && !promising.has(m) && quick
+		return quick && !promising.has(m) && eligible(m)
 	})
 	return conditioned, penalised
 }

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -77,7 +78,7 @@ func (p problem) byRoot(s *backend.Scope) {
 	}
 	m, judged := p.members[0], p.judged(s)
 	s.MirrorLower(judged.gram)
-	largest := math.Sqrt(largestSingularValue(s, judged.gram))
+	largest := math.Sqrt(p.largestEigenvalue(s, judged.gram))
 	cutoff, widening := p.rootLevels(m, largest)
 	if m.lambda > p.noiseOf(m, largest).realPenalty || widening < 1 {
 		return
@@ -102,6 +103,29 @@ func (p problem) byRoot(s *backend.Scope) {
 	if gapless {
 		m.Route = SVD
 	}
+}
+
+// largestEigenvalue estimates that of a whole Gram matrix. The default cut-off needs it
+// closely only where it is most of the trace, and then a few steps of power iteration settle it.
+func (p problem) largestEigenvalue(parent *backend.Scope, gram backend.Matrix) (value float64) {
+	const width, mostSteps, settled = 2, 8, 1.01
+	if p.Cutoff > 0 {
+		return largestSingularValue(parent, gram)
+	}
+	s := parent.Nested()
+	defer s.Close()
+	x := newProbe(s, backend.Float64, gram.Rows(), width)
+	image := newInLayout(s, x, 1)
+	length := slices.Max(rowLengths(s, x.T()))
+	for range mostSteps {
+		s.Gemm(1/length, gram, x, 0, image)
+		x, image, length = image, x, slices.Max(rowLengths(s, image.T()))
+		if !(length > settled*value) {
+			break
+		}
+		value = length
+	}
+	return max(value, length)
 }
 
 // rootLevels returns a member's cut-off, given its σ₁, and the factor by which the margins around it must grow.
