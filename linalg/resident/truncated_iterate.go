@@ -22,7 +22,7 @@ func (t truncation) iterate(d decomposition, s *backend.Scope) {
 		return
 	}
 	for _, m := range d.members {
-		m.trusted = m.sigma != nil && (!t.widensReadily(s) || t.beatsWidening(m.sigma))
+		m.trusted = m.sigma != nil && (!t.widensReadily(s) || t.beatsWidening(m))
 		m.excess = math.Inf(1)
 	}
 	if choosePending(d.members, isTrusted).empty() {
@@ -76,14 +76,18 @@ func (t truncation) refuseLesserTriplets(d decomposition, s *backend.Scope) {
 }
 
 // beatsWidening reports whether the iteration is likely to cost less than starting again
-// in float64, given the roots of the eigenvalues of the float32 Gram matrix.
-func (t truncation) beatsWidening(sigma []float64) bool {
+// in float64, for a member that has the roots of the eigenvalues of its float32 Gram matrix.
+func (t truncation) beatsWidening(m *member) bool {
 	const usualError = 0.3 // of an eigenvector's residual, times ε·σ₁²
 	const mostSeen = 1e3   // the ratio of values up to which their fall can be judged
+	sigma := m.sigma
 	largest, last := sigma[0], sigma[len(sigma)-1]
 	residual := usualError * backend.Float32.Epsilon() * square(largest) / last
 	if residual <= t.tolerance(largest, last) { // so that the first check will pass
 		return true
+	}
+	if t.endsInNoise(m) {
+		return false
 	}
 	seen := largest <= mostSeen*last
 	cheap := 16*t.costs.k <= t.costs.n // beside a second Gram matrix
@@ -91,6 +95,13 @@ func (t truncation) beatsWidening(sigma []float64) bool {
 		return seen && cheap
 	}
 	return cheap || seen && !t.isFlat(sigma)
+}
+
+// endsInNoise reports whether a member's last value is little above the mean of the rest, as the top of a random matrix's is.
+func (t truncation) endsInNoise(m *member) bool {
+	const flatness = 5
+	rest := m.trace() - square(normOfDescending(m.sigma))
+	return square(m.sigma[len(m.sigma)-1])*float64(t.costs.n-t.costs.k) <= flatness*rest
 }
 
 // suitsOtherWay reports whether a member's Ritz values promise so slow an iteration that peeling or widening is better.
