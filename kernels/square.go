@@ -20,7 +20,7 @@ func SolveSquare[S Float](team *Team, a, b, x, room Matrix[S], noise float64) Ra
 	var solved bool
 	var largest float64
 	tasks := [...]func(){
-		func() { solved, largest = q.solveRefining(b, x), q.largest() },
+		func() { solved, largest = q.solve(b, x), q.largest() },
 		func() { estimate = q.estimate(noise) },
 	}
 	team.For(len(tasks), func(i int) { tasks[i]() })
@@ -83,6 +83,19 @@ func (q *squareSystem[S]) load(columns span) bool {
 			return false
 		}
 		lengths[j] = math.Sqrt(squares)
+	}
+	return true
+}
+
+// solve takes the targets in blocks, so that the memory does not grow with their number.
+func (q *squareSystem[S]) solve(b, x Matrix[S]) bool {
+	const mostTargets = 384
+	width := ceilDiv(b.Cols, ceilDiv(b.Cols, mostTargets))
+	for j := 0; j < b.Cols; j += width {
+		count := min(width, b.Cols-j)
+		if !q.solveRefining(b.Block(0, j, b.Rows, count), x.Block(0, j, x.Rows, count)) {
+			return false
+		}
 	}
 	return true
 }
@@ -207,7 +220,11 @@ func (q *squareSystem[S]) smallest(unit func(column int) float64, noise float64)
 		}
 	}
 	startIteration(x)
-	for round := 0; round < powerRounds || round < closeRounds && noise < value && value < near*noise; round++ {
+	for round := range closeRounds {
+		inDoubt := noise < value && value < near*noise
+		if round >= powerRounds && !inDoubt {
+			break
+		}
 		timesUnits()
 		solveVector(Lower, false, q.lu.T(), x)
 		solveVector(Upper, true, q.lu.T(), x)

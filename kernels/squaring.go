@@ -31,7 +31,7 @@ func eigenBySquaring[T Float](a Matrix[T], w []T, v Matrix[T]) bool {
 		w[j] = Dot(x, image)
 		Axpy(-w[j], x, image)
 		sound := math.Sqrt(SumOfSquares(image)) <= mostResidual*machineEpsilon[T]()*float64(w[0])
-		if !sound || !(w[j] > leastShare*w[0]) {
+		if !sound || w[j] <= leastShare*w[0] {
 			return false
 		}
 		Ger(nil, -w[j], x, x, rest)

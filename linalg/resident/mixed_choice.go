@@ -58,7 +58,9 @@ func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned
 	// Whole rows show the size of the entries, since the first columns may be unlike the rest.
 	const sampledRows = 32
 	rows := t.a.RowRange(0, sampledRows)
-	eligible := func(m *member) bool { return !narrow.has(m) && !hasTinyEntries(s, t.a.Member(m.index).RowRange(0, sampledRows)) }
+	eligible := func(m *member) bool {
+		return !narrow.has(m) && !hasTinyEntries(s, t.a.Member(m.index).RowRange(0, sampledRows))
+	}
 	conditioned = choosePending(t.members, func(m *member) bool { return promising.has(m) && eligible(m) })
 	if t.lambdas[0] == 0 {
 		return conditioned, selection{}
