@@ -77,3 +77,16 @@ func TestFloat32RegressionsWithLongColumns(t *testing.T) {
 		}
 	}
 }
+
+func TestAWideFloat32TableWithRepeatedSamplesNeedsNoSVD(t *testing.T) {
+	const rows, levels = 150, 70
+	a, b := wideTable(rows, levels, 1e7), batchOf(backend.Float32, gaussian(seeded(2), rows, 1))
+	a.SetRow(0, a.RawRowView(1))
+	s := newSolver(t)
+	want := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b.Matrix(0)), 0))
+	got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 2e-7)
+	if got.Reports[0].Dropped != 1 || got.Reports[0].Route != want.Reports[0].Route {
+		t.Errorf("%+v, and in float64 %+v", got.Reports[0], want.Reports[0])
+	}
+}

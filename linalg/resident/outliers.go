@@ -6,7 +6,7 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// A few huge rows or entries put the rest of float32 data below their rounding, although those have digits of their own.
+// A few huge rows, entries or columns put the rest of float32 data below their rounding, although those have digits of their own.
 // If the balanced data show all the rank that float64 arithmetic does, nothing is rounding, and they count as exact.
 
 // offerAsExact solves such members as float64 data are solved. gram holds their Gram matrices, or is absent.
@@ -15,7 +15,9 @@ func (p problem) offerAsExact(s *backend.Scope, gram backend.Matrix, lambda floa
 		return
 	}
 	p.attempt(s, everyMember, problem.measureColumns)
-	mayHide := func(m *member) bool { return m.graded() && m.columns.unevenRows && !p.countsAsExact(m) }
+	mayHide := func(m *member) bool {
+		return m.graded() && !p.countsAsExact(m) && (m.columns.unevenRows || p.hasFewLongColumns(m) && m.collapses())
+	}
 	p.inTurn(s, gram, mayHide, func(one problem, s *backend.Scope) {
 		m := one.members[0]
 		rank := p.task.surelyBalancedRank(s, m)
