@@ -24,7 +24,8 @@ const (
 	Auto Route = iota
 	// Cholesky works on the smaller Gram matrix, AᵀA or AAᵀ.
 	Cholesky
-	// QR works on an orthogonal factorisation, and needs full rank or a penalty.
+	// QR works on an orthogonal factorisation, and needs full rank or a penalty. Auto also
+	// reports it for its other factorisations of A itself, such as the LU of a square A.
 	QR
 	// SVD works on the singular values, and solves anything.
 	SVD
