@@ -28,32 +28,40 @@ type span struct{ lo, hi int }
 func (s span) size() int { return s.hi - s.lo }
 
 // extend factors the columns up to end, given the factors of those before done, and reports whether every
-// pivot was above its floor. It touches no later column. Each panel is factored while the one before updates the rest.
+// pivot was above its floor. It touches no later column.
 func (e *elimination[T]) extend(done, end int) bool {
 	width := min(max(roundUp(e.a.Rows/16, 48), 48), 192)
 	panels := []span{{0, done}}
-	for last := panels[0]; last.hi < end; last = panels[len(panels)-1] {
-		next, sound := span{last.hi, min(last.hi+width, end)}, false
-		team := e.team.forWork(e.a.Rows * last.size() * (end - last.hi))
-		team.For(1+ceilDiv(end-next.hi, 2*width), func(piece int) {
-			if piece == 0 {
-				e.updateColumns(last, next)
-				sound = e.factorPanel(next)
-				return
-			}
-			lo := next.hi + (piece-1)*2*width
-			e.updateColumns(last, span{lo, min(lo+2*width, end)})
-		})
-		if !sound {
+	for lo := done; lo < end; lo += width {
+		next := span{lo, min(lo+width, end)}
+		if !e.advance(panels[len(panels)-1], next, end, 2*width) {
 			return false
 		}
 		panels = append(panels, next)
 	}
+
+	// Each panel's L still lacks the exchanges of the later ones.
 	const exchangeCost = 16 // of an entry, in multiply-adds
 	e.team.forWork(exchangeCost*end*end).For(len(panels), func(i int) {
 		e.exchangeRows(span{panels[i].hi, end}, panels[i])
 	})
 	return true
+}
+
+// advance factors the next panel while the last one updates the columns up to end, in strips of the given width.
+func (e *elimination[T]) advance(last, next span, end, width int) (sound bool) {
+	team := e.team.forWork(e.a.Rows * last.size() * (end - last.hi))
+	strips := ceilDiv(end-next.hi, width)
+	team.For(1+strips, func(task int) {
+		if task == 0 {
+			e.updateColumns(last, next)
+			sound = e.factorPanel(next)
+			return
+		}
+		lo := next.hi + (task-1)*width
+		e.updateColumns(last, span{lo, min(lo+width, end)})
+	})
+	return sound
 }
 
 // updateColumns does the steps of a factored panel on later columns.

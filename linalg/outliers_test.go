@@ -3,6 +3,7 @@ package linalg_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -88,5 +89,20 @@ func TestAWideFloat32TableWithRepeatedSamplesNeedsNoSVD(t *testing.T) {
 	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 2e-7)
 	if got.Reports[0].Dropped != 1 || got.Reports[0].Route != want.Reports[0].Route {
 		t.Errorf("%+v, and in float64 %+v", got.Reports[0], want.Reports[0])
+	}
+}
+
+// A neighbour that must be scaled into range does not bring that on a member which is within its headroom.
+func TestAFloat32MemberWithALongColumnIgnoresAHugeNeighbour(t *testing.T) {
+	const rows, cols = 600, 70
+	rng, s := seeded(1), newSolver(t)
+	a, neighbour, b := gaussian(rng, rows, cols), gaussian(rng, rows, cols), batchOf(backend.Float32, gaussian(rng, rows, 1))
+	changeColumn(a, 0, func(_ int, v float64) float64 { return math.Ldexp(v, 26) })
+	changeColumn(a, 1, func(_ int, v float64) float64 { return math.Ldexp(v, -24) })
+	neighbour.Set(rows-1, cols-1, 1e15)
+	alone := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+	together := must(s.Ridge(t.Context(), batchOf(backend.Float32, slices.Repeat([]mat.Matrix{neighbour, a}, 12)...), b, 0))
+	for i := 1; i < 24; i += 2 {
+		sameResults(t, s, fmt.Sprint("member ", i), together.X.Matrix(i), alone.X.Matrix(0))
 	}
 }

@@ -78,7 +78,7 @@ func (p *problem) loadDeferringFrame(s *backend.Scope, a, b backend.Matrix) {
 
 	sum(a, b)
 	if !p.designInRange() {
-		sum(bringInRange(s, p.members, widened(a), p.dwarfedIn(backend.Float64)), widened(b))
+		sum(bringInRange(s, p.members, widened(a), p.scalingIn(backend.Float64)), widened(b))
 	}
 	if !p.showsTargetsInRange(s) {
 		sum(widened(data.A), scaleTargets(s, p.members, widened(data.B)))

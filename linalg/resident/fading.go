@@ -48,8 +48,11 @@ func (m *member) collapses() bool { return !m.factored || m.soundPivots < len(m.
 
 // hasConstantColumn reports whether centring has left only noise of some column of a tall A. Its pivot does not show that.
 func (p problem) hasConstantColumn(m *member) bool {
+	if p.wide {
+		return false
+	}
 	for j, offset := range m.offsets {
-		if !p.wide && m.diagonal[j] < square(p.entryRounding(m)*offset) {
+		if m.diagonal[j] < square(p.entryRounding(m)*offset) {
 			return true
 		}
 	}

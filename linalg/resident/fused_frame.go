@@ -109,17 +109,24 @@ func (f *fusedFrame) judgeEachOffset(s *backend.Scope, means backend.Matrix, est
 	for _, run := range chosen.runs {
 		for i := run.lo; i < run.hi; i++ {
 			at := run.at + i - run.lo
-			own, worst, total := piece(centres, at, n), 0.0, 0.0
-			for j, sum := range piece(squares, at, n) {
-				worst = max(worst, square(own[j])/(sum+f.lambda))
-				total += square(own[j])
-			}
-			weight := square(f.summaries[i].Offsets) / total // of all samples
-			if judge.trustsInUnits(&estimates[i], math.Sqrt(1+weight*worst)) {
+			stretch := f.stretchOf(i, piece(centres, at, n), piece(squares, at, n))
+			if judge.trustsInUnits(&estimates[i], stretch) {
 				f.acceptNormalEquations(i, &estimates[i])
 			}
 		}
 	}
+}
+
+// stretchOf returns member i's greatest ratio of a penalised column's lengths before
+// and after centring, given the columns' means and their centred sums of squares.
+func (f *fusedFrame) stretchOf(i int, means, squares []float64) float64 {
+	worst, total := 0.0, 0.0
+	for j, mean := range means {
+		worst = max(worst, square(mean)/(squares[j]+f.lambda))
+		total += square(mean)
+	}
+	weightOfSamples := square(f.summaries[i].Offsets) / total
+	return math.Sqrt(1 + weightOfSamples*worst)
 }
 
 // byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.

@@ -97,7 +97,7 @@ func (j *ridgeJudge) passesProbation(e *backend.RidgeEstimate, plain estimate) b
 	return feared && e.Largest/j.lambda*e.Misfit <= j.arithmetic.mostSensitivity(j.data, plain.condition)
 }
 
-// fusedHeadroom is the factor by which a fused solve's A and B may exceed the range. It takes |A|⁴ at most.
+// fusedHeadroom is the factor by which a fused solve's A and B may exceed the range. It forms no power of |A| above the fourth.
 const fusedHeadroom = 1 << 8
 
 // dataInRange reports whether a member's A and B are finite, and need no scaling.

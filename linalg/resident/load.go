@@ -66,7 +66,7 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 	}
 	if !wantGram || !p.designInRange() {
 		p.fillData()
-		scaled := bringInRange(s, p.members, a, p.dwarfedIn(a.Precision()))
+		scaled := bringInRange(s, p.members, a, p.scalingIn(a.Precision()))
 		if p.Kernel {
 			failAsymmetric(s, p.members, scaled)
 		}
@@ -77,17 +77,19 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 	p.notePenaltyExponents()
 }
 
-// dwarfedIn returns a test of whether a member's penalty is out of range in the precision.
-func (p problem) dwarfedIn(precision backend.Precision) func(*member) bool {
+// scalingIn picks the members whose penalty is out of range in the precision, or whose own Gram matrix does not clear their entries.
+func (p problem) scalingIn(precision backend.Precision) scalingRule {
 	largest := slices.Max(append([]float64{0}, p.task.lambdas...))
-	return func(m *member) bool {
-		return largest > 0 && exponentOf(largest)-m.weightExponent() > 2*safeExponent(precision)
+	return func(m *member, outOfRange bool) bool {
+		dwarfed := largest > 0 && exponentOf(largest)-m.weightExponent() > 2*safeExponent(precision)
+		return dwarfed || outOfRange && !m.diagonalWithin(precision, p.task.headroom())
 	}
 }
 
 // designInRange reports, once the Gram matrix is formed, whether no member needs scaling.
 func (p problem) designInRange() bool {
-	return p.gramWithin(p.task.headroom()) && !slices.ContainsFunc(p.members, p.dwarfedIn(p.tall.Precision()))
+	scales := p.scalingIn(p.tall.Precision())
+	return !slices.ContainsFunc(p.members, func(m *member) bool { return scales(m, true) })
 }
 
 // headroom is the factor by which a column's length may exceed the range, as that of an ordinary float32 table

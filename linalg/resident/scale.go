@@ -40,16 +40,19 @@ func exponentOf(v float64) int {
 	return exponent
 }
 
+// A scalingRule reports whether to scale a member, given whether its largest entry is out of range.
+type scalingRule func(m *member, outOfRange bool) bool
+
 // bringInRange fails the members of a that are not finite. It returns a itself, or a
-// copy in which the members that are out of range, and those that force accepts, are near 1.
-func bringInRange(s *backend.Scope, members []*member, a backend.Matrix, force func(*member) bool) backend.Matrix {
+// copy in which the members that the rule picks are near 1.
+func bringInRange(s *backend.Scope, members []*member, a backend.Matrix, scales scalingRule) backend.Matrix {
 	exponents := make([]int, len(members))
 	largest := s.Reduce(backend.Largest, a)
 	for i, m := range members {
 		switch {
 		case !finite(largest[i]):
 			m.Err = locate(s, "A", a.Member(i))
-		case force(m) || !inRange(a.Precision(), math.Abs(largest[i])):
+		case scales(m, !inRange(a.Precision(), math.Abs(largest[i]))):
 			m.exponent = exponentOf(largest[i])
 			exponents[i] = -m.exponent
 		}

@@ -28,7 +28,7 @@ func loadSystem(s *backend.Scope, a backend.Matrix, measure func(*system, *backe
 			return sys
 		}
 	}
-	scaled := bringInRange(s, sys.members, a, func(*member) bool { return false })
+	scaled := bringInRange(s, sys.members, a, func(_ *member, outOfRange bool) bool { return outOfRange })
 	sys.tall = sys.orient(scaled)
 	if measure != nil && (scaled != a || !measured) {
 		measure(&sys, s)
@@ -123,20 +123,17 @@ func (sys *system) keepDiagonals(diagonals []float64) {
 
 // gramInRange reports whether every entry of A is finite and no member needs
 // scaling. The Gram matrix's diagonal shows that without another pass over A.
-func (sys system) gramInRange() bool { return sys.gramWithin(1) }
+func (sys system) gramInRange() bool {
+	return !slices.ContainsFunc(sys.members, func(m *member) bool { return !m.diagonalWithin(sys.tall.Precision(), 1) })
+}
 
-// gramWithin is gramInRange, but lets the longest column exceed the range so many times.
-func (sys system) gramWithin(headroom float64) bool {
-	for _, m := range sys.members {
-		largest := 0.0
-		for _, v := range m.diagonal {
-			largest = max(largest, v)
-		}
-		if !withinHeadroom(safeMagnitude(sys.tall.Precision()), headroom, math.Sqrt(largest)) {
-			return false
-		}
+// diagonalWithin reports whether a member's longest column is known to be in range, or no more than so many times longer.
+func (m *member) diagonalWithin(precision backend.Precision, headroom float64) bool {
+	largest := 0.0
+	for _, v := range m.diagonal {
+		largest = max(largest, v)
 	}
-	return true
+	return withinHeadroom(safeMagnitude(precision), headroom, math.Sqrt(largest))
 }
 
 // gather returns the system of the chosen members, without their Gram matrices.

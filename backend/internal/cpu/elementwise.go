@@ -142,6 +142,7 @@ func mapMatrix[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], al
 // mapBlock does the operations that vector kernels round as the plain loops do, and reports whether this is one.
 func mapBlock[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) bool {
 	const longRow = 48 // from which one entry of b is worth spreading over a vector
+	// If b is one number, contiguous rows are as good as one long row.
 	if b.RowStride == 0 && b.ColStride == 0 && dst.RowStride == dst.Cols && a.RowStride == a.Cols {
 		entries := dst.Rows * dst.Cols
 		dst, a = kernels.RowMajor(dst.Data, 1, entries, entries), kernels.RowMajor(a.Data, 1, entries, entries)
