@@ -82,6 +82,7 @@ func (j frameJob[S]) byRows() {
 		if j.means.present() {
 			clear(mean[first:])
 			tiler.addProduct(Whole, &shares, given, meanRow.Block(0, first, 1, given.Cols))
+			SnapMeans(mean[first:first+given.Cols], given.Data[(m-1)*given.RowStride:], 1)
 		}
 		shiftAndWeigh(centred.Block(0, first, m, given.Cols), given, mean[first:], f.ones)
 	}
@@ -113,6 +114,7 @@ func (j frameJob[S]) byColumns() {
 		if j.means.present() {
 			clear(mean)
 			Gemv(nil, 1, samples.T(), f.shares, mean)
+			SnapMeans(mean, samples.Data[(m-1)*samples.RowStride:], samples.ColStride)
 			active.f64.addOuter(-1, mean, f.ones, samples.T())
 			clear(shift)
 			Gemv(nil, 1, samples.T(), f.shares, shift)
@@ -121,6 +123,16 @@ func (j frameJob[S]) byColumns() {
 		}
 		if j.weights.present() {
 			MultiplyEntries(samples.T(), samples.T(), RowMajor(f.roots, width, m, 0))
+		}
+	}
+}
+
+// SnapMeans replaces each mean by the entry of one sample, if only rounding tells them apart. A constant column then leaves exact zeros.
+func SnapMeans(means, sample []float64, stride int) {
+	const rounding = 0x1p-40
+	for j, mean := range means {
+		if entry := sample[j*stride]; math.Abs(entry-mean) < rounding*math.Abs(mean) {
+			means[j] = entry
 		}
 	}
 }

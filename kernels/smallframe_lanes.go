@@ -52,6 +52,9 @@ func (f *laneFramer) frame(samples laneMatrix[float64], framed, means Batch[floa
 	if means.present() {
 		mean, shift := f.vector(samples.cols), f.vector(samples.cols)
 		f.addProduct(1, samples.t(), f.shares, mean)
+		for j := range samples.cols {
+			SnapMeans(mean.entry(j)[:f.count], samples.entry(samples.rows-1, j), 1)
+		}
 		f.subtractOuter(f.ones, mean, samples)
 
 		f.addProduct(1, samples.t(), f.shares, shift) // the mean's own error

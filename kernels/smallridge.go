@@ -24,13 +24,13 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 		r.tall = tall
 		if interleaved {
 			design := newLaneDesign(g, members, r.gram, r.y, r.estimates)
-			if r.solve(&design, plan) {
+			if r.solve(&design, readyDiagonal(&r, &members, plan), plan) {
 				deinterleave(members.x, design.x)
 			}
 			return
 		}
 		design := newMemberDesign(g, members, r.gram, r.y, r.estimates)
-		if r.solve(design, plan) {
+		if r.solve(design, readyDiagonal(&r, &members, plan), plan) {
 			design.store()
 		}
 	})
@@ -63,10 +63,22 @@ type laneRidge[T Float] struct {
 	estimates []RidgeEstimate
 }
 
-// solve fills the estimates, and reports whether any member was worth solving.
-func (r *laneRidge[T]) solve(design design[T], plan RidgePlan) (solved bool) {
+// readyDiagonal completes that of the Gram matrix, and returns a copy.
+func readyDiagonal[T, S Float](r *laneRidge[T], members *ridgeMembers[S], plan RidgePlan) laneVector[T] {
+	squares := r.penalize()
+	if plan.SkipZeroColumns {
+		tall := members.a
+		if !r.tall {
+			tall = tall.Transposed()
+		}
+		skipZeroColumns(r, tall, squares)
+	}
+	return squares
+}
+
+// solve takes that copy. It fills the estimates, and reports whether any member was worth solving.
+func (r *laneRidge[T]) solve(design design[T], norms laneVector[T], plan RidgePlan) (solved bool) {
 	n := r.gram.rows
-	norms := r.penalize()
 	x, spare := r.vector(n), r.vector(n)
 	largest := r.growth(&x, powerRounds, func() {
 		clear(spare.data)

@@ -36,6 +36,8 @@ type RidgePlan struct {
 	MisfitAbove float64
 	// Faint bounds the Cholesky pivots that are counted, as shares of the lengths of their columns.
 	Faint [2]float64
+	// SkipZeroColumns lets a device solve as if M had no columns of zeros, and count them instead.
+	SkipZeroColumns bool
 }
 
 // A RidgeEstimate is what the caller needs to judge a solution. M is [A; √λ·I], or
@@ -53,4 +55,6 @@ type RidgeEstimate struct {
 	Misfit float64
 	// FaintPivots counts those of an ill-conditioned member that lie in the plan's band.
 	FaintPivots int
+	// ZeroColumns counts those of M that were skipped. Under a penalty it is 0 unless all of A is zero.
+	ZeroColumns int
 }

@@ -15,6 +15,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 		penalised = s.Clone(p.gram.Precision(), p.gram)
 	}
 	p.addPenalty(s, penalised)
+	p.skipZeroColumns(s, penalised)
 	var estimates []estimate
 	p.r, estimates = factorGram(s, penalised)
 	p.judgeGram(s, estimates)
@@ -50,6 +51,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 		p.attempt(s, func(m *member) bool { return m.factored }, problem.refineWidely)
 	}
 	p.noteFading(s)
+	p.stopSkippingZeros()
 	p.attempt(s, p.suitsProbe, problem.byCholeskyOnceProbed)
 	p.attempt(s, p.suitsLifted, problem.byLiftedCholesky)
 }
@@ -92,7 +94,7 @@ func solveGram(s *backend.Scope, r, y backend.Matrix) {
 
 func (p problem) acceptAll(route Route) {
 	for _, m := range p.members {
-		m.accept(route, p.tall.Cols())
+		m.accept(route, p.tall.Cols()-m.zeroColumns)
 	}
 }
 

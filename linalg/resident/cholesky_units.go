@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -19,7 +17,7 @@ func (p *problem) judgeScaledGram(s *backend.Scope) {
 		if m.trusted && m.steps == 0 {
 			return false
 		}
-		least, most := floats.Min(m.diagonal)+m.lambda, floats.Max(m.diagonal)+m.lambda
+		least, most := m.penalisedSquares()
 		bestCondition := m.Condition * math.Sqrt(least/most) // that scaling could give
 		maySpare := p.maySpareRefinement() && p.harmless(bestCondition)
 		if m.trusted && m.steps == 1 && !m.onProbation && !maySpare {
@@ -33,10 +31,13 @@ func (p *problem) judgeScaledGram(s *backend.Scope) {
 	conditions := slices.Repeat([]float64{math.Inf(1)}, len(chosen.members))
 	for i, e := range estimateScaled(s, chosen, p.r, 2, (*member).penalisedNorm) {
 		m := chosen.members[i]
-		e.penalty = m.lambda / (floats.Min(m.diagonal) + m.lambda)
+		least, most := m.penalisedSquares()
+		e.penalty = m.lambda / least
 		stretch := 1.0 // of the rounding errors, by centring
 		for j, offset := range m.offsets {
-			stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
+			if m.diagonal[j] > 0 { // a constant has no rounding to stretch
+				stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
+			}
 		}
 		e.rounding = stretch * p.unitRounding()
 		if arithmetic.trusts(e, p.Route) {
@@ -44,7 +45,7 @@ func (p *problem) judgeScaledGram(s *backend.Scope) {
 			conditions[i] = e.condition
 			m.onProbation, m.contraction = false, arithmetic.contraction(e.condition)
 			if math.IsInf(m.Condition, 1) { // the first estimate overflowed
-				m.Condition = math.Sqrt(floats.Max(m.diagonal)+m.lambda) / math.Sqrt(floats.Min(m.diagonal)+m.lambda)
+				m.Condition = math.Sqrt(most) / math.Sqrt(least)
 			}
 		}
 	}
@@ -74,7 +75,8 @@ func (p problem) spareRefinement(parent *backend.Scope, chosen selection, condit
 	scaled := s.Like(x)
 	s.Multiply(scaled, x, perMember(s, p.precision(), chosen.members, x.Rows(), 1, func(i int, lengths []float64) {
 		m := chosen.members[i]
-		shortest := math.Sqrt(floats.Min(m.diagonal) + m.lambda)
+		least, _ := m.penalisedSquares()
+		shortest := math.Sqrt(least)
 		for j := range lengths {
 			lengths[j] = m.penalisedNorm(j) / shortest
 		}

@@ -34,6 +34,7 @@ func (p problem) byCholeskyQR(s *backend.Scope) {
 		addGramOfLower(s, p.h, below)
 		s.Free(below)
 	}
+	p.fillZeroColumns(s, p.h, func(*member) float64 { return 1 })
 	defects := orthogonalityDefects(s, p.h)
 	for i, m := range p.members {
 		m.trusted = defects[i] <= 16*p.h.Precision().Epsilon()

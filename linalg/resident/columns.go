@@ -109,15 +109,23 @@ func (p problem) measureColumns(parent *backend.Scope) {
 	for i, m := range p.members {
 		m.columns = &columnSizes{norms: piece(norms, i, n), scales: piece(norms, i, n)}
 		if m.offsets != nil {
-			m.columns.scales = make([]float64, n)
-			for j, offset := range m.offsets {
-				m.columns.scales[j] = math.Hypot(m.columns.norms[j], offset)
-			}
+			m.addOffsets()
 		}
 		m.columns.normRange, m.columns.scaleRange = rangeOf(m.columns.norms), rangeOf(m.columns.scales)
 	}
 	if p.task.data == backend.Float32 {
 		p.measureRows(s)
+	}
+}
+
+// addOffsets gives a member its scales. A constant column is left as zeros, with no rounding to set against its offset.
+func (m *member) addOffsets() {
+	m.offsets, m.columns.scales = slices.Clone(m.offsets), make([]float64, len(m.offsets))
+	for j, norm := range m.columns.norms {
+		if norm == 0 {
+			m.offsets[j] = 0
+		}
+		m.columns.scales[j] = math.Hypot(norm, m.offsets[j])
 	}
 }
 

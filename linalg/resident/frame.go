@@ -1,6 +1,9 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
+)
 
 // A frame turns a regression with weights and an intercept into a plain one, in float64.
 //
@@ -87,6 +90,7 @@ func (f frame) enterInto(s *backend.Scope, room, m backend.Matrix) (entered, mea
 	shares := s.Like(f.axis().T())
 	s.Multiply(shares, f.axis().T(), f.axis().T())
 	mean = s.Product(shares, m)
+	snapMeans(s, mean, m.RowRange(0, 1))
 	s.Add(entered, 1, m, -1, mean)
 	if present(f.roots) {
 		s.Multiply(entered, entered, f.roots)
@@ -105,6 +109,15 @@ func (f frame) enterInto(s *backend.Scope, room, m backend.Matrix) (entered, mea
 	}
 	s.Free(shares, along)
 	return entered, mean
+}
+
+// snapMeans is [kernels.SnapMeans] for a batch.
+func snapMeans(s *backend.Scope, means, sample backend.Matrix) {
+	values, entries := s.Values(means), s.Values(sample)
+	for i := range means.Batch() {
+		kernels.SnapMeans(piece(values, i, means.Cols()), piece(entries, i%sample.Batch(), means.Cols()), 1)
+	}
+	s.Upload(means, backend.HostOf(values, means.Batch(), 1, means.Cols()))
 }
 
 // lift returns P·[y; 0], which has a row for each sample again.

@@ -17,7 +17,7 @@ type fusedFrame struct {
 
 	plain     fusedRidge // the problem in the frame
 	summaries []backend.FrameSummary
-	reports   []Report // whose Rank is 0 until the member is solved
+	reports   []Report // whose Condition is 0 until the member is solved
 }
 
 // solveInto leaves to the routes all the members that are not plainly served by the normal equations or by pivots.
@@ -58,7 +58,7 @@ func (f *fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report
 // unsolved selects the members with no report that keep accepts.
 func (f *fusedFrame) unsolved(keep func(i int) bool) (chosen selection) {
 	for i := range f.reports {
-		if f.reports[i].Rank == 0 && keep(i) {
+		if f.reports[i].Condition == 0 && keep(i) {
 			chosen.runs = extend(chosen.runs, i)
 		}
 	}
@@ -87,7 +87,15 @@ func (f *fusedFrame) byNormalEquations(s *backend.Scope, x backend.Matrix) []bac
 }
 
 func (f *fusedFrame) acceptNormalEquations(i int, e *backend.RidgeEstimate) {
-	f.reports[i] = Report{Route: Cholesky, Rank: min(f.freedom(i), f.a.Cols()), Condition: conditionOf(e)}
+	f.accept(i, reportOnGram(e, min(f.plain.a.Rows(), f.plain.a.Cols()), f.lambda))
+}
+
+// accept records member i's report, with its rank set against the most that it could have.
+func (f *fusedFrame) accept(i int, report Report) {
+	most := min(f.freedom(i), f.a.Cols())
+	report.Rank = min(report.Rank, most)
+	report.Dropped = most - report.Rank
+	f.reports[i] = report
 }
 
 // judgeEachOffset accepts more of them, by setting each column's offset against its own length and not against the shortest.
@@ -122,7 +130,9 @@ func (f *fusedFrame) judgeEachOffset(s *backend.Scope, means backend.Matrix, est
 func (f *fusedFrame) stretchOf(i int, means, squares []float64) float64 {
 	worst, total := 0.0, 0.0
 	for j, mean := range means {
-		worst = max(worst, square(mean)/(squares[j]+f.lambda))
+		if left := squares[j] + f.lambda; left > 0 {
+			worst = max(worst, square(mean)/left)
+		}
 		total += square(mean)
 	}
 	weightOfSamples := square(f.summaries[i].Offsets) / total
@@ -154,8 +164,7 @@ func (f *fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []bac
 			}
 			inScale := inRange(backend.Float64, e.Smallest) && f.fitsResult(grams[i].LargestTarget, e.Smallest)
 			if inScale && judge.accepts(e, f.framingOf(i, e)) {
-				f.reports[i] = judge.report(e)
-				f.reports[i].Dropped = min(f.freedom(i), f.a.Cols()) - e.Rank
+				f.accept(i, judge.report(e))
 			}
 		}
 	}

@@ -34,6 +34,14 @@ func (r fusedRidge) judge(data backend.Precision) ridgeJudge {
 
 func conditionOf(e *backend.RidgeEstimate) float64 { return max(1, e.Largest/e.Smallest) }
 
+// reportOnGram reports on a member that is accepted, whose Gram matrix has the given order.
+func reportOnGram(e *backend.RidgeEstimate, order int, lambda float64) Report {
+	if lambda > 0 {
+		return Report{Route: Cholesky, Rank: order, Condition: conditionOf(e)}
+	}
+	return Report{Route: Cholesky, Rank: order - e.ZeroColumns, Dropped: e.ZeroColumns, Condition: conditionOf(e)}
+}
+
 // accepts reports whether a member's solution is as good as the Cholesky route's would be.
 // offsets is the norm that centring took from it.
 func (j *ridgeJudge) accepts(e *backend.RidgeEstimate, offsets float64) bool {
@@ -104,7 +112,8 @@ const fusedHeadroom = 1 << 8
 func dataInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
 	limit := safeMagnitude(precision)
 	targets := withinHeadroom(limit, fusedHeadroom, e.LeastTarget) && withinHeadroom(limit, fusedHeadroom, e.LargestTarget)
-	return targets && withinHeadroom(limit*limit, fusedHeadroom*fusedHeadroom, e.Squares)
+	allZero := e.Squares == 0 && e.ZeroColumns > 0
+	return targets && (allZero || withinHeadroom(limit*limit, fusedHeadroom*fusedHeadroom, e.Squares))
 }
 
 // fusedInRange reports whether a member was finite and positive definite, needed no

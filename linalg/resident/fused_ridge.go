@@ -84,7 +84,7 @@ func (r fusedRidge) misfitsAbove() float64 {
 }
 
 func (r fusedRidge) plan() backend.RidgePlan {
-	plan := backend.RidgePlan{Lambda: r.lambda, Contraction: r.arithmetic.contraction(1)}
+	plan := backend.RidgePlan{Lambda: r.lambda, Contraction: r.arithmetic.contraction(1), SkipZeroColumns: true}
 	plan.SlowestContraction = 1.01 * slowestContraction // so that rounding cannot skip a member that is accepted
 	if r.narrow() {
 		plan.RefineAbove, plan.GiveUpAbove = harmlessNarrow, narrowLimit
@@ -154,7 +154,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 		e := &estimates[i]
 		switch {
 		case r.forOperator && ruinsOperator(e), solutions.accepts(e, 0):
-			reports[i] = Report{Route: Cholesky, Rank: short, Condition: conditionOf(e)}
+			reports[i] = reportOnGram(e, short, r.lambda)
 		case r.narrow():
 			widened.runs = extend(widened.runs, i)
 		case cuts && ranks.likelyNeedsCut(e) && suitsPivotedQR(e, data, r.lambda):

@@ -95,14 +95,14 @@ func pinvByFusedGram(s *backend.Scope, x, a backend.Matrix, precision backend.Pr
 		limit = harmlessForNarrowPinv
 	}
 	reports := make([]Report, max(a.Batch(), 0))
-	plan := backend.RidgePlan{RefineAbove: limit, GiveUpAbove: limit}
+	plan := backend.RidgePlan{RefineAbove: limit, GiveUpAbove: limit, SkipZeroColumns: true}
 	estimates := s.FusedRidge(x, a, backend.Matrix{}, precision, plan)
 	var others selection
 	for i := range estimates {
 		e := &estimates[i]
 		clearsCutoff := e.Smallest > estimateSlack*o.Cutoff*e.Largest
 		if fusedInRange(e, precision, a.Precision()) && e.Largest <= limit*e.Smallest && clearsCutoff {
-			reports[i] = Report{Route: Cholesky, Rank: min(a.Rows(), a.Cols()), Condition: conditionOf(e)}
+			reports[i] = reportOnGram(e, min(a.Rows(), a.Cols()), 0)
 		} else {
 			others.runs = extend(others.runs, i)
 		}

@@ -24,6 +24,9 @@ type member struct {
 	columns  *columnSizes
 	sigma    []float64 // the singular values of the scaled A, or the eigenvalues of a kernel
 	floor    float64   // eigenvalues of a kernel up to this size count as zero
+	// zeroColumns counts those of T that the Cholesky route skips. standIn takes their places on the diagonal.
+	zeroColumns int
+	standIn     float64
 	// exactAbove, unless 0, is the penalty above which it would keep what it dropped as rounding of the data.
 	exactAbove float64
 
@@ -85,8 +88,24 @@ func sumOf(values []float64) (sum float64) {
 // frobenius returns |A|_F, from the Gram matrix.
 func (m *member) frobenius() float64 { return math.Sqrt(m.trace()) }
 
-// penalisedNorm returns the norm of column j of [T; √λ·I].
-func (m *member) penalisedNorm(j int) float64 { return math.Sqrt(m.diagonal[j] + m.lambda) }
+// penalisedNorm returns the norm of column j of [T; √λ·I], as it is factored.
+func (m *member) penalisedNorm(j int) float64 { return math.Sqrt(m.penalisedSquare(j)) }
+
+func (m *member) penalisedSquare(j int) float64 {
+	if m.diagonal[j] == 0 && m.skipsZeros() {
+		return m.standIn
+	}
+	return m.diagonal[j] + m.lambda
+}
+
+// penalisedSquares returns the least and the largest of those.
+func (m *member) penalisedSquares() (least, most float64) {
+	least = math.Inf(1)
+	for j := range m.diagonal {
+		least, most = min(least, m.penalisedSquare(j)), max(most, m.penalisedSquare(j))
+	}
+	return least, most
+}
 
 func anyPending(members []*member) bool { return slices.ContainsFunc(members, (*member).pending) }
 
