@@ -56,7 +56,7 @@ func (p problem) hidesNothing(s *backend.Scope) bool {
 	if m.columns.unevenRows {
 		return false
 	}
-	return hasBalancedRows(s, memberOf(p.task.a, m.index), p.Intercept)
+	return balancedMembers(s, memberOf(p.task.a, m.index), p.Intercept)[0]
 }
 
 // byCompression solves a problem's one member, unless the graded SVD would give more digits.

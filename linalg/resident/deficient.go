@@ -59,7 +59,7 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 // countsAsExact reports whether only the arithmetic's noise is dropped from a member.
 // A measured member may do so under a smaller penalty, if it is graded.
 func (p problem) countsAsExact(m *member) bool {
-	return p.task.data == backend.Float64 || m.lambda > p.noiseOf(m, m.frobenius()).realPenalty
+	return p.task.data == backend.Float64 || m.lambda > 0 && m.lambda > p.noiseOf(m, m.frobenius()).realPenalty
 }
 
 // likelyFullRank reports whether a measured member should wait for Householder QR to put its rank in doubt.

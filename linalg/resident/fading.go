@@ -48,11 +48,12 @@ func (m *member) collapses() bool { return !m.factored || m.soundPivots < len(m.
 
 // hasConstantColumn reports whether centring has left only noise of some column of a tall A. Its pivot does not show that.
 func (p problem) hasConstantColumn(m *member) bool {
-	if p.wide {
+	if p.wide || m.offsets == nil {
 		return false
 	}
+	rounding := p.entryRounding(m)
 	for j, offset := range m.offsets {
-		if m.diagonal[j] < square(p.entryRounding(m)*offset) {
+		if m.diagonal[j] < square(rounding*offset) {
 			return true
 		}
 	}

@@ -52,10 +52,8 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Mat
 	r.pivoted = true
 	cuts := s.InterleavesLeastSquares(r.a, r.b.Cols())
 	var cut, others selection
-	for i := range estimates {
-		e, f := &estimates[i], judge.unframed()
-		sound := judge.accepts(e, f) || judge.acceptsIfBalanced(e, f) && hasBalancedRows(s, r.a.Member(i), false)
-		switch {
+	for i, sound := range judge.acceptAll(s, estimates, judge.unframed, r.a, false) {
+		switch e := &estimates[i]; {
 		case sound && r.holdsSolution(e):
 			reports[i] = judge.report(e)
 		case cuts && judge.mayCut(e):

@@ -15,7 +15,9 @@ type fusedFrame struct {
 	lambda float64
 	Options
 
-	plain     fusedRidge // the problem in the frame
+	plain     fusedRidge     // the problem in the frame
+	weights   backend.Matrix // columns in float64, or absent
+	means     backend.Matrix // rows for [A B], or absent without an intercept
 	summaries []backend.FrameSummary
 	reports   []Report // whose Condition is 0 until the member is solved
 }
@@ -25,20 +27,20 @@ func (f *fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report
 	s := parent.Nested()
 	defer s.Close()
 	n, k := f.a.Cols(), f.b.Cols()
-	framed, means, summaries := f.enter(s)
+	framed := f.enter(s)
 	f.plain = newFusedRidge(s, framed.ColRange(0, n), framed.ColRange(n, n+k), f.lambda, f.Cutoff)
-	f.summaries, f.reports = summaries, make([]Report, max(x.Batch(), 0))
+	f.reports = make([]Report, max(x.Batch(), 0))
 
 	wide := x
 	if x.Precision() != backend.Float64 {
 		wide = s.New(backend.Float64, x.Batch(), x.Rows(), k)
 	}
 	estimates := f.byNormalEquations(s, wide.RowRange(0, n))
-	f.judgeEachOffset(s, means, estimates)
+	f.judgeEachOffset(s, estimates)
 	f.byPivotedQR(s, wide.RowRange(0, n), estimates)
 	if f.Intercept { // mean(B) − mean(A)·X
-		s.Copy(wide.RowRange(n, n+1), means.ColRange(n, n+k))
-		s.Gemm(-1, means.ColRange(0, n), wide.RowRange(0, n), 1, wide.RowRange(n, n+1))
+		s.Copy(wide.RowRange(n, n+1), f.means.ColRange(n, n+k))
+		s.Gemm(-1, f.means.ColRange(0, n), wide.RowRange(0, n), 1, wide.RowRange(n, n+1))
 	}
 	if wide != x {
 		s.Copy(x, wide)
@@ -99,44 +101,28 @@ func (f *fusedFrame) accept(i int, report Report) {
 }
 
 // judgeEachOffset accepts more of them, by setting each column's offset against its own length and not against the shortest.
-func (f *fusedFrame) judgeEachOffset(s *backend.Scope, means backend.Matrix, estimates []backend.RidgeEstimate) {
+func (f *fusedFrame) judgeEachOffset(s *backend.Scope, estimates []backend.RidgeEstimate) {
 	if !f.Intercept || s.Err() != nil {
 		return
 	}
-	n, judge := f.a.Cols(), f.plain.judge(f.a.Precision())
+	judge := f.plain.judge(f.a.Precision())
+	sound := func(e *backend.RidgeEstimate, frame framing) bool {
+		return judge.accepts(e, frame.offsets) || e.UnitSmallest > 0 && judge.trustsInUnits(e, frame.stretch)
+	}
 	chosen := f.unsolved(func(i int) bool {
 		e := &estimates[i]
 		inRange := fusedInRange(e, backend.Float64, f.a.Precision()) && f.fitsResult(e.LargestTarget, e.Smallest)
-		return f.freedom(i) > 0 && inRange && e.UnitSmallest > 0 && judge.trustsInUnits(e, 1)
+		return f.freedom(i) > 0 && inRange && sound(e, framing{stretch: 1})
 	})
 	if chosen.empty() {
 		return
 	}
-	squares := rowValues(s, backend.SumSquares, chosen.gather(s, f.plain.a).T())
-	centres := s.Values(chosen.gather(s, means.ColRange(0, n)))
-	for _, run := range chosen.runs {
-		for i := run.lo; i < run.hi; i++ {
-			at := run.at + i - run.lo
-			stretch := f.stretchOf(i, piece(centres, at, n), piece(squares, at, n))
-			if judge.trustsInUnits(&estimates[i], stretch) {
-				f.acceptNormalEquations(i, &estimates[i])
-			}
+	framings := f.measureFramings(s, chosen, f.lambda)
+	for at, i := range chosen.indices() {
+		if sound(&estimates[i], framings[at]) {
+			f.acceptNormalEquations(i, &estimates[i])
 		}
 	}
-}
-
-// stretchOf returns member i's greatest ratio of a penalised column's lengths before
-// and after centring, given the columns' means and their centred sums of squares.
-func (f *fusedFrame) stretchOf(i int, means, squares []float64) float64 {
-	worst, total := 0.0, 0.0
-	for j, mean := range means {
-		if left := squares[j] + f.lambda; left > 0 {
-			worst = max(worst, square(mean)/left)
-		}
-		total += square(mean)
-	}
-	weightOfSamples := square(f.summaries[i].Offsets) / total
-	return math.Sqrt(1 + weightOfSamples*worst)
 }
 
 // byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.
@@ -156,47 +142,59 @@ func (f *fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []bac
 	plan.AcrossLanes = part.pivotsAcrossLanes(s)
 	estimates := s.FusedLeastSquares(partX, part.a, part.b, plan)
 	chosen.scatter(s, x, partX)
-	for _, run := range chosen.runs {
-		for i := run.lo; i < run.hi && s.Err() == nil; i++ {
-			e := &estimates[run.at+i-run.lo]
-			if f.Intercept { // centring has mixed the rows, so any may have been short
-				e.ShortRowsDropped = math.Inf(1)
-			}
-			inScale := inRange(backend.Float64, e.Smallest) && f.fitsResult(grams[i].LargestTarget, e.Smallest)
-			if inScale && judge.accepts(e, f.framingOf(i, e)) {
-				f.accept(i, judge.report(e))
-			}
+	if s.Err() != nil {
+		return
+	}
+
+	var doubtful selection
+	var refused []backend.RankEstimate
+	for at, i := range chosen.indices() {
+		e := &estimates[at]
+		switch {
+		case !inRange(backend.Float64, e.Smallest) || !f.fitsResult(grams[i].LargestTarget, e.Smallest):
+		case judge.accepts(e, f.worstFraming(i, e)):
+			f.accept(i, judge.report(e))
+		default:
+			doubtful.runs, refused = extend(doubtful.runs, i), append(refused, *e)
+		}
+	}
+	f.judgeRanksAgain(s, judge, doubtful, refused)
+}
+
+// judgeRanksAgain accepts more of the chosen members, by their own framings.
+func (f *fusedFrame) judgeRanksAgain(s *backend.Scope, judge rankJudge, chosen selection, estimates []backend.RankEstimate) {
+	if chosen.empty() {
+		return
+	}
+	framings, given := f.measureFramings(s, chosen, 0), chosen.gather(s, f.a)
+	if f.Intercept && judge.data == backend.Float32 {
+		noteShortRows(s, framings, given, chosen.gather(s, f.weights))
+	}
+	accepted := judge.acceptAll(s, estimates, func(at int) framing { return framings[at] }, given, f.Intercept)
+	for at, i := range chosen.indices() {
+		if accepted[at] {
+			f.accept(i, judge.report(&estimates[at]))
 		}
 	}
 }
 
-// framingOf allows for all of member i's offsets lying in any one column.
-func (f *fusedFrame) framingOf(i int, e *backend.RankEstimate) framing {
-	offsets := f.summaries[i].Offsets
-	return framing{
-		equations: f.freedom(i), offsets: offsets, stretch: math.Hypot(1, offsets/e.Shortest),
-		graded: math.Hypot(e.Longest, offsets) > evenSpread*e.Shortest,
-	}
-}
-
-// enter returns [A B] in the frame, and with an intercept the row of their means.
-func (f *fusedFrame) enter(s *backend.Scope) (framed, means backend.Matrix, summaries []backend.FrameSummary) {
+// enter returns [A B] in the frame, and keeps what the primitive found.
+func (f *fusedFrame) enter(s *backend.Scope) (framed backend.Matrix) {
 	count, m, n, k := f.a.Batch(), f.a.Rows(), f.a.Cols(), f.b.Cols()
 	if m > n && kernels.FramesByColumns(m, n+k) {
 		framed = s.New(backend.Float64, count, n+k, m).T()
 	} else {
 		framed = s.New(backend.Float64, count, m, n+k)
 	}
-	weights := convert(s, backend.Float64, f.Weights)
-	if weights.Cols() > 1 {
-		weights = weights.T()
+	f.weights = convert(s, backend.Float64, f.Weights)
+	if f.weights.Cols() > 1 {
+		f.weights = f.weights.T()
 	}
-	if !f.Intercept {
-		return framed, means, s.FusedFrame(framed, means, f.a, f.b, weights)
+	if f.Intercept {
+		f.means, m = s.New(backend.Float64, count, 1, n+k), m-1
 	}
-	means = s.New(backend.Float64, count, 1, n+k)
-	summaries = s.FusedFrame(framed, means, f.a, f.b, weights)
-	return framed.RowRange(0, m-1), means, summaries
+	f.summaries = s.FusedFrame(framed, f.means, f.a, f.b, f.weights)
+	return framed.RowRange(0, m)
 }
 
 // fitsResult reports whether a float32 X has room to spare for an intercept, which may be 1/ε times the rest.

@@ -105,9 +105,17 @@ type framing struct {
 	offsets   float64 // the norm of all that centring took
 	stretch   float64 // the greatest ratio of a column's lengths before and after
 	graded    bool    // the lengths before differ greatly
+	// mixesShortRows says that centring may have mixed rows of very different lengths.
+	mixesShortRows bool
 }
 
-func (j rankJudge) unframed() framing { return framing{equations: j.rows, stretch: 1} }
+// unframed is the framing of any member that has none.
+func (j rankJudge) unframed(int) framing { return framing{equations: j.rows, stretch: 1} }
+
+// rowsMayHide reports whether a short row of float32 data may have held a direction that was dropped.
+func (j rankJudge) rowsMayHide(e *backend.RankEstimate, f framing) bool {
+	return f.mixesShortRows || !(e.ShortRowsDropped <= shortRowNoise(j.data))
+}
 
 // accepts reports whether all that was dropped is noise, and all that was kept is safely more.
 func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
@@ -119,8 +127,7 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 	keepsSignal := e.UnitSmallest > estimateSlack*f.stretch*j.unitNoise(most)
 	graded := f.graded || e.Longest > evenSpread*e.Shortest
 	// Below the rounding of a long row or a large entry, others may hide. The routes can look for them.
-	rowsMayHide := !(e.ShortRowsDropped <= shortRowNoise(j.data))
-	mayHide := rowsMayHide || graded && (e.Largest > mildCondition*e.Smallest || f.offsets > 0)
+	mayHide := j.rowsMayHide(e, f) || graded && (e.Largest > mildCondition*e.Smallest || f.offsets > 0)
 	switch {
 	case j.data == backend.Float32 && (mayHide || e.Rank == min(f.equations, j.cols)): // the data count as exact
 		return keepsSignal && e.UnitDropped <= j.arithmeticNoise()*least
@@ -135,12 +142,37 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 // acceptsIfBalanced reports whether a graded float32 member that is not accepted would be, if no large entry hid others.
 func (j rankJudge) acceptsIfBalanced(e *backend.RankEstimate, f framing) bool {
 	deficient := j.data == backend.Float32 && 0 < e.Rank && e.Rank < min(f.equations, j.cols)
-	if !deficient || !(e.ShortRowsDropped <= shortRowNoise(j.data)) || e.Longest*f.stretch > widestSpread*e.Shortest {
+	if !deficient || j.rowsMayHide(e, f) || e.Longest*f.stretch > widestSpread*e.Shortest {
 		return false
 	}
 	graded, noise := f.graded || e.Longest > evenSpread*e.Shortest, j.unitNoise(1)
 	hasGap := e.UnitSmallest > nearRounding*f.stretch*noise && e.UnitDropped <= noise
 	return graded && hasGap && finite(e.Largest/e.Smallest)
+}
+
+// acceptAll judges a batch of estimates. given holds the members as they were before any frame.
+func (j rankJudge) acceptAll(parent *backend.Scope, estimates []backend.RankEstimate, framingOf func(i int) framing,
+	given backend.Matrix, intercept bool,
+) []bool {
+	accepted := make([]bool, len(estimates))
+	var doubtful selection
+	for i := range estimates {
+		e, f := &estimates[i], framingOf(i)
+		accepted[i] = j.accepts(e, f)
+		if !accepted[i] && j.acceptsIfBalanced(e, f) {
+			doubtful.runs = extend(doubtful.runs, i)
+		}
+	}
+	if doubtful.empty() {
+		return accepted
+	}
+	s := parent.Nested()
+	defer s.Close()
+	balanced := balancedMembers(s, doubtful.gather(s, given), intercept)
+	for at, i := range doubtful.indices() {
+		accepted[i] = balanced[at%len(balanced)]
+	}
+	return accepted
 }
 
 // losesDigits reports whether a wide member of full rank has lost more than rounding with the columns
@@ -273,18 +305,15 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
 		p.measureColumns(s)
 	}
 	estimates := s.FusedLeastSquares(p.x, p.core(), p.coreTargets(s), judge.plan(mostRank))
-	for i := range estimates {
-		e, m, f := &estimates[i], p.members[i], judge.unframed()
-		if p.task.framed() {
-			f = p.task.framingOf(m)
-			if m.columns.unevenRows && p.Intercept { // centring has mixed them
-				e.ShortRowsDropped = math.Inf(1)
-			}
-		}
-		given := memberOf(p.task.a, m.index)
+	framingOf := judge.unframed
+	if p.task.framed() {
+		framingOf = func(i int) framing { return p.task.framingOf(p.members[i]) }
+	}
+	for i, sound := range judge.acceptAll(s, estimates, framingOf, p.task.given(s, p.members), p.Intercept) {
+		e, m := &estimates[i], p.members[i]
 		m.pivotedWhole = e.Rank > 0
 		switch {
-		case judge.accepts(e, f), judge.acceptsIfBalanced(e, f) && hasBalancedRows(s, given, p.Intercept):
+		case sound:
 			m.Report, m.solved = judge.report(e), true
 		case judge.data == backend.Float64 && e.Rank > 0 && e.UnitSmallest <= nearNoise*judge.unitNoise(1):
 			m.fades, m.likelyRank = true, e.Rank
@@ -295,5 +324,6 @@ func (p problem) byPivotedQR(s *backend.Scope, mostRank int, lambda float64) {
 func (t *task) framingOf(m *member) framing {
 	return framing{
 		equations: t.freedom(m), offsets: floats.Norm(m.offsets, 2), stretch: m.columns.stretch(), graded: m.graded(),
+		mixesShortRows: t.Intercept && m.columns.unevenRows,
 	}
 }

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -192,6 +193,19 @@ func inCallersBatch(members []*member) selection {
 		chosen.runs = extend(chosen.runs, m.index)
 	}
 	return chosen
+}
+
+// indices yields each chosen member's place among the chosen, and in the whole batch.
+func (c selection) indices() iter.Seq2[int, int] {
+	return func(yield func(at, i int) bool) {
+		for _, r := range c.runs {
+			for i := r.lo; i < r.hi; i++ {
+				if !yield(r.at+i-r.lo, i) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (c selection) has(m *member) bool { return slices.Contains(c.members, m) }
