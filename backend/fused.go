@@ -113,6 +113,7 @@ func (s *Scope) InterleavesLeastSquares(a Matrix, targets int) bool {
 func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate {
 	fits := a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols()) && s.FusesLeastSquares(a, 1)
 	fits = fits && (!plan.AcrossLanes || s.InterleavesLeastSquares(a, b.Cols()))
+	fits = fits && (plan.Offsets == nil || len(plan.Offsets) == x.Batch()*a.Cols())
 	if !s.conform("FusedLeastSquares", fits, 1, x, a, b) {
 		return nil
 	}

@@ -16,7 +16,7 @@ func (c *laneComplete) cut() {
 	}
 	r, projected := c.a.block(0, 0, rows, c.a.cols), c.b.block(0, 0, rows, c.b.cols)
 	svd := laneSVD[float64]{group: c.group, factors: c.perLane(), failed: make([]bool, c.count)}
-	scaled := c.inUnits(r)
+	scaled := c.inUnits(r, c.uncentredSquares())
 	svd.normalize(scaled.t())
 	svd.factor(scaled.t(), rightVectors)
 	u := svd.right
@@ -29,11 +29,30 @@ func (c *laneComplete) cut() {
 	c.addProducts(1, projected.t(), u, c.b.t())
 }
 
-// inUnits returns R·D⁻¹.
-func (c *laneComplete) inUnits(r laneMatrix[float64]) laneMatrix[float64] {
+// uncentredSquares returns D², and brings any offsets into the estimates.
+func (c *laneComplete) uncentredSquares() laneVector[float64] {
+	if c.offsets == nil {
+		return c.squares
+	}
+	n := c.a.cols
+	squares := c.vector(n)
+	for k := range c.count {
+		e, total := &c.estimates[k], 0.0
+		for j, offset := range c.offsets[k*n:][:n] {
+			whole := c.squares.entry(j)[k] + square(offset)
+			squares.entry(j)[k], total = whole, total+whole
+		}
+		_, most := squares.positiveRange(k)
+		e.Frobenius, e.Longest = math.Sqrt(total), math.Sqrt(most)
+	}
+	return squares
+}
+
+// inUnits returns R·D⁻¹, given D².
+func (c *laneComplete) inUnits(r laneMatrix[float64], squares laneVector[float64]) laneMatrix[float64] {
 	scaled, inverses := c.clone(r), c.perLane()
 	for j := range r.cols {
-		for k, square := range c.squares.entry(j)[:c.count] {
+		for k, square := range squares.entry(j)[:c.count] {
 			inverses[k] = 1
 			if square > 0 && c.plan.graded(&c.estimates[k]) {
 				inverses[k] = 1 / math.Sqrt(square)

@@ -18,12 +18,15 @@ func leastSquaresAcrossLanes[S Float](team *Team, a, b, x Batch[S], plan RankPla
 	entries := 2*laneEntries(m, n) + laneEntries(m, k) + m + k + 16*(n+2) +
 		4*laneEntries(short, n) + 2*laneEntries(n, k)
 	if plan.Floor != nil {
-		entries += 3*laneEntries(short, n) + laneEntries(short, k) + 16*(n+2)
+		entries += 3*laneEntries(short, n) + laneEntries(short, k) + 17*(n+2)
 	}
 	cost := memberCost{entries: entries, work: 4*m*(n+k)*short + 256*n}
 	eachGroup(team, a.Count, cost, func(g *group[float64], lo, hi int) {
 		design, targets := interleaveByRows(g, a.members(lo, hi)), interleave(g, b.members(lo, hi))
 		c := laneComplete{lanePivotedQR: newLanePivotedQR(g, &plan, design, targets, estimates[lo:hi])}
+		if plan.Offsets != nil {
+			c.offsets = plan.Offsets[lo*n : hi*n]
+		}
 		if c.solve() {
 			scatterLanes(x.members(lo, hi), &c)
 		}
@@ -38,6 +41,8 @@ type laneComplete struct {
 	// tails holds R₂, and then the reflectors, from the group's least rank on. rest holds those rows of X.
 	tails, rest laneMatrix[float64]
 	taus        laneVector[float64]
+	// offsets are the group's part of the plan's.
+	offsets []float64
 }
 
 // solve fills the estimates, and reports whether any lane has a solution.

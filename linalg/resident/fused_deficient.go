@@ -79,13 +79,11 @@ func (r fusedRidge) byCut(s *backend.Scope) (backend.Matrix, []Report) {
 	judge := r.rankJudge()
 	x := s.New(r.a.Precision(), r.a.Batch(), r.a.Cols(), r.b.Cols())
 	reports := make([]Report, max(r.a.Batch(), 0))
-	plan := backend.RankPlan{Lambda: r.lambda, EvenSpread: evenSpread, AcrossLanes: true, Floor: judge.floor}
-	estimates := s.FusedLeastSquares(x, r.a, r.b, plan)
+	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.cutPlan())
 	var others selection
 	for i := range estimates {
 		if e := &estimates[i]; judge.acceptsCut(e) && r.holdsSolution(e) {
-			reports[i] = judge.report(e)
-			reports[i].Route = SVD
+			reports[i] = judge.reportOnCut(e)
 		} else {
 			others.runs = extend(others.runs, i)
 		}
@@ -103,6 +101,16 @@ func (r fusedRidge) holdsSolution(e *backend.RankEstimate) bool {
 		return e.Smallest >= roomInFloat32
 	}
 	return inRange(backend.Float64, e.Smallest)
+}
+
+func (j rankJudge) cutPlan() backend.RankPlan {
+	return backend.RankPlan{Lambda: j.lambda, EvenSpread: evenSpread, AcrossLanes: true, Floor: j.floor}
+}
+
+func (j rankJudge) reportOnCut(e *backend.RankEstimate) Report {
+	report := j.report(e)
+	report.Route = SVD
+	return report
 }
 
 // floor is the level of the noise in the singular values, which are those of A·D⁻¹ if the columns are graded.

@@ -37,7 +37,7 @@ func (f *fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report
 	}
 	estimates := f.byNormalEquations(s, wide.RowRange(0, n))
 	f.judgeEachOffset(s, estimates)
-	f.byPivotedQR(s, wide.RowRange(0, n), estimates)
+	f.revealRank(s, wide.RowRange(0, n), estimates)
 	if f.Intercept { // mean(B) − mean(A)·X
 		s.Copy(wide.RowRange(n, n+1), f.means.ColRange(n, n+k))
 		s.Gemm(-1, f.means.ColRange(0, n), wide.RowRange(0, n), 1, wide.RowRange(n, n+1))
@@ -117,63 +117,10 @@ func (f *fusedFrame) judgeEachOffset(s *backend.Scope, estimates []backend.Ridge
 	if chosen.empty() {
 		return
 	}
-	framings := f.measureFramings(s, chosen, f.lambda)
+	framings := f.measureColumns(s, chosen).framings(f.lambda)
 	for at, i := range chosen.indices() {
 		if sound(&estimates[i], framings[at]) {
 			f.acceptNormalEquations(i, &estimates[i])
-		}
-	}
-}
-
-// byPivotedQR does so for the others, such as those whose dummy variables repeat the intercept.
-func (f *fusedFrame) byPivotedQR(s *backend.Scope, x backend.Matrix, grams []backend.RidgeEstimate) {
-	if s.Err() != nil || !f.plain.mayPivot(s) {
-		return
-	}
-	judge := newRankJudge(f.plain.a, f.a.Precision(), f.lambda)
-	chosen := f.unsolved(func(i int) bool {
-		return f.freedom(i) > 0 && !judge.fades(&grams[i]) && suitsPivotedQR(&grams[i], f.a.Precision(), f.lambda)
-	})
-	if chosen.empty() {
-		return
-	}
-	part, partX := f.plain.gather(s, chosen), chosen.room(s, x)
-	plan := judge.plan(judge.mostRank())
-	plan.AcrossLanes = part.pivotsAcrossLanes(s)
-	estimates := s.FusedLeastSquares(partX, part.a, part.b, plan)
-	chosen.scatter(s, x, partX)
-	if s.Err() != nil {
-		return
-	}
-
-	var doubtful selection
-	var refused []backend.RankEstimate
-	for at, i := range chosen.indices() {
-		e := &estimates[at]
-		switch {
-		case !inRange(backend.Float64, e.Smallest) || !f.fitsResult(grams[i].LargestTarget, e.Smallest):
-		case judge.accepts(e, f.worstFraming(i, e)):
-			f.accept(i, judge.report(e))
-		default:
-			doubtful.runs, refused = extend(doubtful.runs, i), append(refused, *e)
-		}
-	}
-	f.judgeRanksAgain(s, judge, doubtful, refused)
-}
-
-// judgeRanksAgain accepts more of the chosen members, by their own framings.
-func (f *fusedFrame) judgeRanksAgain(s *backend.Scope, judge rankJudge, chosen selection, estimates []backend.RankEstimate) {
-	if chosen.empty() {
-		return
-	}
-	framings, given := f.measureFramings(s, chosen, 0), chosen.gather(s, f.a)
-	if f.Intercept && judge.data == backend.Float32 {
-		noteShortRows(s, framings, given, chosen.gather(s, f.weights))
-	}
-	accepted := judge.acceptAll(s, estimates, func(at int) framing { return framings[at] }, given, f.Intercept)
-	for at, i := range chosen.indices() {
-		if accepted[at] {
-			f.accept(i, judge.report(&estimates[at]))
 		}
 	}
 }

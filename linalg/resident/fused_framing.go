@@ -18,43 +18,74 @@ func (f *fusedFrame) worstFraming(i int, e *backend.RankEstimate) framing {
 	}
 }
 
-// measureFramings returns those of the chosen members, for columns under a penalty.
-func (f *fusedFrame) measureFramings(s *backend.Scope, chosen selection, lambda float64) []framing {
+// framedColumns describe those of some members, one member after another.
+type framedColumns struct {
+	squares   []float64 // after centring
+	offsets   []float64 // the norms that centring took. A constant column has no rounding to set against its own, which is 0
+	equations []int     // of each member
+}
+
+func (f *fusedFrame) measureColumns(s *backend.Scope, chosen selection) framedColumns {
 	n := f.a.Cols()
-	squares := rowValues(s, backend.SumSquares, chosen.gather(s, f.plain.a).T())
-	means := make([]float64, len(squares))
+	c := framedColumns{squares: rowValues(s, backend.SumSquares, chosen.gather(s, f.plain.a).T())}
+	c.offsets = make([]float64, len(c.squares))
 	if f.Intercept {
-		means = s.Values(chosen.gather(s, f.means.ColRange(0, n)))
+		c.offsets = s.Values(chosen.gather(s, f.means.ColRange(0, n)))
 	}
-	framings := make([]framing, len(squares)/n)
 	for at, i := range chosen.indices() {
-		framings[at] = framingOfColumns(piece(squares, at, n), piece(means, at, n), f.summaries[i].Offsets, lambda)
-		framings[at].equations = f.freedom(i)
+		meansToOffsets(piece(c.offsets, at, n), piece(c.squares, at, n), f.summaries[i].Offsets)
+		c.equations = append(c.equations, f.freedom(i))
+	}
+	return c
+}
+
+// meansToOffsets does that for one member, given the norm of all that centring took.
+func meansToOffsets(means, squares []float64, norm float64) {
+	if norm == 0 {
+		return
+	}
+	sum := 0.0
+	for _, mean := range means {
+		sum += square(mean)
+	}
+	rootOfWeights := norm / math.Sqrt(sum)
+	for j, mean := range means {
+		means[j] = rootOfWeights * math.Abs(mean)
+		if squares[j] == 0 {
+			means[j] = 0
+		}
+	}
+}
+
+// framings returns each member's, for columns under a penalty.
+func (c framedColumns) framings(lambda float64) []framing {
+	framings, n := make([]framing, len(c.equations)), len(c.squares)/len(c.equations)
+	for i, equations := range c.equations {
+		least, most, taken, worst := math.Inf(1), 0.0, 0.0, 0.0
+		for j, centred := range piece(c.squares, i, n) {
+			if centred == 0 {
+				continue
+			}
+			offset := square(c.offsets[i*n+j])
+			least, most = min(least, centred), max(most, centred+offset)
+			taken, worst = taken+offset, max(worst, offset/(centred+lambda))
+		}
+		framings[i] = framing{
+			equations: equations, offsets: math.Sqrt(taken), stretch: math.Sqrt(1 + worst),
+			graded: most > square(evenSpread)*least,
+		}
 	}
 	return framings
 }
 
-// framingOfColumns takes their centred sums of squares, their means, and the norm
-// of all the offsets. A constant column has no rounding to set against its offset.
-func framingOfColumns(squares, means []float64, offsets, lambda float64) framing {
-	squaredMeans, weightOfSamples := 0.0, 0.0
-	for _, mean := range means {
-		squaredMeans += square(mean)
+// measureForRank returns the chosen members' columns, and their framings with no penalty.
+func (f *fusedFrame) measureForRank(s *backend.Scope, judge rankJudge, chosen selection) (framedColumns, []framing) {
+	columns := f.measureColumns(s, chosen)
+	framings := columns.framings(0)
+	if f.Intercept && judge.data == backend.Float32 {
+		noteShortRows(s, framings, chosen.gather(s, f.a), chosen.gather(s, f.weights))
 	}
-	if offsets > 0 {
-		weightOfSamples = square(offsets) / squaredMeans
-	}
-	least, most, taken, worst := math.Inf(1), 0.0, 0.0, 0.0
-	for j, centred := range squares {
-		if centred == 0 {
-			continue
-		}
-		offset := weightOfSamples * square(means[j])
-		least, most = min(least, centred), max(most, centred+offset)
-		taken += offset
-		worst = max(worst, offset/(centred+lambda))
-	}
-	return framing{offsets: math.Sqrt(taken), stretch: math.Sqrt(1 + worst), graded: most > square(evenSpread)*least}
+	return columns, framings
 }
 
 // noteShortRows tells each framing whether its member had any before centring. The weights may be absent.
