@@ -43,12 +43,12 @@ func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values
 	iterates := l.pays() && l.scale > 0
 	l.budget = l.costToBeat()
 	if iterates && l.goesAcross() && !present(l.gram) {
-		values = l.runAcross(s, vectors)
+		values, l.tooSlow = l.runAcross(s, vectors)
 		if values == nil {
 			l.formGram(s)
 		}
 	}
-	if iterates && values == nil {
+	if iterates && values == nil && !l.tooSlow {
 		values = l.run(s, vectors)
 	}
 	if l.tooNarrow && l.width < usualWidth {

@@ -23,6 +23,8 @@ type lanczos struct {
 	across bool
 	// tooNarrow says that a repeated eigenvalue has filled a block.
 	tooNarrow bool
+	// tooSlow says that the steps that are left would exceed the budget, even on G.
+	tooSlow bool
 
 	size      int            // of the basis
 	basis     backend.Matrix // the rows of V
@@ -59,20 +61,29 @@ func (l *lanczos) run(parent *backend.Scope, vectors backend.Matrix) []float64 {
 		s.Free(y)
 		left := l.stepsLeft(values, excess, math.Pow(lastExcess/excess, 1/float64(steps)))
 		lastExcess = excess
-		// G is formed once it would repay itself, or would have by now.
-		saving := l.stepCost(l.size, false) - l.stepCost(l.size, true)
-		if !present(l.gram) && max(left, float64(l.size/l.width)/2)*saving > l.gramCost() {
+		// The longer it has run, the less a prediction is trusted.
+		spent := l.costOfSteps(0, float64(l.size/l.width), true)
+		l.tooSlow = l.costOfSteps(l.size, left, true) > min(l.budget, 2*l.budget-spent)
+		if !present(l.gram) && l.wantsGram(left) {
 			if l.across {
 				return nil
 			}
 			l.formGram(parent)
 		}
-		if present(l.gram) && l.costOfSteps(l.size, left, true) > l.budget {
+		if present(l.gram) && l.tooSlow {
 			return nil
 		}
 		goal = l.nextCheck(l.size, left, present(l.gram))
 	}
 	return nil
+}
+
+// wantsGram reports whether G would repay itself in the steps that are left, or would
+// have by now, or whether those on T would cost more than forming and factoring it.
+func (l *lanczos) wantsGram(left float64) bool {
+	saving := l.stepCost(l.size, false) - l.stepCost(l.size, true)
+	repays := max(left, float64(l.size/l.width)/2)*saving > l.gramCost()
+	return repays || l.costOfSteps(l.size, left, false) > l.gramCost()+l.budget
 }
 
 // stepsLeft predicts how many more will converge, given the Ritz values, the worst residual
@@ -81,6 +92,8 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 	// The top of a random matrix's spectrum is at most 4 times its mean, and is crowded.
 	const flatness, stepsPerDigit = 5, 0.7
 	taken := float64(l.size / l.width)
+	// Convergence speeds up as it goes, so the rate overstates what is left.
+	atThisRate := math.Log(excess) / max(math.Log(rate), 0.05) / 2
 	meanOfRest := (l.trace - floats.Sum(values)) / float64(l.n-l.k)
 	if values[l.k-1] <= flatness*meanOfRest {
 		crowding := math.Cbrt(float64(l.n) / float64(l.width))
@@ -89,10 +102,12 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 		if values[l.k/2] <= flatness*meanOfRest {
 			sorting = 10 + 7*float64(l.k)/float64(l.width) // as measured on Gaussian matrices
 		}
-		return stepsPerDigit*math.Log10(excess)*crowding + max(sorting-taken, 0)
+		ifRandom := stepsPerDigit*math.Log10(excess)*crowding + max(sorting-taken, 0)
+		if taken > sorting+ifRandom/2 { // a smooth spectrum, such as a Laplacian's, is more crowded still
+			return max(ifRandom, atThisRate)
+		}
+		return ifRandom
 	}
-	// Convergence speeds up as it goes, so the rate overstates what is left.
-	atThisRate := math.Log(excess) / max(math.Log(rate), 0.05) / 2
 	if taken >= 2*float64(l.usualSteps()) {
 		return atThisRate
 	}
