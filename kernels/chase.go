@@ -7,6 +7,8 @@ type chase[T Float] struct {
 	band[T]
 	micro       *microKernels[T]
 	left, right sweepLog[T]
+	// symmetric says that the band is, and is to become tridiagonal. It then has no left log.
+	symmetric bool
 }
 
 // A sweepLog keeps the reflectors of one side of a chase. Those of sweep s lie end to end, over the
@@ -81,7 +83,11 @@ func (c *chase[T]) runTile(group, span int) {
 	for time := span * tuning.chaseSteps; time < (span+1)*tuning.chaseSteps; time++ {
 		for sweep := firstSweep; sweep < firstSweep+tuning.chaseSweeps && 2*sweep <= time; sweep++ {
 			start := sweep + 1 + (time-2*sweep)*c.width
-			if start < c.entries.Rows {
+			switch {
+			case start >= c.entries.Rows:
+			case c.symmetric:
+				c.symmetricStep(sweep, start, scratch.Data)
+			default:
 				c.step(sweep, start, scratch.Data)
 			}
 		}

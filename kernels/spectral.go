@@ -30,61 +30,6 @@ func (w Workspace[T]) borrow(sizes ...int) [][]T {
 	return parts
 }
 
-// Eigen finds A = V·diag(w)·Vᵀ with w descending, or as many of its first terms as V has columns.
-// If V is empty it finds all of w. It reports whether it had the memory, which is once or twice the size
-// of A, and converged. A is column-major, zero above its diagonal and normalized; it is overwritten.
-func Eigen[T Float](team *Team, a Matrix[T], w []T, v Matrix[T], workspace Workspace[T]) bool {
-	n := a.Rows
-	if v.Rows > 0 && repaysSquaring(n, v.Cols) && eigenBySquaring(a, w, v) {
-		return true
-	}
-	diagonals, tau := NewScratch[float64](2*n), NewScratch[T](n)
-	defer diagonals.Release()
-	defer tau.Release()
-	d, e := diagonals.Data[:n], diagonals.Data[n:2*n-1]
-
-	q := tridiagonalize(team, a.T(), d, e, tau.Data)
-
-	if v.Rows == 0 {
-		finite := tridiagonalValues[T](team, d, e)
-		storeValues(w, d)
-		return finite
-	}
-	solved := v.Cols*tuning.fewPairs.at(n) <= n && eigenByRoots(team, d, e, w, v)
-	if !solved && !eigenByDivision(team, d, e, w, v, workspace) {
-		return false
-	}
-	q.Expand(team, v.from(1, 0))
-	return true
-}
-
-// eigenByDivision is Eigen for the tridiagonal matrix with the diagonal d and e beside it, which it overwrites.
-func eigenByDivision[T Float](team *Team, d, e []float64, w []T, v Matrix[T], workspace Workspace[T]) bool {
-	n, k, spareSize := v.Rows, v.Cols, 0
-	if k < n {
-		spareSize = n * PaddedStride[T](n)
-	}
-	parts := workspace.borrow(vectorRoom[T](n, 1), spareSize)
-	if parts == nil {
-		return false
-	}
-	work, vectors := parts[0], byRows(v)
-	if k < n {
-		vectors = RowMajor(parts[1], n, n, PaddedStride[T](n))
-	}
-	problem := division[T]{team: team, d: d, e: e, right: vectors, unwanted: n - k, work: work}
-	if !problem.run() {
-		return false
-	}
-	storeValues(w, d[:k])
-	if k < n {
-		Copy(team, v, vectors.Block(0, 0, k, n).T())
-	} else {
-		arrange(team, v, sweepLog[T]{}, work)
-	}
-	return true
-}
-
 // SVD finds the thin A = U·diag(s)·Vᵀ with s descending. It reports whether it had the memory,
 // which is two to four times the size of V, and converged. A is column-major, m×n with m ≥ n, and
 // normalized; it is overwritten. U and V are both empty if they are not wanted.

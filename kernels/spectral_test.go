@@ -18,6 +18,7 @@ var tinyTuning = spectralTuning{
 	qrLeafBytes: ladder{{0, 16}}, reflectorBlock: ladder{{0, 3}, {20, 7}},
 	qrPanel: ladder{{0, 3}, {12, 5}}, qrStrip: 4, slabBytes: 1, slabAspect: 4,
 	panelSteps: ladder{{0, 3}}, fusedBytes: 1, parallelPassBytes: 512, passPieceBytes: 1024,
+	twoStageEigenvalues: 500, twoStageEigenvectors: 2500, symmetricBand: ladder{{0, 3}, {30, 7}}, symmetricRows: 12,
 	twoStageValues: 8, twoStageVectors: 18, bandValues: ladder{{0, 3}, {30, 7}}, bandVectors: ladder{{0, 4}, {40, 9}},
 	chaseSweeps: 2, chaseSteps: 3, parallelChase: 2, diamondSweeps: 5, diamondGroups: 2, diamondCols: 8,
 	fewPairs: ladder{{0, 3}}, parallelDivision: 20, secularTask: 64, mergePanel: 11,
@@ -110,6 +111,20 @@ func TestSVDThroughAWideBand(t *testing.T) {
 	withTuning(t, changed)
 	checkSVD(t, "Gaussian", gaussian[float64](seeded(), 340, 323).oriented(true), false)
 	checkSVD(t, "Gaussian", gaussian[float32](seeded(), 320, 320).oriented(true), true)
+}
+
+func TestEigenThroughAWideBand(t *testing.T) {
+	changed := tuning
+	changed.twoStageEigenvalues, changed.twoStageEigenvectors = 0, 0
+	changed.parallelChase = 4
+	withTuning(t, changed)
+	checkEigen(t, "Gaussian", symmetricGaussian[float64](323), false)
+	checkEigen(t, "Gaussian", symmetricGaussian[float32](289), true)
+}
+
+func symmetricGaussian[T Float](n int) Matrix[T] {
+	a := gaussian[T](seeded(), n, n)
+	return guarded[T](n, n, true, func(i, j int) float64 { return a.get(min(i, j), max(i, j)) })
 }
 
 func checkAwkward[T Float](t *testing.T, sizes ...int) {

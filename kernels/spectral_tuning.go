@@ -34,6 +34,12 @@ type spectralTuning struct {
 	twoStageValues, twoStageVectors int
 	// bandValues and bandVectors are the width of that band, by the order.
 	bandValues, bandVectors ladder
+	// A tridiagonalization does so once the matrix outgrows the cache: from these bytes on, with no vectors and with all.
+	twoStageEigenvalues, twoStageEigenvectors int
+	// symmetricBand is the width of its band, by the number of vectors.
+	symmetricBand ladder
+	// symmetricRows is the most rows of a symmetric product that one task takes.
+	symmetricRows int
 	// Bulges are chased in tiles of chaseSweeps sweeps by chaseSteps steps, and in
 	// parallel if a sweep has parallelChase steps.
 	chaseSweeps, chaseSteps, parallelChase int
@@ -70,16 +76,20 @@ var tuning = spectralTuning{
 	parallelPassBytes:    256 << 10,
 	passPieceBytes:       2 << 20,
 
-	twoStageValues:  500,
-	twoStageVectors: 3000,
-	bandValues:      ladder{{0, 32}, {4000, 64}},
-	bandVectors:     ladder{{0, 64}},
-	chaseSweeps:     8,
-	chaseSteps:      16,
-	parallelChase:   56,
-	diamondSweeps:   24,
-	diamondGroups:   6,
-	diamondCols:     256,
+	twoStageValues:       500,
+	twoStageVectors:      3000,
+	bandValues:           ladder{{0, 32}, {4000, 64}},
+	bandVectors:          ladder{{0, 64}},
+	twoStageEigenvalues:  20e6,
+	twoStageEigenvectors: 200e6,
+	symmetricBand:        ladder{{0, 32}, {1500, 64}},
+	symmetricRows:        96,
+	chaseSweeps:          8,
+	chaseSteps:           16,
+	parallelChase:        56,
+	diamondSweeps:        24,
+	diamondGroups:        6,
+	diamondCols:          256,
 
 	squaringWork:     900,
 	fewPairs:         ladder{{0, 4}, {100, 6}, {500, 12}},
@@ -109,6 +119,16 @@ func bandWidth(n int, vectors bool) int {
 		return tuning.bandValues.at(n)
 	}
 	return 1
+}
+
+// symmetricBandWidth returns the width of the band through which a matrix of order n is tridiagonalized for k vectors, or 1.
+func symmetricBandWidth[T Float](n, k int) int {
+	share := float64(k) / float64(n)
+	least := (1-share)*float64(tuning.twoStageEigenvalues) + share*float64(tuning.twoStageEigenvectors)
+	if square(float64(n))*float64(sizeOf[T]()) < least {
+		return 1
+	}
+	return tuning.symmetricBand.at(k)
 }
 
 // QRFirst reports whether the SVD of an m×n matrix, m ≥ n, is quicker by way of R in A = Q·R.
