@@ -35,11 +35,10 @@ func SVDInto(s *backend.Scope, u, sigma, vt, a backend.Matrix, o Options) []Repo
 }
 
 func (f triplets) thinSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {
-	thin := startsWithWideGram(s, a, o)
 	switch {
-	case thin && !f.hasVectors():
+	case !f.hasVectors() && startsWithWideGram(s, a, o):
 		return f.thinValues(s, a, o)
-	case thin && a.Rows()*a.Cols() >= fewestThinEntries:
+	case suitsThinTriplets(s, a, o):
 		return f.thinTriplets(s, a, o)
 	}
 	return f.withoutWideGram(s, a, o)

@@ -30,6 +30,13 @@ func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Re
 	if s.Err() == nil && svdBeatsLeading(s, a, f.sigma.Cols()) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries) {
 		return f.leadingOfFusedSVD(s, a, o)
 	}
+	if s.Err() == nil && suitsThinTriplets(s, a, o) {
+		return f.thinTriplets(s, a, o)
+	}
+	return f.leadingAsGiven(s, a, o)
+}
+
+func (f triplets) leadingAsGiven(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	return f.leadingByRoutes(s, a, a.Precision(), o)
 }
 

@@ -16,17 +16,22 @@ const (
 // fewestThinEntries is the size from which that repays its extra steps.
 const fewestThinEntries = 5000
 
-// thinTriplets is [ThinSVD] with vectors, for the members that startsWithWideGram accepts.
+// suitsThinTriplets reports whether a's members are such matrices.
+func suitsThinTriplets(s *backend.Scope, a backend.Matrix, o Options) bool {
+	return startsWithWideGram(s, a, o) && a.Rows()*a.Cols() >= fewestThinEntries
+}
+
+// thinTriplets is [ThinSVD] with vectors, or [TruncatedSVD], for those.
 func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Options) []Report {
 	const headroom = 1 << 40 // since no square is taken in float32
 	d := decomposition{system: system{tall: tallView(a), wide: a.Rows() < a.Cols()}}
-	count, n := a.Batch(), d.tall.Cols()
+	count, n, k := a.Batch(), d.tall.Cols(), f.sigma.Cols()
 	d.use(f)
 	s := parent.Nested()
 	defer s.Close()
 	gram := s.New(backend.Float64, count, n, n)
 	formWideGram(s, gram, d.tall)
-	w, v, failed := wholeEigen(s, gram, true)
+	w, v, failed := denseEigen(s, gram, k)
 	values := s.Values(w)
 	for i, square := range values {
 		values[i] = math.Sqrt(max(square, 0))
@@ -35,10 +40,10 @@ func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Option
 	reports := make([]Report, len(failed))
 	var narrow, wide, others selection
 	for i := range reports {
-		own := piece(values, i, n)
+		own := piece(values, i, k)
 		reports[i] = o.truncate(a, backend.Float64, own)
 		reports[i].Route = Cholesky
-		switch condition := own[0] / own[n-1]; {
+		switch condition := own[0] / own[k-1]; {
 		case failed[i] || !withinHeadroom(safeMagnitude(backend.Float32), headroom, own[0]) || !(condition <= wideProductCondition):
 			others.runs = extend(others.runs, i)
 		case condition <= narrowProductCondition:
@@ -48,7 +53,7 @@ func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Option
 		}
 	}
 	if !narrow.empty() || !wide.empty() {
-		s.Upload(w, backend.HostOf(values, count, 1, n))
+		s.Upload(w, backend.HostOf(values, count, 1, k))
 		s.Copy(f.sigma, w)
 		s.Copy(d.right, v)
 		s.Divide(v, v, w)
@@ -56,8 +61,12 @@ func (f triplets) thinTriplets(parent *backend.Scope, a backend.Matrix, o Option
 		d.fillLeft(s, wide, v, backend.Float64)
 		s.FixSigns(f.u, f.vt.T())
 	}
-	o.Route = SVD // a float32 Gram matrix would do no better
-	f.redo(s, others, a, o, reports, triplets.withoutWideGram)
+	if k < n {
+		f.redo(s, others, a, o, reports, triplets.leadingAsGiven)
+	} else {
+		o.Route = SVD // a float32 Gram matrix would do no better
+		f.redo(s, others, a, o, reports, triplets.withoutWideGram)
+	}
 	return unlessFailed(s, reports)
 }
 
