@@ -72,13 +72,9 @@ func (p problem) withNoise(m *member, e estimate) estimate {
 	return e
 }
 
-// sumsIn returns the arithmetic of the Gram matrix. Sums in short blocks err as a far shorter plain sum does.
+// sumsIn returns the arithmetic of the Gram matrix.
 func (p problem) sumsIn(precision backend.Precision) gramArithmetic {
-	long := p.tall.Rows()
-	if p.blockSums {
-		long = min(long, max(4096, long/64))
-	}
-	return gramArithmetic{precision: precision, long: long}
+	return gramArithmetic{precision: precision, long: summedLength(p.tall.Rows(), p.blockSums)}
 }
 
 // harmless reports whether a solution of the given κ needs no refinement.

@@ -74,6 +74,14 @@ const plainStretch, longestPlainSum = 1 << 10, 1 << 16
 
 func sumsInBlocks(s *backend.Scope) bool { return s.Backend().SharesHostMemory() }
 
+// summedLength returns the length of a plain sum that errs as one of so many terms does. In short blocks that is far less.
+func summedLength(terms int, inBlocks bool) int {
+	if inBlocks {
+		return min(terms, max(4096, terms/64))
+	}
+	return terms
+}
+
 // sumByStretches sets dst to a sum over the rows of m. term sets its first argument to that over [lo, hi).
 func sumByStretches(s *backend.Scope, dst, m backend.Matrix, term func(dst backend.Matrix, lo, hi int)) {
 	stretch := stretchOf(m)

@@ -137,6 +137,7 @@ func (t truncation) bySquaring(d decomposition, s *backend.Scope) {
 	t.findRightVectors(d, s)
 	d.gram = backend.Matrix{}
 	d.attempt(s, func(m *member) bool { return t.resolves(m.sigma) }, decomposition.byRightVectors)
+	d.attempt(s, func(m *member) bool { return t.resolvesSpan(s, m.sigma) }, decomposition.byRotatedVectors)
 	t.iterate(d, s)
 	t.peelEach(d, s)
 }
@@ -207,5 +208,34 @@ func (d decomposition) byRightVectors(s *backend.Scope) {
 	s.Divide(d.left, d.left, d.sigma)
 	for _, m := range d.members {
 		m.accept(SVD, k)
+	}
+}
+
+// resolvesSpan reports whether a float64 Gram matrix still gives the right vectors to within their tolerance.
+func (t truncation) resolvesSpan(s *backend.Scope, sigma []float64) bool {
+	if sigma == nil || t.tall.Precision() != backend.Float64 {
+		return false
+	}
+	arithmetic := gramArithmetic{precision: backend.Float64, long: summedLength(t.tall.Rows(), sumsInBlocks(s))}
+	return arithmetic.contraction(sigma[0]/sigma[len(sigma)-1]) <= math.Pow(backend.Float64.Epsilon(), 0.6)
+}
+
+// byRotatedVectors takes the SVD of T·V = Q·R. Its columns are so nearly orthogonal that one Cholesky factor gives R.
+func (d decomposition) byRotatedVectors(s *backend.Scope) {
+	count, k := len(d.members), d.sigma.Cols()
+	v, image, lower := d.basis.ColRange(0, k), newInLayout(s, d.left, count), s.New(backend.Float64, count, k, k)
+	s.Gemm(1, d.tall, v, 0, image)
+	s.Syrk(1, image.T(), 0, lower)
+	indefinite := s.Cholesky(lower)
+	s.ZeroAboveDiagonal(lower)
+	left, sigma, rotation, failed := s.SVD(lower.T(), true)
+	s.SolveUpper(lower.T(), left)
+	s.Gemm(1, image, left, 0, d.left)
+	s.Gemm(1, v, rotation.T(), 0, d.right)
+	s.Copy(d.sigma, sigma)
+	for i, m := range d.members {
+		if !indefinite[i] && !failed[i] {
+			m.accept(SVD, k)
+		}
 	}
 }
