@@ -125,7 +125,7 @@ func (p path) filter(s *backend.Scope, pick choice) backend.Matrix {
 	}).T()
 }
 
-func (p path) fillFilter(filter []float64, m *member, lambda float64) {
+func (p *path) fillFilter(filter []float64, m *member, lambda float64) {
 	switch p.basis {
 	case ofKernel:
 		m.kernelFilter(filter, lambda)

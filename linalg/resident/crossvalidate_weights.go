@@ -48,7 +48,7 @@ func (p path) gramWeightsOnDevice(s *backend.Scope, first, length int) (g, omega
 }
 
 // fillWeights fills g and returns ω. Outside the Gram bases, c makes the largest |g| equal 1.
-func (p path) fillWeights(g []float64, m *member, lambda float64) (omega float64) {
+func (p *path) fillWeights(g []float64, m *member, lambda float64) (omega float64) {
 	if p.viaGram() {
 		p.fillFilter(g, m, lambda)
 		for j := 0; p.basis == ofTallGram && j < len(g); j++ {

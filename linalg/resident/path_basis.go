@@ -29,7 +29,7 @@ type path struct {
 	samples     sampleBasis    // once it is needed
 }
 
-func (p path) viaGram() bool { return p.basis == ofTallGram || p.basis == ofWideGram }
+func (p *path) viaGram() bool { return p.basis == ofTallGram || p.basis == ofWideGram }
 
 // gather returns the path of the chosen members.
 func (p path) gather(s *backend.Scope, chosen selection) path {
@@ -57,7 +57,7 @@ func (p path) attempt(parent *backend.Scope, keep func(*member) bool, step func(
 }
 
 // penalty returns the member's scaled lambdas[l].
-func (p path) penalty(m *member, l int) float64 {
+func (p *path) penalty(m *member, l int) float64 {
 	lambda, _ := m.penalty(p.tall.Precision(), p.lambdas[l])
 	return lambda
 }

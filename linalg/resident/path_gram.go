@@ -51,7 +51,7 @@ func (m *member) conditionAt(lambda float64) float64 {
 }
 
 func (p path) byEigen(s *backend.Scope) {
-	w, v, failed := s.Eigen(p.gram)
+	w, v, failed := wholeEigen(s, p.gram, true)
 	n, values := w.Cols(), s.Values(w)
 	for i, m := range p.members {
 		m.sigma = piece(values, i, n)
