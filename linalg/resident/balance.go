@@ -2,6 +2,7 @@ package resident
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -11,12 +12,46 @@ import (
 
 // balancedRank returns the rank of a member's data with the rows scaled as well as the columns.
 func (t *task) balancedRank(parent *backend.Scope, m *member) int {
-	s := parent.Nested()
-	defer s.Close()
-	data := t.balance(s, m, memberOf(t.a, m.index))
-	_, sigma, _, _ := ThinSVD(s, data, false, Options{})
-	n := data.Cols()
-	return countAbove(s.Values(sigma), unitRoundingNoise(t.data, n)) - (n - t.a.Cols())
+	if m.balancedRank == 0 {
+		s := parent.Nested()
+		defer s.Close()
+		m.balancedRank = t.balancedGram(s, m, memberOf(t.a, m.index)).rank(s)
+	}
+	return m.balancedRank
+}
+
+// A balancedGram is the smaller Gram matrix of such data.
+type balancedGram struct {
+	gram     backend.Matrix
+	rounding float64 // of the data, in their singular values
+	ones     int     // the columns that an intercept added
+}
+
+// balancedGram returns that of the leading corner of a member's data.
+func (t *task) balancedGram(s *backend.Scope, m *member, corner backend.Matrix) balancedGram {
+	data := t.balance(s, m, corner)
+	defer s.Free(data)
+	n := min(data.Rows(), data.Cols())
+	g := balancedGram{
+		gram: s.New(backend.Float64, 1, n, n), rounding: unitRoundingNoise(t.data, data.Cols()), ones: data.Cols() - corner.Cols(),
+	}
+	formWideGram(s, g.gram, tallView(data))
+	return g
+}
+
+func (g balancedGram) rank(s *backend.Scope) int {
+	squares, _, _ := wholeEigen(s, g.gram, false)
+	return countAbove(s.Values(squares), square(g.rounding)) - g.ones
+}
+
+// rankAtGap returns no more than rank, for less work. It is 0 unless it finds a gap.
+func (g balancedGram) rankAtGap(s *backend.Scope) int {
+	floor := estimateSlack * g.rounding
+	_, r, fadesOut := pivotGram(s, g.gram, slices.Repeat([]float64{square(floor)}, g.gram.Rows()))
+	if !present(r) || fadesOut || estimateTriangle(s, r.ColRange(0, r.Rows()), 2)[0].smallest <= floor {
+		return 0
+	}
+	return r.Rows() - g.ones
 }
 
 // balance returns a new float64 copy of the leading corner of a member's data, with rows of one size and columns of length 1.

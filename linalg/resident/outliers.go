@@ -1,10 +1,6 @@
 package resident
 
-import (
-	"slices"
-
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // A few huge rows, entries or columns put the rest of float32 data below their rounding, although those have digits of their own.
 // If the balanced data show all the rank that float64 arithmetic does, nothing is rounding, and they count as exact.
@@ -46,35 +42,21 @@ func (p problem) asExact() problem {
 
 // surelyBalancedRank returns no more than balancedRank, and 0 unless it finds a gap.
 // An oblong member's corner may show a full rank at far less cost.
-func (t *task) surelyBalancedRank(s *backend.Scope, m *member) int {
-	whole := memberOf(t.a, m.index)
+func (t *task) surelyBalancedRank(parent *backend.Scope, m *member) int {
+	s := parent.Nested()
+	defer s.Close()
+	whole, full := memberOf(t.a, m.index), min(t.freedom(m), t.a.Cols())
 	long, short := t.sides()
 	if enough := 3*short/2 + 32; long >= 2*enough {
 		corner := whole.Block(0, 0, min(whole.Rows(), enough), min(whole.Cols(), enough))
-		if rank := t.rankByBalancedGram(s, m, corner); rank == min(t.freedom(m), t.a.Cols()) {
-			return rank
+		if t.balancedGram(s, m, corner).rankAtGap(s) == full {
+			return full
 		}
 	}
-	return t.rankByBalancedGram(s, m, whole)
-}
-
-func (t *task) rankByBalancedGram(parent *backend.Scope, m *member, corner backend.Matrix) int {
-	s := parent.Nested()
-	defer s.Close()
-	data := t.balance(s, m, corner)
-	floor, ones := estimateSlack*unitRoundingNoise(t.data, data.Cols()), data.Cols()-corner.Cols()
-	if data.Rows() < data.Cols() {
-		data = data.T()
+	g := t.balancedGram(s, m, whole)
+	rank := g.rankAtGap(s)
+	if rank == 0 || rank < full && oblong(whole) { // the graded SVD will ask, or forming g again would cost far more
+		m.balancedRank = g.rank(s)
 	}
-	n := data.Cols()
-	gram := s.New(backend.Float64, 1, n, n)
-	formWideGram(s, gram, data)
-	_, r, fadesOut := pivotGram(s, gram, slices.Repeat([]float64{square(floor)}, n))
-	if !present(r) || fadesOut {
-		return 0
-	}
-	if estimateTriangle(s, r.ColRange(0, r.Rows()), 2)[0].smallest <= floor {
-		return 0
-	}
-	return r.Rows() - ones
+	return rank
 }
