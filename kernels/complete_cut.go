@@ -29,7 +29,7 @@ func (c *laneComplete) cut() {
 	c.addProducts(1, projected.t(), u, c.b.t())
 }
 
-// uncentredSquares returns D², and brings any offsets into the estimates.
+// uncentredSquares returns D², and brings any offsets into the estimates. Columns are graded if they are so before centring or after.
 func (c *laneComplete) uncentredSquares() laneVector[float64] {
 	if c.offsets == nil {
 		return c.squares
@@ -42,8 +42,10 @@ func (c *laneComplete) uncentredSquares() laneVector[float64] {
 			whole := c.squares.entry(j)[k] + square(offset)
 			squares.entry(j)[k], total = whole, total+whole
 		}
-		_, most := squares.positiveRange(k)
-		e.Frobenius, e.Longest = math.Sqrt(total), math.Sqrt(most)
+		e.Frobenius = math.Sqrt(total)
+		if least, most := squares.positiveRange(k); most/least > square(e.Longest/e.Shortest) {
+			e.Shortest, e.Longest = math.Sqrt(least), math.Sqrt(most)
+		}
 	}
 	return squares
 }

@@ -23,7 +23,8 @@ func (p problem) offerBasicColumns(parent *backend.Scope, gram backend.Matrix, k
 		m := one.members[0]
 		// Every other way to cut graded float32 data costs more than refining many targets does.
 		pays := p.task.hasFewTargets() || p.cutsRounding(m) && p.b.Cols() <= 4*p.tall.Cols()
-		if m.graded() && pays && keep(m) {
+		inGram := square(m.columns.normRange[0]) >= leastSumOfSquares
+		if m.graded() && inGram && pays && keep(m) {
 			m.split = true
 			one.byBasicColumns(s)
 		}

@@ -78,9 +78,11 @@ func (m *member) graded() bool {
 
 func (m *member) even() bool { return !m.graded() }
 
+// leastSumOfSquares is the sum below which terms may have underflowed.
+const leastSumOfSquares = 0x1p-900
+
 // measureColumns gives every member the sizes of its columns.
 func (p problem) measureColumns(parent *backend.Scope) {
-	const underflow = 0x1p-900 // below this, a sum of squares may have lost terms
 	if !p.unitFree() || !slices.ContainsFunc(p.members, func(m *member) bool { return m.columns == nil }) {
 		return
 	}
@@ -97,7 +99,7 @@ func (p problem) measureColumns(parent *backend.Scope) {
 		}
 	}
 	for at, sum := range norms {
-		if sum >= underflow {
+		if sum >= leastSumOfSquares {
 			norms[at] = math.Sqrt(sum)
 			continue
 		}
