@@ -20,7 +20,7 @@ func compresses(s *backend.Scope) bool { return s.Backend().SharesHostMemory() }
 // offerCompression gives the route, once, those measured members that keep accepts.
 func (p problem) offerCompression(s *backend.Scope, keep func(*member) bool) {
 	aboveNoise := p.Cutoff == 0 || p.Cutoff >= p.arithmeticNoise()
-	if !compresses(s) || !p.mayStopAtRank(s) || !aboveNoise {
+	if !compresses(s) || !p.mayStopAtRank(s) || !aboveNoise || p.invertsLongBasis() {
 		return
 	}
 	untried := func(m *member) bool { return !m.compressed && keep(m) }
@@ -30,6 +30,12 @@ func (p problem) offerCompression(s *backend.Scope, keep func(*member) bool) {
 			one.byCompression(s)
 		}
 	})
+}
+
+// invertsLongBasis reports whether the problem is a pseudoinverse whose Q costs more to carry along than an SVD of R does.
+func (p problem) invertsLongBasis() bool {
+	const leastAspect = 8
+	return !present(p.b) && p.factored() && p.tall.Rows() >= leastAspect*p.tall.Cols()
 }
 
 // likelyFarDeficient reports whether compressing T is likely to cost less than first reducing it to order n.

@@ -45,6 +45,9 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 		only := chooseOne(p.members, i)
 		one := p.gather(s, only)
 		one.measureColumns(s)
+		if p.hasQuickTriangle(m) {
+			continue
+		}
 		if !inDoubt && p.likelyFullRank(m) {
 			m.undecided = p.countsAsExact(m)
 			continue
@@ -56,6 +59,13 @@ func (p problem) stopAtRank(s *backend.Scope, gram backend.Matrix, inDoubt bool)
 	}
 }
 
+// hasQuickTriangle reports whether a member is a regression so thin that Householder QR and an SVD cost less than the factorisation.
+func (p problem) hasQuickTriangle(m *member) bool {
+	const mostValues, leastAspect = 40, 64
+	thin := p.tall.Cols() <= mostValues && p.tall.Rows() >= leastAspect*p.tall.Cols()
+	return thin && !p.wide && p.task.hasFewTargets() && p.countsAsExact(m)
+}
+
 // countsAsExact reports whether only the arithmetic's noise is dropped from a member.
 // A measured member may do so under a smaller penalty, if it is graded.
 func (p problem) countsAsExact(m *member) bool {
@@ -65,7 +75,7 @@ func (p problem) countsAsExact(m *member) bool {
 // likelyFullRank reports whether a measured member should wait for Householder QR to put its rank in doubt.
 func (p problem) likelyFullRank(m *member) bool {
 	switch {
-	case m.fades:
+	case m.fades, m.merelyWeak:
 		return true
 	case p.task.data == backend.Float32: // whose rounding fills any null space. Graded wide members skip that QR.
 		return p.countsAsExact(m) && p.Cutoff == 0 && (!p.wide || m.even())

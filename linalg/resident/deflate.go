@@ -67,7 +67,11 @@ func (p problem) byDeflation(s *backend.Scope) {
 	noise := p.noise(m, e.condition*e.smallest, m.frobenius()).under(m.lambda)
 	leastKeptSquare := square(e.smallest) - m.lambda
 	keepsSignal := leastKeptSquare > max(square(estimateSlack*noise), m.lambda)
-	if !keepsSignal || !p.dropsOnlyNoise(s, null, noise) {
+	if !keepsSignal {
+		return
+	}
+	if !p.dropsOnlyNoise(s, null, noise) {
+		m.merelyWeak = p.countsAsExact(m)
 		return
 	}
 

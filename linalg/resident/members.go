@@ -57,6 +57,8 @@ type member struct {
 	fades bool
 	// soundPivots counts those of its Cholesky factor before the first that was noise, and faintPivots those near the noise.
 	soundPivots, faintPivots int
+	// merelyWeak says that the directions which its Gram matrix took for null are more than noise.
+	merelyWeak bool
 	// hasConstant says that a column repeats the intercept.
 	hasConstant bool
 	// likelyRank, unless 0, is where its pivots would reach the noise if they went on as they began.
