@@ -153,3 +153,37 @@ func TestPathMatchesScikitLearn(t *testing.T) {
 		near(t, "X", path.X[0].Matrix(0), c.x, 1e-11)
 	}
 }
+
+// The SVD route forms no Gram matrix.
+func TestPathsOfTablesInUnevenUnits(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		const m, n = 600, 50
+		lambdas := []float64{0.01, 1, 1e3, 1e7}
+		for _, orders := range []float64{2, 5, 7} {
+			a, units := gaussian(seeded(1), m, n), geometric(n, math.Pow(10, -orders))
+			a.Apply(func(i, j int, v float64) float64 {
+				if j < 4 { // dummy variables, which repeat the intercept
+					return choose(i%4 == j, 1, 0)
+				}
+				return (v + 2) * units[j*7%n]
+			}, a)
+			design, b := batchOf(p, a), batchOf(p, gaussian(seeded(2), m, 2))
+			s.Intercept, s.Route = true, linalg.Auto
+			got := must(s.RidgePath(t.Context(), design, b, lambdas, linalg.KeepAll))
+			s.Route = linalg.SVD
+			want := must(s.RidgePath(t.Context(), design, b, lambdas, linalg.KeepAll))
+
+			what, tolerance := fmt.Sprint(orders, got.Reports[0]), max(4*p.Epsilon(), 1e-10)
+			near(t, what, got.LeaveOneOut.Matrix(0), want.LeaveOneOut.Matrix(0), tolerance)
+			near(t, what, got.GCV.Matrix(0), want.GCV.Matrix(0), tolerance)
+			for l := range lambdas {
+				if gap := (regression{a: a}).gap(got.X[l].Matrix(0), want.X[l].Matrix(0)); !(gap <= tolerance) {
+					t.Errorf("%s, λ = %g: X errs by %.1e", what, lambdas[l], gap)
+				}
+			}
+			if got.Reports[0].Route != linalg.Cholesky {
+				t.Errorf("%s took the slow route", what)
+			}
+		}
+	})
+}

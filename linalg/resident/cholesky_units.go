@@ -33,13 +33,7 @@ func (p *problem) judgeScaledGram(s *backend.Scope) {
 		m := chosen.members[i]
 		least, most := m.penalisedSquares()
 		e.penalty = m.lambda / least
-		stretch := 1.0 // of the rounding errors, by centring
-		for j, offset := range m.offsets {
-			if m.diagonal[j] > 0 { // a constant has no rounding to stretch
-				stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
-			}
-		}
-		e.rounding = stretch * p.unitRounding()
+		e.rounding = p.stretchedRounding(m)
 		if arithmetic.trusts(e, p.Route) {
 			m.trusted, m.steps = true, arithmetic.refinements(e.condition)
 			conditions[i] = e.condition
@@ -56,6 +50,17 @@ func (p *problem) judgeScaledGram(s *backend.Scope) {
 		}
 		p.spareRefinement(s, chosen, conditions)
 	}
+}
+
+// stretchedRounding is unitRounding for a member's penalised columns, whose rounding errors centring has stretched.
+func (p problem) stretchedRounding(m *member) float64 {
+	stretch := 1.0
+	for j, offset := range m.offsets {
+		if m.diagonal[j] > 0 { // a constant has none
+			stretch = max(stretch, math.Hypot(1, offset/m.penalisedNorm(j)))
+		}
+	}
+	return stretch * p.unitRounding()
 }
 
 // maySpareRefinement reports whether a trial solution costs far less than reading A again.

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
@@ -109,7 +110,7 @@ func (p path) planRefinement(choices []choice) {
 		}
 		m.steps = 0
 		if condition := m.conditionAt(p.penalty(m, least)); !p.harmless(condition) {
-			m.steps = p.arithmetic().refinements(condition)
+			m.steps = p.arithmetic().refinements(cmp.Or(m.unitCondition, condition))
 		}
 	}
 }

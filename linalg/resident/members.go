@@ -37,6 +37,8 @@ type member struct {
 	excess   float64 // of an iteration's last residual over its tolerance
 	widened  bool    // its float32 data were decomposed in float64
 	smallest float64 // an estimate of its least singular value, where a route needs one
+	// unitCondition, unless 0, is the κ of scaled columns by which its path was trusted.
+	unitCondition float64
 	// converged counts the leading triplets that are within their tolerance.
 	converged int
 	// contraction bounds the factor by which a step shrinks its error.

@@ -78,7 +78,8 @@ func (p path) decompose(s *backend.Scope) {
 		p.attempt(s, isTrusted, path.byEigen)
 		return
 	case p.Route != SVD:
-		p.attempt(s, everyMember, path.byEigen)
+		p.attempt(s, func(m *member) bool { return !p.needsTriangle(m) }, path.byEigen)
+		p.attempt(s, p.suitsTriangle, path.byTriangle)
 	}
 	s.Free(p.gram)
 	p.gram = backend.Matrix{}

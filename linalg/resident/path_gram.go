@@ -67,13 +67,18 @@ func (p path) byEigen(s *backend.Scope) {
 	if p.Route == Auto {
 		p.distrustGraded(s)
 	}
-	p.gram = backend.Matrix{}
 	if p.wide {
-		p.basis, p.left = ofWideGram, v
+		p.basis, p.left, p.gram = ofWideGram, v, backend.Matrix{}
 		p.attempt(s, isTrusted, path.useGram)
 		return
 	}
-	p.basis, p.right = ofTallGram, v
+	p.right = v
+	p.useTallGram(s)
+}
+
+// useTallGram uses the right vectors of the members that are trusted, unless their leverages are too near 1.
+func (p path) useTallGram(s *backend.Scope) {
+	p.basis, p.gram = ofTallGram, backend.Matrix{}
 	p.attempt(s, isTrusted, func(p path, s *backend.Scope) {
 		p.left = s.Product(p.tall, p.right)
 		if p.scored {
