@@ -62,6 +62,7 @@ func (s *Scope) FusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan)
 		b.view = operand(b, x.Batch())
 	}
 	fits = fits && s.FusesRidge(a, targets) && arithmetic.Size() >= a.Precision().Size()
+	fits = fits && (!plan.Kernel || s.backend.shared && a.Rows() == a.Cols() && b.Batch() > 0)
 	if !s.conform("FusedRidge", fits, 1, operands...) {
 		return nil
 	}

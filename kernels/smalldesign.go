@@ -78,7 +78,7 @@ func newLaneDesign[T, S Float](g *group[T], p ridgeMembers[S], gram, right laneM
 	}
 	g.mirrorLower(gram)
 	d.project(right, d.b)
-	d.measureTargets(estimates)
+	g.measureTargets(d.b, estimates)
 	return d
 }
 
@@ -95,13 +95,13 @@ func (d *laneDesign[T, S]) loadData() {
 	}
 }
 
-func (d *laneDesign[T, S]) measureTargets(estimates []RidgeEstimate) {
-	largest := d.perLane()
+func (g *group[T]) measureTargets(b laneMatrix[T], estimates []RidgeEstimate) {
+	largest := g.perLane()
 	for k := range estimates {
 		estimates[k].startTargets()
 	}
-	for j := range d.b.cols {
-		d.findLargest(largest, d.b.column(0, j))
+	for j := range b.cols {
+		g.findLargest(largest, b.column(0, j))
 		for k := range estimates {
 			estimates[k].addTarget(float64(largest[k]))
 		}

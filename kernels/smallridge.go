@@ -14,6 +14,10 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 	}
 	m, n, k := max(a.Rows, a.Cols), min(a.Rows, a.Cols), x.Cols
 	whole := ridgeMembers[S]{a, b, x}
+	if plan.Kernel {
+		solveKernels[T](team, whole, plan.Lambda, estimates)
+		return
+	}
 	tall := whole.tall()
 	// Estimates alone are wanted of a corner of A, whose rows lie apart and are slow to interleave.
 	interleaved := interleaves(m, n, k, tall) && plan.GiveUpAbove > 0

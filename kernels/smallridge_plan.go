@@ -38,6 +38,8 @@ type RidgePlan struct {
 	Faint [2]float64
 	// SkipZeroColumns lets a device solve as if M had no columns of zeros, and count them instead.
 	SkipZeroColumns bool
+	// Kernel takes A as the Gram matrix K itself, and solves (K + λI)·X = B. Of the rest only Lambda counts. It needs a CPU.
+	Kernel bool
 }
 
 // A RidgeEstimate is what the caller needs to judge a solution. M is [A; √λ·I], or
@@ -57,4 +59,6 @@ type RidgeEstimate struct {
 	FaintPivots int
 	// ZeroColumns counts those of M that were skipped. Under a penalty it is 0 unless all of A is zero.
 	ZeroColumns int
+	// Asymmetry is |K − Kᵀ|_F for a kernel, whose M is the Cholesky factor of K + λI.
+	Asymmetry float64
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -132,4 +133,40 @@ func TestBadWeightsFailTheirOwnMember(t *testing.T) {
 	}
 	near(t, "huge weights", fit.X.Matrix(5), fit.X.Matrix(0), 1e-13)
 	near(t, "tiny weights", fit.X.Matrix(6), fit.X.Matrix(0), 1e-13)
+}
+
+// A member may be solved in a piece of its own, where its weights look like those of a whole batch.
+func TestBadWeightsFailOnlyTheirMember(t *testing.T) {
+	s := newSolver(t)
+	for _, shape := range [][2]int{{8, 3}, {300, 100}, {2000, 150}} {
+		m, n := shape[0], shape[1]
+		a, b := randomBatch(3, m, n), randomBatch(3, m, 2)
+		solvers := map[string]func() ([]linalg.Report, error){
+			"Ridge": func() ([]linalg.Report, error) {
+				fit, err := s.Ridge(t.Context(), a, b, 1)
+				return fit.Reports, err
+			},
+			"RidgePerTarget": func() ([]linalg.Report, error) {
+				fit, err := s.RidgePerTarget(t.Context(), a, b, []float64{1, 2})
+				return fit.Reports, err
+			},
+			"RidgePath": func() ([]linalg.Report, error) {
+				path, err := s.RidgePath(t.Context(), a, b, []float64{1, 2}, linalg.KeepBest)
+				return path.Reports, err
+			},
+		}
+		weights := geometric(3*m, 2)
+		weights[m+5] = -3
+		for name, solve := range solvers {
+			s.Weights = new(linalg.FromSlice(weights, 3, 1, m))
+			_, err := solve()
+			if failure, ok := errors.AsType[*linalg.BatchError](err); !ok || !slices.Equal(failure.Failed, []int{1}) {
+				t.Errorf("%s, %v, with weights for each member: %v", name, shape, err)
+			}
+			s.Weights = new(linalg.FromSlice(weights[m:2*m], 1, 1, m))
+			if reports, err := solve(); reports != nil || !strings.Contains(fmt.Sprint(err), "weight 5") {
+				t.Errorf("%s, %v, with weights for all: %v", name, shape, err)
+			}
+		}
+	}
 }

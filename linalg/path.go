@@ -88,6 +88,7 @@ func (c pathCall) solveMembers(s *backend.Scope, lo, hi int) []Report {
 	a, b, options := c.inputs.onDevice(s, lo, hi)
 	store := func(first, l int, x backend.Matrix) { c.path.X[l].store(s, lo+first, x) }
 	scores, reports := resident.RidgePath(s, a, b, c.lambdas, c.keep, options, store)
+	c.inputs.failOnSharedWeights(s, reports)
 	c.path.LeaveOneOut.members(lo, hi).assign(scores.LeaveOneOut)
 	c.path.GCV.members(lo, hi).assign(scores.GCV)
 	targets := c.inputs.b.shape[2]

@@ -59,6 +59,21 @@ func (r regression) checkWeights() error {
 	return nil
 }
 
+// failOnSharedWeights fails the whole call if weights that serve all its members have failed a piece's first.
+func (r regression) failOnSharedWeights(s *backend.Scope, reports []Report) {
+	if r.weights.shape[0] != 1 || len(reports) == 0 {
+		return
+	}
+	if fault, inWeights := errors.AsType[weightFault](reports[0].Err); inWeights {
+		s.Fail(fault)
+	}
+}
+
+type weightFault interface {
+	error
+	InWeights()
+}
+
 func (r regression) inputs() []Batch { return []Batch{r.a, r.b, r.weights} }
 
 // coefficients describes X.

@@ -87,6 +87,7 @@ func (c ridgeCall) solveMembers(s *backend.Scope, lo, hi int) (reports []Report)
 		x = s.RoomFor(result)
 		reports = resident.RidgeInto(s, x, a, b, c.lambdas[0], options)
 	}
+	c.inputs.failOnSharedWeights(s, reports)
 	s.Download(result, x)
 	return reports
 }

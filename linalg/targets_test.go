@@ -103,3 +103,37 @@ func TestSmallDeficientMembersWithManyTargets(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallMembersWithAPenaltyForEachTarget(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, solver linalg.Solver, p backend.Precision) {
+		const members, m, n = 7, 20, 6
+		lambdas := []float64{3, 0, 0.1, 3, 3, 0}
+		var designs, targets []mat.Matrix
+		for seed := range members {
+			a, b := gaussian(seeded(seed), m, n), gaussian(seeded(seed+members), m, len(lambdas))
+			switch seed {
+			case 2:
+				a.SetCol(1, mat.Col(nil, 0, a))
+			case 4:
+				b.Set(5, 3, math.Inf(1))
+			}
+			designs, targets = append(designs, a), append(targets, b)
+		}
+		for name, s := range map[string]linalg.Solver{"plain": solver, "intercept": {Backend: solver.Backend, Intercept: true}} {
+			got, _ := s.RidgePerTarget(t.Context(), batchOf(p, designs...), batchOf(p, targets...), lambdas)
+			s.Route = linalg.SVD
+			want, _ := s.RidgePerTarget(t.Context(), batchOf(p, designs...), batchOf(p, targets...), lambdas)
+			for i, report := range got.Reports {
+				what, x := fmt.Sprint(name, i, report), got.X.Matrix(i)
+				if fmt.Sprint(report.Err, report.Rank) != fmt.Sprint(want.Reports[i].Err, want.Reports[i].Rank) {
+					t.Errorf("%s, and by the SVD %v", what, want.Reports[i])
+				}
+				if i != 4 {
+					near(t, what, x, want.X.Matrix(i), 50*p.Epsilon())
+				} else if !math.IsNaN(x.At(0, 1)) {
+					t.Errorf("%s has the finite X %v", what, mat.Formatted(x))
+				}
+			}
+		}
+	})
+}

@@ -110,16 +110,22 @@ func planRidge(p *plan) error {
 		return fmt.Errorf("lam has the shape %s, and b has %d target(s); give one penalty, or one for each target. "+
 			"lam[..., None] gives each member its own, and ridge_path solves for many", tuple(penalties.Shape), p.k)
 	}
-	if _, err := p.take(inPenalties, penalties, shape); err != nil {
+	taken, err := p.take(inPenalties, penalties, shape)
+	if err != nil {
 		return err
 	}
+	p.mixesPenalties = p.weighsPenalties(taken)
 	p.addResult(outX, r.elementType, r.rows, p.k, append([]int{r.rows}, r.targetAxis...)...)
 	p.solve = (*call).ridge
 	return nil
 }
 
-func (c *call) ridge() ([]linalg.Report, error) {
-	reports, err := c.fit(c.views[inPenalties].row())
+func (c *call) ridge() (reports []linalg.Report, err error) {
+	if penalties := c.views[inPenalties]; penalties.stride != 0 {
+		reports, err = c.fitEach()
+	} else {
+		reports, err = c.fit(penalties.row())
+	}
 	c.noteDropped(reports)
 	return reports, err
 }

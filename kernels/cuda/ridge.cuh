@@ -9,7 +9,7 @@ struct RidgePlan {
   Index unitFree, mostRefinements;
 };
 
-// kernels.RidgeEstimate, field for field.
+// The part of kernels.RidgeEstimate that a GPU finds. The driver reads it field for field.
 struct RidgeEstimate {
   double largest, smallest, unitSmallest, squares, leastSquare, largestSquare, leastTarget, largestTarget, misfit;
   Index faintPivots;

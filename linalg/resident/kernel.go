@@ -12,19 +12,19 @@ import (
 
 // A kernel problem is (K + λI)·X = B, with K in place of T, in float64.
 
-// failAsymmetric fails the members whose K and Kᵀ differ on a random vector by more
-// than float32 arithmetic or a short decimal form would explain.
+// mostAsymmetry is the relative difference of K and Kᵀ that float32 arithmetic or a short decimal form would explain.
+const mostAsymmetry = 1e-4
+
+// failAsymmetric fails the members for which they differ by more on a random vector.
 func failAsymmetric(parent *backend.Scope, members []*member, k backend.Matrix) {
-	const tolerance = 1e-4
 	s := parent.Nested()
 	defer s.Close()
-	probe := s.New(k.Precision(), 1, k.Rows(), 1)
-	s.FillNormal(probe, probeStream, 0, 1)
+	probe := newProbe(s, k.Precision(), k.Rows(), 1)
 	image := s.Product(k, probe)
 	sizes := s.Reduce(backend.SumSquares, image)
 	s.Gemm(-1, k.T(), probe, 1, image)
 	for i, gap := range s.Reduce(backend.SumSquares, image) {
-		if members[i].Err != nil || gap <= square(tolerance)*sizes[i] {
+		if members[i].Err != nil || gap <= square(mostAsymmetry)*sizes[i] {
 			continue
 		}
 		difference := s.Like(k.Member(i))
@@ -39,6 +39,7 @@ func failAsymmetric(parent *backend.Scope, members []*member, k backend.Matrix) 
 
 // solveKernel takes Cholesky where K + λI is clearly positive definite, and otherwise its eigenvalues.
 func (p problem) solveKernel(s *backend.Scope, lambda float64) {
+	p.offerNarrowKernel(s)
 	if p.Route != SVD {
 		p.attempt(s, everyMember, problem.kernelByCholesky)
 	}

@@ -33,6 +33,9 @@ func ridgeIntoByFactors(s *backend.Scope, x, a, b backend.Matrix, lambda float64
 	if fusesRidge(s, a, b, lambdas, o) {
 		return ridgeIntoFused(s, x, a, b, lambda, o)
 	}
+	if fusesKernel(s, a, b, lambdas, o) {
+		return kernelIntoFused(s, x, a, b, lambda)
+	}
 	t := newRegression(s, a, b, lambdas, o)
 	t.room = x
 	_, reports := t.solveEach(s)
@@ -47,7 +50,7 @@ func RidgeEach(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Optio
 	if sharesDesign(a, b, o) {
 		return ridgeEachShared(s, backend.Matrix{}, a, b, lambdas, o)
 	}
-	if appliesOperator(a, b, lambdas, o) || fusesRidge(s, a, b, lambdas, o) {
+	if appliesOperator(a, b, lambdas, o) || fusesRidge(s, a, b, lambdas, o) || fusesKernel(s, a, b, lambdas, o) {
 		return ridgeEachApart(s, a, b, lambdas, o)
 	}
 	return newRegression(s, a, b, lambdas, o).solveEach(s)

@@ -21,13 +21,86 @@ func RidgePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o 
 	if sharesDesign(a, b, o) {
 		return ridgePerTargetShared(s, a, b, lambdas, o)
 	}
+	distinct := distinctOf(lambdas)
+	if s.Err() == nil && len(distinct) <= fewPenalties && (fusesRidge(s, a, b, lambdas, o) || fusesKernel(s, a, b, lambdas, o)) {
+		return ridgePerTargetApart(s, a, b, lambdas, o)
+	}
 	return newRegression(s, a, b, lambdas, o).solvePerTarget(s)
+}
+
+// distinctOf returns the different penalties, in ascending order.
+func distinctOf(lambdas []float64) []float64 {
+	return slices.Compact(slices.Sorted(slices.Values(lambdas)))
+}
+
+// A targetGroup is the columns of B that share a penalty.
+type targetGroup []run
+
+func targetsUnder(lambda float64, lambdas []float64) (columns targetGroup) {
+	for j, own := range lambdas {
+		if own == lambda {
+			columns = extend(columns, j)
+		}
+	}
+	return columns
+}
+
+// room returns a new matrix for those columns of m.
+func (g targetGroup) room(s *backend.Scope, m backend.Matrix) backend.Matrix {
+	return s.New(m.Precision(), m.Batch(), m.Rows(), g[len(g)-1].end())
+}
+
+func (g targetGroup) gather(s *backend.Scope, whole backend.Matrix) backend.Matrix {
+	part := g.room(s, whole)
+	for _, r := range g {
+		s.Copy(part.ColRange(r.at, r.end()), whole.ColRange(r.lo, r.hi))
+	}
+	return part
+}
+
+func (g targetGroup) scatter(s *backend.Scope, whole, part backend.Matrix) {
+	for _, r := range g {
+		s.Copy(whole.ColRange(r.lo, r.hi), part.ColRange(r.at, r.end()))
+	}
+}
+
+// ridgePerTargetApart is [RidgePerTarget] for members whose Gram matrix costs too little to share.
+// One that fails under any penalty is solved again as a whole, which finds the fault in the caller's columns.
+func ridgePerTargetApart(parent *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (
+	x backend.Matrix, reports []Report,
+) {
+	x = parent.New(a.Precision(), a.Batch(), o.rowsOfX(a), b.Cols())
+	hasFault := make([]bool, max(a.Batch(), 0))
+	for l, lambda := range distinctOf(lambdas) {
+		s, group := parent.Nested(), targetsUnder(lambda, lambdas)
+		part := group.room(s, x)
+		own := ridgeIntoByFactors(s, part, a, group.gather(s, b), lambda, o)
+		group.scatter(s, x, part)
+		s.Close()
+		if l == 0 {
+			reports = own
+		}
+		for i := range own {
+			hasFault[i] = hasFault[i] || own[i].Err != nil
+		}
+	}
+	var failed selection
+	for i := range hasFault {
+		if hasFault[i] {
+			failed.runs = extend(failed.runs, i)
+		}
+	}
+	failed.redo(parent, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+		o.Weights = failed.gather(s, o.Weights)
+		return newRegression(s, failed.gather(s, a), failed.gather(s, b), lambdas, o).solvePerTarget(s)
+	})
+	return x, unlessFailed(parent, reports)
 }
 
 func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Report) {
 	t.perTarget = true
 	x = t.newResult(s)
-	distinct := slices.Compact(slices.Sorted(slices.Values(t.lambdas)))
+	distinct := distinctOf(t.lambdas)
 	t.spectral = t.Route == SVD || t.Route == Auto && len(distinct) > fewPenalties
 	own := choice{width: len(t.lambdas), at: func(_, j int) int { return j }}
 	t.run(s, func(s *backend.Scope, p problem, chosen selection) {
@@ -55,26 +128,11 @@ func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Rep
 func (p problem) solveGroups(parent *backend.Scope, distinct []float64) {
 	fresh := copyMembers(p.members)
 	for l, lambda := range distinct {
-		var columns []run
-		for j, own := range p.task.lambdas {
-			if own == lambda {
-				columns = extend(columns, j)
-			}
-		}
-		width := columns[len(columns)-1].end()
-
-		s := parent.Nested()
+		s, columns := parent.Nested(), targetsUnder(lambda, p.task.lambdas)
 		group := p
-		group.members = copyMembers(fresh)
-		group.b = s.New(p.b.Precision(), p.b.Batch(), p.b.Rows(), width)
-		group.x = s.New(p.x.Precision(), p.x.Batch(), p.x.Rows(), width)
-		for _, r := range columns {
-			s.Copy(group.b.ColRange(r.at, r.end()), p.b.ColRange(r.lo, r.hi))
-		}
+		group.members, group.b, group.x = copyMembers(fresh), columns.gather(s, p.b), columns.room(s, p.x)
 		group.solve(s, lambda, l == len(distinct)-1)
-		for _, r := range columns {
-			s.Copy(p.x.ColRange(r.lo, r.hi), group.x.ColRange(r.at, r.end()))
-		}
+		columns.scatter(s, p.x, group.x)
 		s.Close()
 
 		for i, part := range group.members {

@@ -32,7 +32,7 @@ func (m *member) weightExponent() int {
 	return m.weights.exponent
 }
 
-// readWeights gives each member its weights. Bad ones fail their member, or the scope if they serve all.
+// readWeights gives each member its weights. Bad ones fail their member, or the scope if they serve several.
 func readWeights(s *backend.Scope, members []*member, weights backend.Matrix, rows int) {
 	all := []*sampleWeights{{norm: math.Sqrt(float64(rows)), live: rows}}
 	if present(weights) {
@@ -50,10 +50,11 @@ func readWeights(s *backend.Scope, members []*member, weights backend.Matrix, ro
 			largest, err := checkWeights(given)
 			if err != nil {
 				given, largest = slices.Repeat([]float64{1}, rows), 1
+				members[i].Err = weightFault{err}
 			}
-			all[i], members[i].Err = newSampleWeights(given, largest), err
+			all[i] = newSampleWeights(given, largest)
 		}
-		if len(all) == 1 {
+		if len(all) < len(members) {
 			s.Fail(members[0].Err)
 		}
 	}
@@ -61,6 +62,13 @@ func readWeights(s *backend.Scope, members []*member, weights backend.Matrix, ro
 		m.weights = all[i%len(all)]
 	}
 }
+
+// A weightFault is an error in a member's weights. Its method lets package linalg tell it from others.
+type weightFault struct{ error }
+
+func (f weightFault) Unwrap() error { return f.error }
+
+func (weightFault) InWeights() {}
 
 // weightsFit reports whether they are a row or a column for each member, or one for all.
 func weightsFit(weights backend.Matrix, members, rows int) bool {

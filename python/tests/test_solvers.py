@@ -123,6 +123,31 @@ def test_penalties_and_tolerances_may_vary(rng: Generator) -> None:
     assert_array_equal(rl.matrix_rank(a, tol=[2, 9]), np.linalg.matrix_rank(a, tol=np.array([2, 9])))
 
 
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("options", [{}, {"intercept": True}, {"weights": np.arange(8.0)}, {"kernel": True}])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-4)])
+def test_each_member_has_its_own_penalty(
+    rng: Generator, shared: bool, options: dict[str, Any], dtype: Any, tolerance: float
+) -> None:
+    lams = np.array([0.1, 7, 0, 1e-3, 1e-300, 1e300, 2, 2, 0])
+    a, b = rng.normal(size=(1 if shared else 9, 8, 4)), rng.normal(size=(9, 8, 2)).astype(dtype)
+    a = (a @ a.mT + np.eye(8) if "kernel" in options else a).astype(dtype)
+    alone = [rl.ridge(a[i % len(a)], b[i], lam, **options) for i, lam in enumerate(lams)]
+    close(rl.ridge(a, b, lams[:, None], **options), alone, tolerance)
+
+
+def test_members_with_their_own_penalties_fail_alone(rng: Generator) -> None:
+    a, b, lams = rng.normal(size=(4, 8, 3)), rng.normal(size=(4, 8, 1)), np.array([[1.0], [0], [2], [4]])
+    weights = np.ones((4, 8))
+    weights[3, 5] = -3
+    with pytest.raises(rl.BatchError, match="it is -3") as caught:
+        rl.ridge(a, b, lams, weights=weights)
+    assert_array_equal(caught.value.failed, [False, False, False, True])
+    close(caught.value.result[2], normal_equations(a[2], b[2], 2))
+    with pytest.raises(ValueError, match="the penalty is -2"):
+        rl.ridge(a, b, lams * [[1], [1], [-1], [1]])
+
+
 def test_intercept_weights_and_kernels(rng: Generator) -> None:
     a, b, weights = rng.normal(size=(12, 3)), rng.normal(size=12), rng.uniform(size=(2, 12))
     design = np.c_[a, np.ones(12)]

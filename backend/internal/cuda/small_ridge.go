@@ -33,9 +33,26 @@ func (q *queue) FusedRidge(x, a, b driver.Matrix, _ bool, plan kernels.RidgePlan
 	if b.Block == nil && a.Rows > a.Cols {
 		a, x = a.T(), x.T()
 	}
-	return collect[kernels.RidgeEstimate](q, func(j *job, part span, estimates uint64) {
+	found, err := collect[ridgeEstimate](q, func(j *job, part span, estimates uint64) {
 		j.smallRidge(part.of(x), part.of(a), part.of(b), plan, estimates)
 	}, a, x)
+	estimates := make([]kernels.RidgeEstimate, len(found))
+	for i, e := range found {
+		estimates[i] = kernels.RidgeEstimate{
+			Largest: e.largest, Smallest: e.smallest, UnitSmallest: e.unitSmallest,
+			Squares: e.squares, LeastSquare: e.leastSquare, LargestSquare: e.largestSquare,
+			LeastTarget: e.leastTarget, LargestTarget: e.largestTarget,
+			Misfit: e.misfit, FaintPivots: int(e.faintPivots),
+		}
+	}
+	return estimates, err
+}
+
+// ridgeEstimate is what that kernel writes, field for field.
+type ridgeEstimate struct {
+	largest, smallest, unitSmallest, squares, leastSquare, largestSquare, leastTarget, largestTarget, misfit float64
+
+	faintPivots int64
 }
 
 func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimates uint64) {

@@ -1,0 +1,75 @@
+package main
+
+import "github.com/ridgeless/ridgeless/linalg"
+
+// A solver takes one penalty for all its members. But a penalty λ gives the same X as a penalty
+// of 1 with the weights divided by λ. So small members with their own penalties can share a call.
+
+// weighsPenalties reports whether the plan is for such members.
+func (p *plan) weighsPenalties(penalties operand) bool {
+	const mostEntries = 1 << 13 // beyond which a call costs little beside its solve
+	entries := float64(p.m) * float64(p.n)
+	return penalties.cols == 1 && p.k > 0 && entries > 0 && entries <= mostEntries
+}
+
+// fitEach is fit for a run whose penalties differ. Those of 0, or of an extreme size, are solved alone.
+func (c *call) fitEach() ([]linalg.Report, error) {
+	const mostWeights = 1 << 18 // at a time
+	penalties := c.views[inPenalties]
+	penalty := func(k int) float64 { return penalties.memberRange(k, k+1).at(0) }
+	moderate := func(k int) bool { return 0x1p-100 <= penalty(k) && penalty(k) <= 0x1p100 }
+
+	reports := make([]linalg.Report, 0, penalties.members)
+	for lo := 0; lo < penalties.members; lo = len(reports) {
+		hi := lo + 1
+		for moderate(lo) && hi < min(penalties.members, lo+mostWeights/c.plan.m) && moderate(hi) {
+			hi++
+		}
+		part := call{ctx: c.ctx, plan: c.plan}
+		for role, v := range c.views {
+			part.views[role] = v.memberRange(lo, hi)
+		}
+		var some []linalg.Report
+		var err error
+		if moderate(lo) {
+			some, err = part.fitByWeights()
+		} else {
+			some, err = part.fit([]float64{penalty(lo)})
+		}
+		if some == nil {
+			return nil, err
+		}
+		reports = append(reports, some...)
+	}
+	return reports, nil
+}
+
+// fitByWeights solves the run in hand under a penalty of 1.
+func (c *call) fitByWeights() ([]linalg.Report, error) {
+	solver, err := c.solver()
+	if err != nil {
+		return nil, err
+	}
+	solver.Weights = new(c.weightsOverPenalties())
+	solution, err := solver.Into(c.views[outX].batch()).Ridge(c.ctx, c.views[inA].batch(), c.views[inB].batch(), 1)
+	return solution.Reports, err
+}
+
+func (c *call) weightsOverPenalties() linalg.Batch {
+	given, members, m := c.views[inWeights], c.views[inPenalties].members, c.plan.m
+	weights := make([]float64, members*m)
+	for k := range members {
+		inverse := 1 / c.views[inPenalties].memberRange(k, k+1).at(0)
+		for i := range m {
+			weight := 1.0
+			if given.present() {
+				weight = given.memberRange(k, k+1).at(i)
+			}
+			if weight > 0 { // the solver's message quotes one that is negative
+				weight *= inverse
+			}
+			weights[k*m+i] = weight
+		}
+	}
+	return linalg.FromSlice(weights, members, 1, m)
+}
