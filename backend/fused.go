@@ -79,8 +79,10 @@ func (s *Scope) FusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan)
 // and leaves all but the last row of framed with the centred problem. Only A and B may be in float32.
 func (s *Scope) FusedFrame(framed, means, a, b, weights Matrix) []FrameSummary {
 	_, fuses := s.queue.(fuser)
-	rows, cols, count := a.Rows(), a.Cols()+b.Cols(), a.Batch()
-	fits := fuses && b.Rows() == rows && framed.is(rows, cols) && framed.Batch() == count && framed.Precision() == Float64
+	rows, cols, count := a.Rows(), a.Cols()+b.Cols(), framed.Batch()
+	serves := func(m Matrix) bool { return m.Batch() == count || m.Batch() == 1 }
+	fits := fuses && b.Rows() == rows && framed.is(rows, cols) && serves(a) && serves(b) && framed.Precision() == Float64
+	fits = fits && a.Precision() == b.Precision()
 	doubles := []Matrix{framed}
 	if means.Batch() > 0 {
 		doubles, fits = append(doubles, means), fits && means.is(1, cols) && means.view.ColStride == 1
@@ -90,7 +92,7 @@ func (s *Scope) FusedFrame(framed, means, a, b, weights Matrix) []FrameSummary {
 		doubles, fits = append(doubles, weights), fits && weights.is(rows, 1)
 		weights.view = operand(weights, count)
 	}
-	if !s.conform("FusedFrame", fits, outputs, doubles...) || !s.conform("FusedFrame", true, 0, a, b) {
+	if !s.conform("FusedFrame", fits, outputs, doubles...) || !s.usable("FusedFrame", 0, a, b) {
 		return nil
 	}
 	summaries, err := s.queue.(fuser).FusedFrame(framed.view, means.view, operand(a, count), operand(b, count), weights.view)

@@ -170,3 +170,28 @@ func TestBadWeightsFailOnlyTheirMember(t *testing.T) {
 		}
 	}
 }
+
+// As in a bootstrap. Some draws leave too few samples, or lose a dummy variable.
+func TestOneSmallDesignUnderManyWeights(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		const members, m, n = 40, 12, 6
+		rng := seeded(1)
+		a, b, counts := gaussian(rng, m, n), batchOf(p, gaussian(rng, m, 2)), make([]float64, members*m)
+		changeColumn(a, 0, func(i int, _ float64) float64 { return choose(i == 3, 1, 0) })
+		for draw := range counts {
+			counts[draw/m*m+rng.IntN(m)]++
+		}
+		for _, lambda := range []float64{0, 0.5} {
+			s.Intercept, s.Route, s.Weights = true, linalg.Auto, new(linalg.FromSlice(counts, members, 1, m))
+			got := must(s.Ridge(t.Context(), batchOf(p, a), b, lambda))
+			perTarget := must(s.RidgePerTarget(t.Context(), batchOf(p, a), b, []float64{lambda, 9}))
+			for i := range members {
+				s.Route, s.Weights = linalg.SVD, new(linalg.FromSlice(counts[i*m:][:m], 1, 1, m))
+				want := must(s.Ridge(t.Context(), batchOf(p, a), b, lambda)).X.Matrix(0)
+				what, tolerance := fmt.Sprint(lambda, i, got.Reports[i]), max(4*p.Epsilon(), 1e-11)
+				near(t, what, got.X.Matrix(i), want, tolerance)
+				near(t, what+" per target", perTarget.X.Matrix(i).ColView(0), want.ColView(0), tolerance)
+			}
+		}
+	})
+}

@@ -89,7 +89,7 @@ func (p *plan) merit(a axis) float64 {
 	for i, o := range p.operands {
 		varies := a.strides[i] != 0
 		switch {
-		case varies && (o.role == inPenalties && !p.mixesPenalties || o.role == inRelative || o.role == inAbsolute):
+		case varies && !p.mixesSettings && (o.role == inPenalties || o.role == inRelative || o.role == inAbsolute):
 			return 0 // a solver takes one setting for all its members
 		case !varies && o.role == inA:
 			saving += float64(p.m) * float64(p.n) // it is factored once

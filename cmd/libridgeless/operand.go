@@ -115,6 +115,9 @@ func (v view) at(j int) float64 {
 	return *(*float64)(v.entry(0, 0, j))
 }
 
+// scalar returns the first entry of member k.
+func (v view) scalar(k int) float64 { return v.memberRange(k, k+1).at(0) }
+
 func (v view) set(k, i, j int, value float64) {
 	if v.size == 4 {
 		*(*float32)(v.entry(k, i, j)) = float32(value)

@@ -9,15 +9,15 @@ import "github.com/ridgeless/ridgeless/linalg"
 func (p *plan) weighsPenalties(penalties operand) bool {
 	const mostEntries = 1 << 13 // beyond which a call costs little beside its solve
 	entries := float64(p.m) * float64(p.n)
-	return penalties.cols == 1 && p.k > 0 && entries > 0 && entries <= mostEntries
+	tolerance, _ := p.input("rtol")
+	return penalties.cols == 1 && len(tolerance.Shape) == 0 && p.k > 0 && entries > 0 && entries <= mostEntries
 }
 
 // fitEach is fit for a run whose penalties differ. Those of 0, or of an extreme size, are solved alone.
 func (c *call) fitEach() ([]linalg.Report, error) {
 	const mostWeights = 1 << 18 // at a time
 	penalties := c.views[inPenalties]
-	penalty := func(k int) float64 { return penalties.memberRange(k, k+1).at(0) }
-	moderate := func(k int) bool { return 0x1p-100 <= penalty(k) && penalty(k) <= 0x1p100 }
+	moderate := func(k int) bool { return 0x1p-100 <= penalties.scalar(k) && penalties.scalar(k) <= 0x1p100 }
 
 	reports := make([]linalg.Report, 0, penalties.members)
 	for lo := 0; lo < penalties.members; lo = len(reports) {
@@ -34,7 +34,7 @@ func (c *call) fitEach() ([]linalg.Report, error) {
 		if moderate(lo) {
 			some, err = part.fitByWeights()
 		} else {
-			some, err = part.fit([]float64{penalty(lo)})
+			some, err = part.fit([]float64{penalties.scalar(lo)})
 		}
 		if some == nil {
 			return nil, err
@@ -59,7 +59,7 @@ func (c *call) weightsOverPenalties() linalg.Batch {
 	given, members, m := c.views[inWeights], c.views[inPenalties].members, c.plan.m
 	weights := make([]float64, members*m)
 	for k := range members {
-		inverse := 1 / c.views[inPenalties].memberRange(k, k+1).at(0)
+		inverse := 1 / c.views[inPenalties].scalar(k)
 		for i := range m {
 			weight := 1.0
 			if given.present() {

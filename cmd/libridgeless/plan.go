@@ -32,8 +32,8 @@ type plan struct {
 	// m×n is the shape of a, and k the columns of b.
 	m, n, k   int
 	penalties int // on a path
-	// mixesPenalties says that a run's members may have different ones.
-	mixesPenalties bool
+	// mixesSettings says that a run's members may have different penalties or tolerances.
+	mixesSettings bool
 	// solve fills the results of one run of members.
 	solve func(c *call) ([]linalg.Report, error)
 

@@ -114,7 +114,7 @@ func planRidge(p *plan) error {
 	if err != nil {
 		return err
 	}
-	p.mixesPenalties = p.weighsPenalties(taken)
+	p.mixesSettings = p.weighsPenalties(taken)
 	p.addResult(outX, r.elementType, r.rows, p.k, append([]int{r.rows}, r.targetAxis...)...)
 	p.solve = (*call).ridge
 	return nil

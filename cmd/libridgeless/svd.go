@@ -70,22 +70,6 @@ func identity(i, j int) float64 {
 	return 0
 }
 
-// completeBasis extends the first k columns of each member, which are orthonormal, to all
-// of them. The rest are those of Q in the Householder QR factorisation of [U 0].
-func (c *call) completeBasis(u view, k int) error {
-	if u.cols == k {
-		return nil
-	}
-	return c.inChunks(u.members, 3*u.rows*u.rows, func(s *backend.Scope, lo, hi int) {
-		part := u.memberRange(lo, hi)
-		padded := s.New(u.precision(), hi-lo, u.rows, u.rows)
-		s.Fill(padded, 0)
-		s.Upload(padded.ColRange(0, k), part.colRange(0, k).host())
-		q, _ := s.QR(padded, true)
-		s.Download(part.colRange(k, u.cols).host(), q.ColRange(k, u.cols))
-	})
-}
-
 // inChunks runs work on a few members at a time, of which each needs so many entries on the device.
 func (c *call) inChunks(members, entries int, work func(s *backend.Scope, lo, hi int)) error {
 	const budget = 1 << 22
@@ -160,7 +144,7 @@ func planRank(p *plan) error {
 	const valuesAtOnce = 1 << 22
 	p.maxRun = min(p.maxRun, valuesAtOnce/max(min(p.m, p.n), 1)+1)
 	p.addResult(outRank, integerType, 1, 1)
-	p.solve = (*call).rank
+	p.solve, p.mixesSettings = (*call).rank, true
 	return nil
 }
 
@@ -168,8 +152,10 @@ func (c *call) rank() ([]linalg.Report, error) {
 	a := c.views[inA]
 	relative, absolute := c.views[inRelative], c.views[inAbsolute]
 	for _, tolerance := range []view{relative, absolute} {
-		if tolerance.present() && !(tolerance.at(0) >= 0) {
-			return nil, fmt.Errorf("the tolerance is %g: use a value of 0 or more", tolerance.at(0))
+		for k := range tolerance.members {
+			if !(tolerance.scalar(k) >= 0) {
+				return nil, fmt.Errorf("the tolerance is %g: use a value of 0 or more", tolerance.scalar(k))
+			}
 		}
 	}
 	terms := min(a.rows, a.cols)
@@ -185,9 +171,9 @@ func (c *call) rank() ([]linalg.Report, error) {
 		sigma := values[k*terms:][:terms]
 		switch {
 		case relative.present():
-			keepAbove(&factors.Reports[k], sigma, relative.at(0)*sigma[0])
+			keepAbove(&factors.Reports[k], sigma, relative.scalar(k)*sigma[0])
 		case absolute.present():
-			keepAbove(&factors.Reports[k], sigma, absolute.at(0))
+			keepAbove(&factors.Reports[k], sigma, absolute.scalar(k))
 		}
 	}
 	return c.storeRanks(factors.Reports), nil

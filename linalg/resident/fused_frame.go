@@ -27,7 +27,7 @@ func (f *fusedFrame) solveInto(parent *backend.Scope, x backend.Matrix) []Report
 	s := parent.Nested()
 	defer s.Close()
 	n, k := f.a.Cols(), f.b.Cols()
-	framed := f.enter(s)
+	framed := f.enter(s, x.Batch())
 	f.plain = newFusedRidge(s, framed.ColRange(0, n), framed.ColRange(n, n+k), f.lambda, f.Cutoff)
 	f.reports = make([]Report, max(x.Batch(), 0))
 
@@ -126,8 +126,8 @@ func (f *fusedFrame) judgeEachOffset(s *backend.Scope, estimates []backend.Ridge
 }
 
 // enter returns [A B] in the frame, and keeps what the primitive found.
-func (f *fusedFrame) enter(s *backend.Scope) (framed backend.Matrix) {
-	count, m, n, k := f.a.Batch(), f.a.Rows(), f.a.Cols(), f.b.Cols()
+func (f *fusedFrame) enter(s *backend.Scope, count int) (framed backend.Matrix) {
+	m, n, k := f.a.Rows(), f.a.Cols(), f.b.Cols()
 	if m > n && kernels.FramesByColumns(m, n+k) {
 		framed = s.New(backend.Float64, count, n+k, m).T()
 	} else {

@@ -92,7 +92,9 @@ func (f *fusedFrame) measureForRank(s *backend.Scope, judge rankJudge, chosen se
 func noteShortRows(s *backend.Scope, framings []framing, given, weights backend.Matrix) {
 	squares := s.ReduceRows(backend.SumSquares, given)
 	if present(weights) {
-		s.Multiply(squares, squares, weights)
+		weighted := s.New(backend.Float64, len(framings), given.Rows(), 1)
+		s.Multiply(weighted, squares, weights)
+		squares = weighted
 	}
 	values := s.Values(squares)
 	for i := range framings {

@@ -10,7 +10,7 @@ import (
 
 // fusesKernel reports whether a regression is such a system.
 func fusesKernel(s *backend.Scope, k, b backend.Matrix, lambdas []float64, o Options) bool {
-	plain := o.Kernel && o.Cutoff == 0 && !o.framed() && k.Rows() == k.Cols()
+	plain := o.Kernel && o.Route == Auto && o.Cutoff == 0 && !o.framed() && k.Rows() == k.Cols()
 	o.Kernel = false
 	return plain && s.Backend().SharesHostMemory() && fusesRidge(s, k, b, lambdas, o)
 }

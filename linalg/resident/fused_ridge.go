@@ -12,13 +12,14 @@ import (
 
 // fusesRidge reports whether a regression is small and simple enough for that.
 func fusesRidge(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) bool {
-	simple := o.Route == Auto && !o.Kernel
-	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && (a.Batch() == b.Batch() || b.Batch() == 1)
+	simple := (o.Route == Auto || o.Route == Cholesky && !o.framed()) && !o.Kernel
+	count := max(a.Batch(), o.Weights.Batch()) // since the frame makes a member of A for each set of weights
+	serves := func(m backend.Matrix) bool { return m.Batch() == count || m.Batch() == 1 }
+	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
 	if present(o.Weights) {
-		fits = fits && weightsFit(o.Weights, a.Batch(), a.Rows())
+		fits = fits && weightsFit(o.Weights, count, a.Rows())
 	}
-	const mostFramedEntries = 1 << 15 // beyond which a thin A is quicker to frame a band at a time
-	if o.framed() && a.Rows() >= 3*a.Cols() && a.Rows()*a.Cols() > mostFramedEntries {
+	if o.framed() && framesSoonerInBands(a, b) {
 		return false
 	}
 	if o.Intercept { // which takes one sample
@@ -30,13 +31,22 @@ func fusesRidge(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Opti
 	return simple && fits && o.Validate(lambdas...) == nil && s.FusesRidge(a, b.Cols())
 }
 
+// framesSoonerInBands reports whether A is so long and thin that the routes, which frame a band at a time, are quicker.
+func framesSoonerInBands(a, b backend.Matrix) bool {
+	const longColumn, mostEntries = 1500, 1 << 15
+	slowRows := a.Rows() >= longColumn && !kernels.FramesByColumns(a.Rows(), a.Cols()+b.Cols())
+	return slowRows || a.Rows() >= 3*a.Cols() && a.Rows()*a.Cols() > mostEntries
+}
+
 // ridgeIntoFused is [RidgeInto] for such a regression.
 func ridgeIntoFused(s *backend.Scope, x, a, b backend.Matrix, lambda float64, o Options) []Report {
 	if o.framed() {
 		framed := fusedFrame{a: a, b: b, lambda: lambda, Options: o}
 		return framed.solveInto(s, x)
 	}
-	return newFusedRidge(s, a, b, lambda, o.Cutoff).solveInto(s, x)
+	r := newFusedRidge(s, a, b, lambda, o.Cutoff)
+	r.route = o.Route
+	return r.solveInto(s, x)
 }
 
 // A fusedRidge is one attempt, in one arithmetic, at a batch of small regressions.
@@ -44,7 +54,8 @@ type fusedRidge struct {
 	a, b            backend.Matrix
 	lambda, cutoff  float64
 	arithmetic      gramArithmetic
-	strict, pivoted bool // as for a task
+	strict, pivoted bool  // as for a task
+	route           Route // Auto or Cholesky
 	// forOperator says that a member which is too ill conditioned for operatorServes needs its report, but no X.
 	forOperator bool
 }
@@ -84,7 +95,7 @@ func (r fusedRidge) misfitsAbove() float64 {
 }
 
 func (r fusedRidge) plan() backend.RidgePlan {
-	plan := backend.RidgePlan{Lambda: r.lambda, Contraction: r.arithmetic.contraction(1), SkipZeroColumns: true}
+	plan := backend.RidgePlan{Lambda: r.lambda, Contraction: r.arithmetic.contraction(1), SkipZeroColumns: r.route == Auto}
 	plan.SlowestContraction = 1.01 * slowestContraction // so that rounding cannot skip a member that is accepted
 	if r.narrow() {
 		plan.RefineAbove, plan.GiveUpAbove = harmlessNarrow, narrowLimit
@@ -146,7 +157,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
 	var widened, pivoted, cut, filtered, others selection
-	pivots := r.mayPivot(s)
+	pivots := r.route == Auto && r.mayPivot(s)
 	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
 	data, short := r.a.Precision(), min(r.a.Rows(), r.a.Cols())
 	solutions, ranks := r.judge(data), r.rankJudge()
@@ -159,7 +170,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 			widened.runs = extend(widened.runs, i)
 		case cuts && ranks.likelyNeedsCut(e) && suitsPivotedQR(e, data, r.lambda):
 			cut.runs = extend(cut.runs, i)
-		case pivots && ranks.fades(e), r.wantsBasis(e):
+		case r.route == Cholesky, pivots && ranks.fades(e), r.wantsBasis(e):
 			others.runs = extend(others.runs, i)
 		case pivots && suitsPivotedQR(e, data, r.lambda):
 			pivoted.runs = extend(pivoted.runs, i)
@@ -181,7 +192,7 @@ func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 		return r.gather(s, filtered).byRoutes(s, SVD)
 	})
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		return r.gather(s, others).byRoutes(s, Auto)
+		return r.gather(s, others).byRoutes(s, r.route)
 	})
 	return unlessFailed(s, reports)
 }

@@ -60,7 +60,7 @@ func RidgeEach(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Optio
 func ridgeEachApart(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) ([]backend.Matrix, [][]Report) {
 	x, reports := make([]backend.Matrix, len(lambdas)), make([][]Report, len(lambdas))
 	for l, lambda := range lambdas {
-		x[l] = s.New(a.Precision(), a.Batch(), o.rowsOfX(a), b.Cols())
+		x[l] = o.newX(s, a, b)
 		reports[l] = RidgeInto(s, x[l], a, b, lambda, o)
 	}
 	return x, reports

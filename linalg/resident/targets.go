@@ -69,8 +69,8 @@ func (g targetGroup) scatter(s *backend.Scope, whole, part backend.Matrix) {
 func ridgePerTargetApart(parent *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (
 	x backend.Matrix, reports []Report,
 ) {
-	x = parent.New(a.Precision(), a.Batch(), o.rowsOfX(a), b.Cols())
-	hasFault := make([]bool, max(a.Batch(), 0))
+	x = o.newX(parent, a, b)
+	hasFault := make([]bool, max(x.Batch(), 0))
 	for l, lambda := range distinctOf(lambdas) {
 		s, group := parent.Nested(), targetsUnder(lambda, lambdas)
 		part := group.room(s, x)

@@ -65,6 +65,11 @@ func (o Options) rowsOfX(a backend.Matrix) int {
 	return a.Cols()
 }
 
+// newX returns room for the X of each member.
+func (o Options) newX(s *backend.Scope, a, b backend.Matrix) backend.Matrix {
+	return s.New(a.Precision(), max(a.Batch(), b.Batch(), o.Weights.Batch()), o.rowsOfX(a), b.Cols())
+}
+
 // framed reports whether the samples are weighted or centred before they are solved.
 func (o Options) framed() bool { return o.Intercept || present(o.Weights) }
 

@@ -40,7 +40,7 @@ def test_decompositions(rng: Generator, shape: tuple[int, ...], dtype: Any, tole
     assert_array_equal(rl.matrix_rank(a), np.linalg.matrix_rank(a), strict=True)
 
 
-@pytest.mark.parametrize("shape", [(2, 9, 4), (4, 9), (70, 20)])
+@pytest.mark.parametrize("shape", [(2, 9, 4), (4, 9), (70, 20), (3, 30, 4), (2, 3, 40), (5, 1)])
 def test_full_matrices_are_orthogonal_at_any_rank(rng: Generator, shape: tuple[int, ...]) -> None:
     a = rng.normal(size=(*shape[:-1], 2)) @ rng.normal(size=(2, shape[-1]))
     u, s, vh = rl.svd(a, full_matrices=True)
