@@ -23,8 +23,7 @@ func (p problem) offerBasicColumns(parent *backend.Scope, gram backend.Matrix, k
 		m := one.members[0]
 		// Every other way to cut graded float32 data costs more than refining many targets does.
 		pays := p.task.hasFewTargets() || p.cutsRounding(m) && p.b.Cols() <= 4*p.tall.Cols()
-		inGram := square(m.columns.normRange[0]) >= leastSumOfSquares
-		if m.graded() && inGram && pays && keep(m) {
+		if m.graded() && !m.underflows() && pays && keep(m) {
 			m.split = true
 			one.byBasicColumns(s)
 		}

@@ -81,6 +81,11 @@ func (m *member) even() bool { return !m.graded() }
 // leastSumOfSquares is the sum below which terms may have underflowed.
 const leastSumOfSquares = 0x1p-900
 
+// underflows reports whether a measured member has a column so short that its squares do.
+func (m *member) underflows() bool {
+	return m.columns != nil && m.columns.normRange[0] > 0 && square(m.columns.normRange[0]) < leastSumOfSquares
+}
+
 // measureColumns gives every member the sizes of its columns.
 func (p problem) measureColumns(parent *backend.Scope) {
 	if !p.unitFree() || !slices.ContainsFunc(p.members, func(m *member) bool { return m.columns == nil }) {

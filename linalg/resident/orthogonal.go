@@ -14,6 +14,9 @@ func (p problem) withoutGram(s *backend.Scope) {
 		p.bySingularValues(s)
 		return
 	}
+	if p.Route == Auto { // only the graded SVD scales the columns before it squares them
+		p.attempt(s, (*member).underflows, problem.bySingularValues)
+	}
 	// The rank of these is in doubt, and they are too small for QR to save the SVD any work.
 	small := p.Route == Auto && p.tall.Cols() < lowRankSize && !oblong(p.tall) && !present(p.b)
 	p.attempt(s, func(m *member) bool { return small && !m.factored && m.even() }, problem.bySingularValues)
