@@ -195,3 +195,47 @@ func TestOneSmallDesignUnderManyWeights(t *testing.T) {
 		}
 	})
 }
+
+// TᵀB is formed before B is centred, unless a target is mostly its mean. The SVD route always centres first.
+func TestManyTargetsWithWeightsOrAnIntercept(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, solver linalg.Solver, p backend.Precision) {
+		const m, n, k = 90, 12, 130
+		for seed := range 12 {
+			rng := seeded(seed)
+			r := regression{intercept: seed%3 > 0}
+			if seed%3 < 2 {
+				r.weights = geometric(m, 30)
+			}
+			s := r.solverFor(solver)
+			var designs, targets []mat.Matrix
+			for _, offset := range []float64{0, 1e6, 5, 0} {
+				b := smallIntegers(rng, m, k)
+				changeColumn(b, 7, func(_ int, v float64) float64 { return v + offset })
+				designs = append(designs, plant(rng, m, n, geometric(n, []float64{3, 1e3}[seed/3%2])).Dense)
+				targets = append(targets, b)
+			}
+			changeColumn(targets[3].(*mat.Dense), 9, func(_ int, v float64) float64 { return math.Ldexp(v, -110) })
+			if seed >= 6 {
+				targets = targets[1:2]
+			}
+
+			got := must(s.Ridge(t.Context(), batchOf(p, designs...), batchOf(p, targets...), 1e-8))
+			alone := must(s.Ridge(t.Context(), batchOf(p, designs[0]), batchOf(p, targets[0]), 1e-8))
+			if s.Backend.SharesHostMemory() && !mat.Equal(alone.X.Matrix(0), got.X.Matrix(0)) {
+				t.Errorf("seed %d: a member depends on its neighbours", seed)
+			}
+			lying := must(s.Ridge(t.Context(), batchOf(p, designs[0]), byColumns(p, targets[0]), 1e-8))
+			tolerance := max(4*p.Epsilon(), 1e3*backend.Float64.Epsilon()*got.Reports[0].Condition)
+			near(t, fmt.Sprint("by columns, seed ", seed), lying.X.Matrix(0), alone.X.Matrix(0), tolerance)
+			s.Route = linalg.SVD
+			want := must(s.Ridge(t.Context(), batchOf(p, designs...), batchOf(p, targets...), 1e-8))
+			for i := range designs {
+				for _, j := range []int{0, 7, 9} {
+					what, x, wantX := fmt.Sprint("seed ", seed, i, j), got.X.Matrix(i), want.X.Matrix(i)
+					near(t, what, x.ColView(j), wantX.ColView(j), tolerance)
+					near(t, what+", slopes", x.Slice(0, n, j, j+1), wantX.Slice(0, n, j, j+1), tolerance)
+				}
+			}
+		}
+	})
+}

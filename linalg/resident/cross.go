@@ -15,6 +15,10 @@ func (p *problem) loadTargets(s *backend.Scope) {
 	if p.checksTargetsLast() {
 		return
 	}
+	if p.crossesUnframed() {
+		p.loadUnframedTargets(s)
+		return
+	}
 	given := p.b
 	if !p.crossedWithGram && p.readsTargetsOnce() {
 		p.formCrossed(s)

@@ -7,7 +7,7 @@ import "github.com/ridgeless/ridgeless/backend"
 type deferredData struct {
 	scope *backend.Scope
 	backend.Samples
-	roomForA, roomForB backend.Matrix // in float64
+	roomForA, roomForB backend.Matrix // in float64; A and its room are absent if only B is deferred
 	// members and options give the frame, if there is one.
 	members []*member
 	options Options
@@ -29,11 +29,16 @@ func (p problem) fillData() {
 	}
 	s := data.scope.Nested()
 	defer s.Close()
-	f := newFrame(s, data.members, data.options, data.A.Rows())
-	f.enterInto(s, data.roomForA, data.A)
+	f := newFrame(s, data.members, data.options, data.B.Rows())
+	if present(data.A) {
+		f.enterInto(s, data.roomForA, data.A)
+	}
 	f.enterInto(s, data.roomForB, data.B)
 	data.filled = true
 }
+
+// defersDesign reports whether T was left empty.
+func (p problem) defersDesign() bool { return p.deferred != nil && present(p.deferred.A) }
 
 // solvesWideAsStored reports whether A is wide and thin, and its normal equations can be solved from float32 entries.
 func (t *task) solvesWideAsStored(s *backend.Scope) bool {
@@ -92,7 +97,7 @@ func (p problem) withoutFilling(s *backend.Scope) (problem, bool) {
 	switch {
 	case present(p.stored):
 		p.tall = p.stored
-	case p.deferred != nil && s.ReadsSamples(p.deferred.A, p.deferred.B):
+	case p.defersDesign() && s.ReadsSamples(p.deferred.A, p.deferred.B):
 		p.given = p.deferred.Samples
 	default:
 		return p, false

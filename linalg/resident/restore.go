@@ -26,7 +26,10 @@ func (p problem) restore(parent *backend.Scope, dst, x backend.Matrix, lambda fu
 	if p.Kernel {
 		x = p.frame.leave(s, x)
 	}
-	if !p.Intercept && !slices.ContainsFunc(p.members, p.wasScaled) {
+	if !slices.ContainsFunc(p.members, p.wasScaled) {
+		if p.Intercept {
+			s.Copy(dst.RowRange(x.Rows(), x.Rows()+1), p.intercept(s, x, nil))
+		}
 		p.deliver(s, dst, x, false)
 		return
 	}
@@ -35,7 +38,9 @@ func (p problem) restore(parent *backend.Scope, dst, x backend.Matrix, lambda fu
 		return -excess
 	})
 	if p.Intercept {
-		s.Copy(dst.RowRange(x.Rows(), x.Rows()+1), p.intercept(s, x, excesses))
+		intercept := p.intercept(s, x, excesses)
+		scaleColumns(s, intercept, p.columnExponents(x, func(m *member, _, j int) int { return m.target(j) }))
+		s.Copy(dst.RowRange(x.Rows(), x.Rows()+1), intercept)
 	}
 	exponents := p.columnExponents(x, func(m *member, i, j int) int {
 		return m.target(j) - m.exponent + excesses[i*x.Cols()+j]
@@ -75,7 +80,7 @@ func (p problem) mayOverflow(m *member) bool {
 	return present(p.b) && m.Route != Cholesky // a pseudoinverse has its cut-off
 }
 
-// intercept returns mean(B) − mean(A)·X in the caller's units, where X is x times 2^excesses.
+// intercept returns mean(B) − mean(A)·X in the units of the scaled B, where X is x times 2^excesses.
 func (p problem) intercept(s *backend.Scope, x backend.Matrix, excesses []int) backend.Matrix {
 	intercept := s.Product(p.frame.meanA, x)
 	scaleColumns(s, intercept, excesses)
@@ -84,7 +89,6 @@ func (p problem) intercept(s *backend.Scope, x backend.Matrix, excesses []int) b
 		one := intercept.ColRange(j, j+k)
 		s.Add(one, 1, p.frame.meanB, -1, one)
 	}
-	scaleColumns(s, intercept, p.columnExponents(x, func(m *member, _, j int) int { return m.target(j) }))
 	return intercept
 }
 

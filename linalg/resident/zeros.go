@@ -30,7 +30,7 @@ func (p problem) skipZeroColumns(s *backend.Scope, gram backend.Matrix) {
 // countZeroColumns counts the zeros on member i's diagonal. It returns 0 if any may be from squares that underflowed.
 func (p problem) countZeroColumns(s *backend.Scope, i int) (count int) {
 	m, tall := p.members[i], p.tall
-	if p.deferred != nil && !p.deferred.filled {
+	if p.defersDesign() && !p.deferred.filled {
 		tall = p.orient(p.deferred.A)
 	}
 	var doubtful []int
