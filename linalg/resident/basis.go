@@ -17,14 +17,16 @@ func (t *task) offersBasis(s *backend.Scope) bool {
 	if s.Backend().FavoursFloat64() {
 		return false
 	}
-	if !t.givenNarrow() || !t.startsWithCholesky() || t.Route != Auto || t.Cutoff != 0 {
+	if t.a.Precision() != backend.Float32 || !t.startsWithCholesky() || t.Route != Auto || t.Cutoff != 0 {
 		return false
 	}
 	long, short := t.sides()
 	switch {
+	case t.framed() && t.a.Rows() <= t.a.Cols():
+		return false
 	case long > longestPlainSum && !sumsInBlocks(s):
 		return false
-	case t.wantsCrossed() && s.FusesNormalEquations(t.a, t.b): // which widens B at little cost
+	case t.wantsCrossed() && s.FusesNormalEquations(t.a, t.b), t.defersFrame(s): // which widen B at little cost
 		return false
 	case long == short && t.leastPenalty() == 0: // which is seldom well conditioned
 		return t.b.Cols() >= 4*short
@@ -34,8 +36,13 @@ func (t *task) offersBasis(s *backend.Scope) bool {
 	return t.b.Cols() >= 2*short
 }
 
-// loadForBasis forms the Gram matrix, and leaves T in float32. What is out of range is left to the next stage.
+// loadForBasis forms the Gram matrix, and leaves T in float32 unless it is framed. What is out of range is left to the next stage.
 func (p *problem) loadForBasis(s *backend.Scope, a, b backend.Matrix) {
+	if p.task.framed() {
+		p.frame = newFrame(s, p.members, p.Options, a.Rows())
+		p.takeUnframed(s, b, p.sampleTargets(s, b))
+		p.notePenaltyExponents()
+	}
 	p.enterDesign(s, a)
 	p.b, p.gram = b, s.New(backend.Float64, len(p.members), p.tall.Cols(), p.tall.Cols())
 	formWideGram(s, p.gram, p.tall)
@@ -47,7 +54,8 @@ func (p problem) throughBasis(parent *backend.Scope) {
 	s := parent.Nested()
 	defer s.Close()
 	gram := s.Clone(backend.Float64, p.gram)
-	s.Affine(gram.Diagonal(), 1, gram.Diagonal(), p.members[0].lambda)
+	lambdas := scalars(s, backend.Float64, p.members, func(m *member) float64 { return m.lambda })
+	s.Add(gram.Diagonal(), 1, gram.Diagonal(), 1, lambdas)
 	var estimates []estimate
 	p.r, estimates = factorGram(s, gram)
 	for i, m := range p.members {
@@ -55,7 +63,8 @@ func (p problem) throughBasis(parent *backend.Scope) {
 	}
 	mostCondition := p.sumsIn(backend.Float64).harmlessOnceRounded(backend.Float32)
 	sound := func(m *member) bool {
-		return m.Condition <= mostCondition && inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
+		inScale := inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
+		return m.Condition <= mostCondition && inScale && p.withNoise(m, m.estimate()).clearsRounding()
 	}
 	mild := func(m *member) bool { return sound(m) && m.Condition <= probationLimit }
 	const basisOverhead = 32 // as a number of targets
@@ -87,7 +96,12 @@ func (p problem) offerRoundedBasis(s *backend.Scope) {
 func (p problem) byWideProducts(s *backend.Scope) {
 	narrowX := p.x
 	p.stage = wideStage
-	p.tall, p.b = widenInLayout(s, p.tall), widenInLayout(s, p.b)
+	p.tall = widenInLayout(s, p.tall)
+	if present(p.unframed) {
+		p.unframed = widenInLayout(s, p.unframed)
+	} else {
+		p.b = widenInLayout(s, p.b)
+	}
 	p.x = s.New(backend.Float64, p.x.Batch(), p.x.Rows(), p.x.Cols())
 	p.byCholesky(s)
 	s.Copy(narrowX, p.x)
@@ -118,14 +132,16 @@ func (p problem) acceptUnlessHuge(s *backend.Scope, route Route, y backend.Matri
 
 // byRoundedBasis leaves pending the members whose B is not finite, or is huge.
 func (p problem) byRoundedBasis(s *backend.Scope) {
-	basis := widenInLayout(s, p.tall) // a copy, since T is in float32
+	basis := widenInLayout(s, p.tall)
+	if basis == p.tall { // and so no copy
+		basis = s.Clone(backend.Float64, p.tall)
+	}
 	s.SolveLower(p.r.T(), basis.T())
-	q := convertInLayout(s, backend.Float32, basis)
 	var y backend.Matrix
 	switch {
 	case !p.wide:
 		y = p.x
-		crossProduct(s, y, q, p.b)
+		p.crossTargets(s, y, basis)
 	case oblong(p.tall):
 		exact := s.New(backend.Float64, len(p.members), p.b.Rows(), p.b.Cols())
 		s.Copy(exact, p.b)
@@ -137,7 +153,7 @@ func (p problem) byRoundedBasis(s *backend.Scope) {
 	}
 	p.acceptUnlessHuge(s, QR, y)
 	if p.wide {
-		s.Gemm(1, q, y, 0, p.x)
+		s.Gemm(1, convertInLayout(s, backend.Float32, basis), y, 0, p.x)
 	} else {
 		s.SolveUpper(s.Clone(backend.Float32, p.r.T()).T(), y)
 	}

@@ -30,7 +30,8 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	if unfilled, ok := p.withoutFilling(s); ok {
 		unfilled.attempt(s, func(m *member) bool { return (direct(m) || refined(m)) && !m.onProbation }, problem.byCholesky)
 	}
-	if slices.ContainsFunc(p.members, func(m *member) bool { return !m.solved && !direct(m) }) {
+	readsData := func(m *member) bool { return !m.solved && !direct(m) && (p.defersDesign() || refined(m)) }
+	if slices.ContainsFunc(p.members, readsData) {
 		p.fillData()
 	}
 	switch {
@@ -47,6 +48,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	if !anyPending(p.members) {
 		return
 	}
+	p.fillData()
 	if p.narrow() && p.task.offersMixed(s) {
 		p.attempt(s, func(m *member) bool { return m.factored }, problem.refineWidely)
 	}

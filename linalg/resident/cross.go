@@ -136,6 +136,6 @@ func (p problem) fillCrossed(s *backend.Scope, dst backend.Matrix) {
 	case p.stage.mixed():
 		s.TakeRoundTrip(p.tall, backend.RoundTrip{B: p.b, Y: dst})
 	default:
-		crossProduct(s, dst, p.tall, p.b)
+		p.crossTargets(s, dst, p.tall)
 	}
 }

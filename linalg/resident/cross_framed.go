@@ -6,8 +6,8 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// Weighting or centring many targets takes several times as long as TᵀB. The frame is a linear
-// map F of the samples, and Tᵀ(F·B) = (FᵀT)ᵀB. So B is read as it is, and is framed only if a route asks.
+// Weighting or centring many targets takes several times as long as their product with a tall T or Q. The frame
+// is a linear map F of the samples, and Qᵀ(F·B) = (FᵀQ)ᵀB. So B is read as it is, and is framed only if a route asks.
 
 // crossesUnframed reports whether the problem has so many targets.
 func (p problem) crossesUnframed() bool {
@@ -18,67 +18,91 @@ func (p problem) crossesUnframed() bool {
 // loadUnframedTargets is loadTargets for such a problem.
 func (p *problem) loadUnframedTargets(s *backend.Scope) {
 	given := p.b
-	p.crossUnframed(s, given)
-	if !p.showsTargetsInRange(s) {
+	sizes := p.sampleTargets(s, given)
+	if !sizes.inRange(backend.Float64) {
 		if given = scaleTargets(s, p.members, given); given != p.b {
-			p.crossUnframed(s, given)
+			sizes = p.sampleTargets(s, given)
 		}
 	}
+	p.takeUnframed(s, given, sizes)
+
 	room := newInLayout(s, given, max(given.Batch(), p.frame.roots.Batch()))
 	p.b = room.RowRange(0, p.tall.Rows())
-	offset := p.chooseOffsetTargets(s, given)
-	if offset.empty() {
-		p.deferred = &deferredData{scope: s, Samples: backend.Samples{B: given}, roomForB: room, members: p.members, options: p.Options}
-		return
-	}
-
-	// The product has rounded at the size of their means, which centring removes without error.
-	_, means := p.frame.enterInto(s, room, given)
-	count := len(offset.members)
-	crossed := s.New(backend.Float64, count, p.tall.Cols(), p.b.Cols())
-	crossProduct(s, crossed, offset.gather(s, p.tall), offset.gather(s, p.b))
-	offset.replace(s, p.crossed, crossed)
-	offset.replace(s, p.frame.meanB, spread(s, offset.gather(s, means), count))
+	p.deferred = &deferredData{scope: s, Samples: backend.Samples{B: given}, roomForB: room, members: p.members, options: p.Options}
 }
 
-// crossUnframed forms TᵀB, and with an intercept B's means, in one product.
-func (p *problem) crossUnframed(s *backend.Scope, b backend.Matrix) {
-	n, width := p.tall.Cols(), p.rowsOfX(p.tall)
-	left := s.New(backend.Float64, len(p.members), b.Rows(), width)
-	defer s.Free(left)
-	s.Copy(left.ColRange(0, n), p.frame.lift(s, p.tall))
-	if p.Intercept {
-		s.Divide(left.ColRange(n, width), p.frame.axis(), p.frame.norm)
-	}
-	if present(p.frame.roots) {
-		s.Multiply(left, left, p.frame.roots)
-	}
-	both := s.New(backend.Float64, len(p.members), width, b.Cols())
-	crossProduct(s, both, left, b)
-	p.crossed = both.RowRange(0, n)
-	if p.Intercept {
-		p.frame.meanB = both.RowRange(n, width)
-	}
+// targetSizes hold, for each target of each member, its weighted mean and how far a few samples lie from that.
+type targetSizes struct {
+	row            backend.Matrix // of the means
+	means, spreads []float64
 }
 
-// chooseOffsetTargets selects the members with a target whose first samples all lie near its mean.
-func (p problem) chooseOffsetTargets(parent *backend.Scope, b backend.Matrix) (chosen selection) {
-	const sampled, mostOffset = 4, 1e3
-	if !p.Intercept {
-		return chosen
-	}
-	s := parent.Nested()
-	defer s.Close()
-	first, k := b.RowRange(0, min(sampled, b.Rows())), b.Cols()
-	deviations := s.New(backend.Float64, len(p.members), first.Rows(), k)
-	s.Copy(deviations, first)
-	s.Add(deviations, 1, deviations, -1, p.frame.meanB)
-	spreads, means := rowValues(s, backend.Largest, deviations.T()), s.Values(p.frame.meanB)
-	offset := map[*member]bool{}
-	for at, mean := range means {
-		if math.Abs(mean) > mostOffset*math.Abs(spreads[at]) {
-			offset[p.members[at/k]] = true
+func (p problem) sampleTargets(s *backend.Scope, b backend.Matrix) targetSizes {
+	const sampled = 4
+	count, rows := len(p.members), b.Rows()
+	shares := perMember(s, b.Precision(), p.members, rows, 1, func(i int, shares []float64) {
+		w := p.members[i].weights
+		for row := range shares {
+			shares[row] = square(w.root(row) / w.norm)
+		}
+	})
+	means := s.New(b.Precision(), count, 1, b.Cols())
+	crossProduct(s, means, shares, b)
+	deviations := spread(s, b.RowRange(0, min(sampled, rows)), count)
+	defer s.Free(shares, deviations)
+	s.Add(deviations, 1, deviations, -1, means)
+	return targetSizes{row: means, means: s.Values(means), spreads: rowValues(s, backend.Largest, deviations.T())}
+}
+
+// inRange reports whether they show that every target is finite, and needs no scaling.
+func (t targetSizes) inRange(precision backend.Precision) bool {
+	limit := safeMagnitude(precision)
+	for at, mean := range t.means {
+		if !within(limit, math.Abs(mean)+math.Abs(t.spreads[at])) {
+			return false
 		}
 	}
-	return choose(p.members, func(m *member) bool { return offset[m] })
+	return true
+}
+
+// takeUnframed keeps B for those products. They round at the size of a target's mean,
+// so where that is most of it, it is subtracted first, which is exact.
+func (p *problem) takeUnframed(s *backend.Scope, b backend.Matrix, sizes targetSizes) {
+	p.unframed = b
+	if !p.Intercept {
+		return
+	}
+	mostOffset := map[backend.Precision]float64{backend.Float64: 1e3, backend.Float32: 16}[b.Precision()]
+	count, k := len(p.members), b.Cols()
+	var shifts []float64
+	for at, mean := range sizes.means {
+		if math.Abs(mean) > mostOffset*math.Abs(sizes.spreads[at]) {
+			if shifts == nil {
+				shifts = make([]float64, count*k)
+			}
+			shifts[at] = mean
+		}
+	}
+	p.frame.meanB = convert(s, backend.Float64, sizes.row)
+	if shifts == nil {
+		return
+	}
+	p.unframed = newInLayout(s, b, count)
+	s.Add(p.unframed, 1, b, -1, s.FromValues(b.Precision(), count, 1, k, shifts))
+	p.frame.meanB = s.FromValues(backend.Float64, count, 1, k, shifts)
+	s.Add(p.frame.meanB, 1, p.frame.meanB, 1, convert(s, backend.Float64, p.sampleTargets(s, p.unframed).row))
+}
+
+// crossTargets sets dst = LᵀB, for a tall L in the frame.
+func (p problem) crossTargets(parent *backend.Scope, dst, left backend.Matrix) {
+	s := parent.Nested()
+	defer s.Close()
+	if !present(p.unframed) {
+		crossProduct(s, dst, convertInLayout(s, dst.Precision(), left), p.b)
+		return
+	}
+	if !p.Intercept { // so that leave would overwrite it
+		left = s.Clone(backend.Float64, left)
+	}
+	crossProduct(s, dst, convertInLayout(s, dst.Precision(), p.frame.leave(s, left)), p.unframed)
 }

@@ -76,7 +76,7 @@ func (p problem) finish(s *backend.Scope, q backend.Matrix, factors ...factor) {
 		y := p.projected
 		if !present(y) {
 			y = p.x
-			s.Gemm(1, q.T(), p.b, 0, y)
+			p.crossTargets(s, y, q)
 		}
 		for _, f := range factors {
 			y = f.apply(s, y)

@@ -27,6 +27,8 @@ type problem struct {
 	blockSums bool
 	// deferred, unless nil, holds the data that T and B have room for.
 	deferred *deferredData
+	// unframed, unless absent, is what products read in place of B.
+	unframed backend.Matrix
 	// stored, unless absent, is the T of a wide A in float32.
 	stored backend.Matrix
 	// given, unless absent, is what refinement reads in place of T and B.
@@ -39,6 +41,7 @@ func (p problem) gather(s *backend.Scope, chosen selection) problem {
 	part.system = p.system.gather(s, chosen)
 	part.frame = p.frame.gather(s, chosen)
 	part.b = chosen.gather(s, p.b)
+	part.unframed = chosen.gather(s, p.unframed)
 	part.q = chosen.gather(s, p.q)
 	part.r = chosen.gather(s, p.r)
 	part.h = chosen.gather(s, p.h)

@@ -6,13 +6,14 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// workspaceFor returns the matrix in which to solve for the result dst: dst itself,
-// if restore can work in place.
+// workspaceFor returns the matrix in which to solve for the result dst: its own
+// coefficients, if restore can work in place.
 func (p problem) workspaceFor(s *backend.Scope, dst backend.Matrix) backend.Matrix {
-	if dst.Precision() == p.precision() && !p.Intercept {
-		return dst
+	rows := p.orient(p.tall).Cols()
+	if dst.Precision() == p.precision() && !(p.Kernel && p.Intercept) {
+		return dst.RowRange(0, rows)
 	}
-	return s.New(p.precision(), dst.Batch(), p.orient(p.tall).Cols(), dst.Cols())
+	return s.New(p.precision(), dst.Batch(), rows, dst.Cols())
 }
 
 // restore turns solutions x of the problem into the caller's, in dst. Column j of
@@ -57,10 +58,14 @@ func (p problem) wasScaled(m *member) bool {
 
 // deliver puts x in dst, and blanks the members that have failed or overflow.
 func (p problem) deliver(s *backend.Scope, dst, x backend.Matrix, rescaled bool) {
-	if x != dst {
-		s.Copy(dst.RowRange(0, x.Rows()), x)
+	coefficients := dst.RowRange(0, x.Rows())
+	if x != coefficients {
+		s.Copy(coefficients, x)
 	}
-	if x != dst || rescaled || p.Cutoff != 0 || slices.ContainsFunc(p.members, p.mayOverflow) {
+	switch {
+	case p.Intercept && x == coefficients && !rescaled: // a coefficient that is not finite shows in mean(A)·X
+		failOverflow(s, p.members, dst.RowRange(x.Rows(), dst.Rows()))
+	case x != coefficients || rescaled || p.Cutoff != 0 || slices.ContainsFunc(p.members, p.mayOverflow):
 		failOverflow(s, p.members, dst)
 	}
 	blankFailures(s, p.members, dst)
@@ -82,7 +87,7 @@ func (p problem) mayOverflow(m *member) bool {
 
 // intercept returns mean(B) − mean(A)·X in the units of the scaled B, where X is x times 2^excesses.
 func (p problem) intercept(s *backend.Scope, x backend.Matrix, excesses []int) backend.Matrix {
-	intercept := s.Product(p.frame.meanA, x)
+	intercept := s.Product(p.frame.meanA, convert(s, backend.Float64, x))
 	scaleColumns(s, intercept, excesses)
 	k := p.b.Cols()
 	for j := 0; j < x.Cols(); j += k { // a path has several solutions side by side

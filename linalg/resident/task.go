@@ -122,7 +122,7 @@ func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selecti
 	attempt(conditionedStage, conditioned)
 	attempt(penalisedStage, penalised)
 	if t.offersBasis(s) {
-		attempt(basisStage, choose(t.members, unsolved))
+		attempt(basisStage, choosePending(t.members, everyMember))
 	}
 	attempt(wideStage, choose(t.members, unsolved))
 }
