@@ -117,3 +117,46 @@ func BenchmarkLowRank(b *testing.B) {
 		}
 	})
 }
+
+// No option should cost a batch of small members more than a small multiple of the plain solve.
+func BenchmarkSmallOptions(b *testing.B) {
+	const count, m, n = 5000, 24, 8
+	a, targets := randomBatch(count, m, n), randomBatch(count, m, 2)
+	constants, kernels := make([]mat.Matrix, count), make([]mat.Matrix, count)
+	for i := range count {
+		constant := a.Matrix(i)
+		changeColumn(constant, 0, func(int, float64) float64 { return 1 })
+		constants[i], kernels[i] = constant, gaussianKernel(i, m)
+	}
+	s := newSolver(b)
+	benchmarkRidge(b, "plain", s, a, targets, 1)
+	b.Run("a penalty for each target", func(b *testing.B) {
+		for b.Loop() {
+			must(s.RidgePerTarget(b.Context(), a, targets, []float64{1, 2}))
+		}
+	})
+	b.Run("a path of 10 penalties", func(b *testing.B) {
+		for b.Loop() {
+			must(s.RidgePath(b.Context(), a, targets, geometric(10, 1e3), linalg.KeepBest))
+		}
+	})
+	weights := linalg.FromSlice(geometric(count*m, 10), count, 1, m)
+	benchmarkRidge(b, "one A under many weights", linalg.Solver{Backend: s.Backend, Weights: &weights}, randomBatch(1, m, n), targets, 1)
+	benchmarkRidge(b, "kernels", linalg.Solver{Backend: s.Backend, Kernel: true}, batchOf(backend.Float64, kernels...), targets, 1)
+	s.Intercept = true
+	benchmarkRidge(b, "an intercept and a constant column", s, batchOf(backend.Float64, constants...), targets, 0)
+}
+
+// An intercept should add little to many targets.
+func BenchmarkManyTargets(b *testing.B) {
+	const m, n, k = 2000, 100, 2000
+	s, targets := newSolver(b), gaussian(seeded(2), m, k)
+	for _, condition := range []float64{3, 300} {
+		a := plant(seeded(1), m, n, geometric(n, condition))
+		for _, p := range precisions {
+			for _, s.Intercept = range []bool{false, true} {
+				benchmarkRidge(b, fmt.Sprintf("κ=%g/%v/intercept=%v", condition, p, s.Intercept), s, batchOf(p, a), batchOf(p, targets), 0)
+			}
+		}
+	}
+}

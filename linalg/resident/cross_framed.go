@@ -38,7 +38,7 @@ type targetSizes struct {
 }
 
 func (p problem) sampleTargets(s *backend.Scope, b backend.Matrix) targetSizes {
-	const sampled = 4
+	const sampled = 8
 	count, rows := len(p.members), b.Rows()
 	shares := perMember(s, b.Precision(), p.members, rows, 1, func(i int, shares []float64) {
 		w := p.members[i].weights
@@ -48,7 +48,8 @@ func (p problem) sampleTargets(s *backend.Scope, b backend.Matrix) targetSizes {
 	})
 	means := s.New(b.Precision(), count, 1, b.Cols())
 	crossProduct(s, means, shares, b)
-	deviations := spread(s, b.RowRange(0, min(sampled, rows)), count)
+	first := max(rows-sampled, 0) / 2 // since the ends of a series are often unlike the rest
+	deviations := spread(s, b.RowRange(first, min(first+sampled, rows)), count)
 	defer s.Free(shares, deviations)
 	s.Add(deviations, 1, deviations, -1, means)
 	return targetSizes{row: means, means: s.Values(means), spreads: rowValues(s, backend.Largest, deviations.T())}
@@ -66,13 +67,16 @@ func (t targetSizes) inRange(precision backend.Precision) bool {
 }
 
 // takeUnframed keeps B for those products. They round at the size of a target's mean,
-// so where that is most of it, it is subtracted first, which is exact.
+// so a mean that is most of its target is subtracted first, which is exact.
 func (p *problem) takeUnframed(s *backend.Scope, b backend.Matrix, sizes targetSizes) {
 	p.unframed = b
 	if !p.Intercept {
 		return
 	}
-	mostOffset := map[backend.Precision]float64{backend.Float64: 1e3, backend.Float32: 16}[b.Precision()]
+	mostOffset := 16.0
+	if b.Precision() == backend.Float32 {
+		mostOffset = 3
+	}
 	count, k := len(p.members), b.Cols()
 	var shifts []float64
 	for at, mean := range sizes.means {

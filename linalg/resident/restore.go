@@ -10,7 +10,8 @@ import (
 // coefficients, if restore can work in place.
 func (p problem) workspaceFor(s *backend.Scope, dst backend.Matrix) backend.Matrix {
 	rows := p.orient(p.tall).Cols()
-	if dst.Precision() == p.precision() && !(p.Kernel && p.Intercept) {
+	changesRows := p.Kernel && p.Intercept // on leaving the frame
+	if dst.Precision() == p.precision() && !changesRows {
 		return dst.RowRange(0, rows)
 	}
 	return s.New(p.precision(), dst.Batch(), rows, dst.Cols())
