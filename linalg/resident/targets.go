@@ -101,7 +101,7 @@ func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Rep
 	t.perTarget = true
 	x = t.newResult(s)
 	distinct := distinctOf(t.lambdas)
-	t.spectral = t.Route == SVD || t.Route == Auto && len(distinct) > fewPenalties
+	t.spectral = t.Route == SVD || t.Route == Auto && (len(distinct) > fewPenalties || t.scattersTargets())
 	own := choice{width: len(t.lambdas), at: func(_, j int) int { return j }}
 	t.run(s, func(s *backend.Scope, p problem, chosen selection) {
 		dst := chosen.room(s, x)
@@ -122,6 +122,14 @@ func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Rep
 		}
 	}
 	return x, t.reports(s)
+}
+
+// scattersTargets reports whether gathering the targets of each penalty would cost more than an eigendecomposition.
+func (t *task) scattersTargets() bool {
+	const fewestChanges = 32
+	changes := len(slices.Compact(slices.Clone(t.lambdas)))
+	_, short := t.sides()
+	return changes >= max(fewestChanges, short)
 }
 
 // solveGroups solves together the columns that share each of the ascending distinct penalties.
