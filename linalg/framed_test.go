@@ -136,7 +136,7 @@ func TestBadWeightsFailTheirOwnMember(t *testing.T) {
 }
 
 // A member may be solved in a piece of its own, where its weights look like those of a whole batch.
-func TestBadWeightsFailOnlyTheirMember(t *testing.T) {
+func TestBadWeightsFailAloneInEverySolverAndSize(t *testing.T) {
 	s := newSolver(t)
 	for _, shape := range [][2]int{{8, 3}, {300, 100}, {2000, 150}} {
 		m, n := shape[0], shape[1]
@@ -236,6 +236,30 @@ func TestManyTargetsWithWeightsOrAnIntercept(t *testing.T) {
 					near(t, what+", slopes", x.Slice(0, n, j, j+1), wantX.Slice(0, n, j, j+1), tolerance)
 				}
 			}
+		}
+	})
+}
+
+// Whether a target is mostly its mean is judged from a few samples, and no odd one may hide that.
+func TestAnOddSampleHidesNoOffsetOfManyTargets(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, solver linalg.Solver, p backend.Precision) {
+		const m, n, k, offset, placeholder = 90, 26, 130, 1e5, -9999999
+		rng := seeded(1)
+		a := batchOf(p, plant(rng, m, n, geometric(n, 3)).Dense)
+		for odd := 0; odd < m; odd += 5 {
+			b, weights := smallIntegers(rng, m, k), slices.Repeat([]float64{1}, m)
+			weights[odd], weights[(odd+m/3)%m] = 0, 0
+			changeColumn(b, 7, func(i int, v float64) float64 {
+				if weights[i] == 0 {
+					return placeholder
+				}
+				return v + offset
+			})
+			s := regression{intercept: true, weights: weights}.solverFor(solver)
+			got := must(s.Ridge(t.Context(), a, batchOf(p, b), 1e-8)).X.Matrix(0)
+			s.Route = linalg.SVD
+			want := must(s.Ridge(t.Context(), a, batchOf(p, b), 1e-8)).X.Matrix(0)
+			near(t, fmt.Sprint("odd sample ", odd), got.Slice(0, n, 7, 8), want.Slice(0, n, 7, 8), 100*p.Epsilon())
 		}
 	})
 }

@@ -38,7 +38,6 @@ type targetSizes struct {
 }
 
 func (p problem) sampleTargets(s *backend.Scope, b backend.Matrix) targetSizes {
-	const sampled = 8
 	count, rows := len(p.members), b.Rows()
 	shares := perMember(s, b.Precision(), p.members, rows, 1, func(i int, shares []float64) {
 		w := p.members[i].weights
@@ -46,20 +45,49 @@ func (p problem) sampleTargets(s *backend.Scope, b backend.Matrix) targetSizes {
 			shares[row] = square(w.root(row) / w.norm)
 		}
 	})
+	defer s.Free(shares)
 	means := s.New(b.Precision(), count, 1, b.Cols())
 	crossProduct(s, means, shares, b)
-	first := max(rows-sampled, 0) / 2 // since the ends of a series are often unlike the rest
-	deviations := spread(s, b.RowRange(first, min(first+sampled, rows)), count)
-	defer s.Free(shares, deviations)
+
+	// Too small a spread costs only time. So the lesser of two is taken, which no one outlier can raise.
+	spreads := p.spreadsFrom(s, b, means, rows/3)
+	for at, other := range p.spreadsFrom(s, b, means, 2*rows/3) {
+		spreads[at] = min(spreads[at], other)
+	}
+	return targetSizes{row: means, means: s.Values(means), spreads: spreads}
+}
+
+// spreadsFrom returns each target's largest distance from its mean, in a few samples from the given one on.
+// Those of less than the usual weight count for less, since they may hold anything.
+func (p problem) spreadsFrom(parent *backend.Scope, b, means backend.Matrix, first int) []float64 {
+	const mostSampled = 6
+	s := parent.Nested()
+	defer s.Close()
+	sampled := min(mostSampled, max(b.Rows()/3, 1))
+	deviations := spread(s, b.RowRange(first, first+sampled), len(p.members))
 	s.Add(deviations, 1, deviations, -1, means)
-	return targetSizes{row: means, means: s.Values(means), spreads: rowValues(s, backend.Largest, deviations.T())}
+	if present(p.frame.roots) {
+		discounts := perMember(s, b.Precision(), p.members, sampled, 1, func(i int, discounts []float64) {
+			w := p.members[i].weights
+			usual := w.norm / math.Sqrt(float64(w.live))
+			for row := range discounts {
+				discounts[row] = min(w.root(first+row)/usual, 1)
+			}
+		})
+		s.Multiply(deviations, deviations, discounts)
+	}
+	spreads := rowValues(s, backend.Largest, deviations.T())
+	for at, signed := range spreads {
+		spreads[at] = math.Abs(signed)
+	}
+	return spreads
 }
 
 // inRange reports whether they show that every target is finite, and needs no scaling.
 func (t targetSizes) inRange(precision backend.Precision) bool {
 	limit := safeMagnitude(precision)
 	for at, mean := range t.means {
-		if !within(limit, math.Abs(mean)+math.Abs(t.spreads[at])) {
+		if !within(limit, math.Abs(mean)+t.spreads[at]) {
 			return false
 		}
 	}
@@ -80,7 +108,7 @@ func (p *problem) takeUnframed(s *backend.Scope, b backend.Matrix, sizes targetS
 	count, k := len(p.members), b.Cols()
 	var shifts []float64
 	for at, mean := range sizes.means {
-		if math.Abs(mean) > mostOffset*math.Abs(sizes.spreads[at]) {
+		if math.Abs(mean) > mostOffset*sizes.spreads[at] {
 			if shifts == nil {
 				shifts = make([]float64, count*k)
 			}
@@ -105,7 +133,7 @@ func (p problem) crossTargets(parent *backend.Scope, dst, left backend.Matrix) {
 		crossProduct(s, dst, convertInLayout(s, dst.Precision(), left), p.b)
 		return
 	}
-	if !p.Intercept { // so that leave would overwrite it
+	if !p.Intercept { // leave then works in place
 		left = s.Clone(backend.Float64, left)
 	}
 	crossProduct(s, dst, convertInLayout(s, dst.Precision(), p.frame.leave(s, left)), p.unframed)
