@@ -13,16 +13,16 @@ func (p *plan) weighsPenalties(penalties operand) bool {
 	return penalties.cols == 1 && len(tolerance.Shape) == 0 && p.k > 0 && entries > 0 && entries <= mostEntries
 }
 
-// fitEach is fit for a run whose penalties differ. Those of 0, or of an extreme size, are solved alone.
+// fitEach is fit for a run whose penalties differ. Members that it cannot weigh are solved alone.
 func (c *call) fitEach() ([]linalg.Report, error) {
 	const mostWeights = 1 << 18 // at a time
 	penalties := c.views[inPenalties]
-	moderate := func(k int) bool { return 0x1p-100 <= penalties.scalar(k) && penalties.scalar(k) <= 0x1p100 }
 
 	reports := make([]linalg.Report, 0, penalties.members)
 	for lo := 0; lo < penalties.members; lo = len(reports) {
 		hi := lo + 1
-		for moderate(lo) && hi < min(penalties.members, lo+mostWeights/c.plan.m) && moderate(hi) {
+		weighs := c.canWeigh(lo)
+		for weighs && hi < min(penalties.members, lo+mostWeights/c.plan.m) && c.canWeigh(hi) {
 			hi++
 		}
 		part := call{ctx: c.ctx, plan: c.plan}
@@ -31,7 +31,7 @@ func (c *call) fitEach() ([]linalg.Report, error) {
 		}
 		var some []linalg.Report
 		var err error
-		if moderate(lo) {
+		if weighs {
 			some, err = part.fitByWeights()
 		} else {
 			some, err = part.fit([]float64{penalties.scalar(lo)})
@@ -42,6 +42,24 @@ func (c *call) fitEach() ([]linalg.Report, error) {
 		reports = append(reports, some...)
 	}
 	return reports, nil
+}
+
+// canWeigh reports whether member k's weights stay in range once they are divided by its penalty.
+func (c *call) canWeigh(k int) bool {
+	const mostPenalty, mostWeight = 0x1p100, 0x1p900
+	if penalty := c.views[inPenalties].scalar(k); !(1/mostPenalty <= penalty && penalty <= mostPenalty) {
+		return false
+	}
+	if !c.views[inWeights].present() {
+		return true
+	}
+	weights := c.views[inWeights].memberRange(k, k+1)
+	for i := range c.plan.m {
+		if weight := weights.at(i); weight > mostWeight || 0 < weight && weight < 1/mostWeight {
+			return false
+		}
+	}
+	return true
 }
 
 // fitByWeights solves the run in hand under a penalty of 1.

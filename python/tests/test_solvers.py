@@ -148,6 +148,14 @@ def test_members_with_their_own_penalties_fail_alone(rng: Generator) -> None:
         rl.ridge(a, b, lams * [[1], [1], [-1], [1]])
 
 
+@pytest.mark.parametrize(("weight", "lam"), [(1e300, 1e-20), (1e-305, 1e25)])
+def test_own_penalties_take_weights_of_any_size(rng: Generator, weight: float, lam: float) -> None:
+    a, b, lams = rng.normal(size=(3, 8, 3)), 1e200 * rng.normal(size=(3, 8, 1)), np.array([1.0, lam, 2])
+    weights = np.ones((3, 8)) * [[1], [weight], [1]]
+    alone = np.array([rl.ridge(a[i], b[i], lams[i], weights=weights[i]) for i in range(3)])
+    close(rl.ridge(a, b, lams[:, None], weights=weights) / alone, np.ones_like(alone))
+
+
 def test_intercept_weights_and_kernels(rng: Generator) -> None:
     a, b, weights = rng.normal(size=(12, 3)), rng.normal(size=12), rng.uniform(size=(2, 12))
     design = np.c_[a, np.ones(12)]
