@@ -49,15 +49,11 @@ func cutSolution(a, b mat.Matrix, rank int) *mat.Dense {
 }
 
 // fadingTolerance bounds the error in such an X, which rounding A moves by a few per cent.
-func fadingTolerance(s linalg.Solver, p backend.Precision) float64 {
-	switch {
-	case p == backend.Float64: // the reference's own arithmetic moves it as far
+func fadingTolerance(p backend.Precision) float64 {
+	if p == backend.Float64 { // the reference's own arithmetic moves it as far
 		return 3e-2
-	case s.Backend.SharesHostMemory():
-		return 2e-4
 	}
-	// Another eigensolver's noise may be 5% of the gap between the squares at the cut. The error is the square of that.
-	return 0.05 * 0.05
+	return 2e-4
 }
 
 func TestRegressionsWithNoGapAtTheCutoff(t *testing.T) {
@@ -80,7 +76,7 @@ func TestRegressionsWithNoGapAtTheCutoff(t *testing.T) {
 					if !sameRank || report.Dropped == 0 || !(0.5 < share && share < 1.5) {
 						t.Errorf("%s: %+v, but the SVD gives %+v", what, report, wanted)
 					}
-					near(t, what, got.X.Matrix(0), cutSolution(a.Matrix(0), b.Matrix(0), report.Rank), fadingTolerance(s, p))
+					near(t, what, got.X.Matrix(0), cutSolution(a.Matrix(0), b.Matrix(0), report.Rank), fadingTolerance(p))
 				}
 			}
 		}
@@ -96,7 +92,7 @@ func TestInterceptsAndTinyPenaltiesWithNoGapAtTheCutoff(t *testing.T) {
 			a, b := batchOf(p, fading(p, seed, shape, 0)), batchOf(p, gaussian(seeded(9), shape[0], 2))
 			for _, lambda := range []float64{0, 1e-18, 1e-14} {
 				got, want := must(s.Ridge(t.Context(), a, b, lambda)), must(bySVD.Ridge(t.Context(), a, b, lambda))
-				near(t, fmt.Sprint(shape, lambda, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(s, p))
+				near(t, fmt.Sprint(shape, lambda, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(p))
 			}
 		}
 	})
@@ -111,7 +107,7 @@ func TestFloat32PinvWithNoGapAtTheCutoff(t *testing.T) {
 		if got.Reports[0].Rank != want.Reports[0].Rank {
 			t.Errorf("%v: %+v, but the SVD gives %+v", shape, got.Reports[0], want.Reports[0])
 		}
-		near(t, fmt.Sprint(shape), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(s, backend.Float32))
+		near(t, fmt.Sprint(shape), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(backend.Float32))
 	}
 }
 

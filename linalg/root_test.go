@@ -46,7 +46,7 @@ func TestFloat32SpectraOfAnyReachMatchTheTruncatedSVD(t *testing.T) {
 					t.Errorf("%s: nothing was dropped", what)
 				}
 				want := cutSolution(a.Matrix(0), b.Matrix(0), got.Reports[0].Rank)
-				near(t, what, got.X.Matrix(0), want, fadingTolerance(s, backend.Float32))
+				near(t, what, got.X.Matrix(0), want, fadingTolerance(backend.Float32))
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func TestFloat32ColumnsWithLargeOffsetsMatchTheTruncatedSVD(t *testing.T) {
 		a, b := batchOf(backend.Float32, table), batchOf(backend.Float32, product(table, gaussian(rng, n, 1)))
 		got := must(s.Ridge(t.Context(), a, b, 0))
 		want := cutSolution(a.Matrix(0), b.Matrix(0), got.Reports[0].Rank)
-		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, fadingTolerance(s, backend.Float32))
+		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, fadingTolerance(backend.Float32))
 	}
 }
 
@@ -119,7 +119,7 @@ func TestFloat32RectifiedFeaturesInWildUnitsMatchTheSVD(t *testing.T) {
 		features.Apply(func(_, j int, v float64) float64 { return math.Ldexp(v, -exponents[j]*(4+seed)/44) }, features)
 		a, b := batchOf(backend.Float32, features), batchOf(backend.Float32, product(features, gaussian(rng, 44, 1)))
 		got, want := must(s.Ridge(t.Context(), a, b, 0)), must(bySVD.Ridge(t.Context(), a, b, 0))
-		near(t, fmt.Sprint(seed, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(s, backend.Float32))
+		near(t, fmt.Sprint(seed, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(backend.Float32))
 	}
 }
 
@@ -187,6 +187,6 @@ func TestFloat32PinvLooksPastTinyColumns(t *testing.T) {
 			}
 		}
 		got, want := must(s.Pinv(t.Context(), batchOf(backend.Float32, a))), must(bySVD.Pinv(t.Context(), batchOf(backend.Float32, a)))
-		near(t, fmt.Sprint(got.Reports[0], want.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(s, backend.Float32))
+		near(t, fmt.Sprint(got.Reports[0], want.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), fadingTolerance(backend.Float32))
 	}
 }

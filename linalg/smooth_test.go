@@ -54,14 +54,14 @@ func TestSmoothFeaturesMatchTheTruncatedSVD(t *testing.T) {
 				features, targets := smoothProblem(name, shape, 2)
 				a, b := batchOf(p, features), batchOf(p, targets)
 				got, what := must(s.Ridge(t.Context(), a, b, 0)), fmt.Sprint(name, shape)
-				near(t, what, got.X.Matrix(0), cutSolution(a.Matrix(0), b.Matrix(0), got.Reports[0].Rank), fadingTolerance(s, p))
+				near(t, what, got.X.Matrix(0), cutSolution(a.Matrix(0), b.Matrix(0), got.Reports[0].Rank), fadingTolerance(p))
 
 				inverse, wanted := must(s.Pinv(t.Context(), a)), must(bySVD.Pinv(t.Context(), a))
 				report, share := inverse.Reports[0], inverse.Reports[0].Condition/wanted.Reports[0].Condition
 				if report.Rank != wanted.Reports[0].Rank || !(0.5 < share && share < 1.5) {
 					t.Errorf("%s: %+v, but the SVD gives %+v", what, report, wanted.Reports[0])
 				}
-				near(t, what+", pseudoinverse", inverse.X.Matrix(0), wanted.X.Matrix(0), fadingTolerance(s, p))
+				near(t, what+", pseudoinverse", inverse.X.Matrix(0), wanted.X.Matrix(0), fadingTolerance(p))
 			}
 		}
 	})
@@ -181,7 +181,7 @@ func TestSmoothFeaturesOfExtremeSize(t *testing.T) {
 		for _, exponent := range []int{-800, -190, -90, 90, 190, 800} {
 			size := math.Ldexp(1, exponent)
 			got := must(s.Ridge(t.Context(), batchOf(backend.Float64, scaled(size, a)), batchOf(backend.Float64, b), 0))
-			near(t, fmt.Sprint(name, " times 2^", exponent), scaled(size, got.X.Matrix(0)), want, fadingTolerance(s, backend.Float64))
+			near(t, fmt.Sprint(name, " times 2^", exponent), scaled(size, got.X.Matrix(0)), want, fadingTolerance(backend.Float64))
 		}
 	}
 }

@@ -114,7 +114,7 @@ func (p problem) shortSumGram(s *backend.Scope) backend.Matrix {
 
 // cutEigenvalues returns the eigenvectors of the Gram matrix of tall, and gives each member the singular values that it keeps.
 func (p problem) cutEigenvalues(s *backend.Scope, tall, gram backend.Matrix) backend.Matrix {
-	w, v, failed := wholeEigen(s, gram, true)
+	w, v, failed := sharpEigen(s, tall, gram)
 	values, weak := s.Values(w), make([]weakVectors, len(p.members))
 	for i, m := range p.members {
 		m.sigma, m.steps, m.onProbation = nil, 0, false

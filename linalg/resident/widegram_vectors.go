@@ -13,6 +13,42 @@ import (
 // soundCondition is the σ₁/σ up to which the error is no more than float32's rounding.
 const soundCondition = 3e4
 
+// sharpEigen decomposes the Gram matrix of T. cuSOLVER's small eigenvalues are several times as noisy as
+// the CPU's, which that step cannot mend. So a GPU finds the weak pairs again, from T.
+func sharpEigen(s *backend.Scope, tall, gram backend.Matrix) (w, v backend.Matrix, failed []bool) {
+	if s.Backend().SharesHostMemory() {
+		return wholeEigen(s, gram, true)
+	}
+	if s.FusesSVD(tall) {
+		u, sigma, vt, failed := s.SVD(tall, true)
+		s.Free(u)
+		s.Multiply(sigma, sigma, sigma)
+		return sigma, vt.T(), failed
+	}
+	w, v, failed = wholeEigen(s, gram, true)
+	values, n := s.Values(w), w.Cols()
+	for i := range failed {
+		squares := piece(values, i, n)
+		strong := countAbove(squares, squares[0]/square(soundCondition))
+		if !failed[i] && strong < n {
+			failed[i] = takeRitzPairs(s, tall.Member(i), w.Member(i).ColRange(strong, n), v.Member(i).ColRange(strong, n))
+		}
+	}
+	return w, v, failed
+}
+
+// takeRitzPairs overwrites one member's W and V with the eigenpairs of TᵀT in the span of V.
+func takeRitzPairs(parent *backend.Scope, tall, w, v backend.Matrix) (failed bool) {
+	s := parent.Nested()
+	defer s.Close()
+	gram := s.New(backend.Float64, 1, v.Cols(), v.Cols())
+	s.Syrk(1, s.Product(tall, v).T(), 0, gram)
+	values, rotation, failures := wholeEigen(s, gram, true)
+	s.Copy(w, values)
+	s.Copy(v, s.Product(v, rotation))
+	return failures[0]
+}
+
 // weakVectors are the eigenvectors in the columns from first up to rank, which are kept but need that step.
 type weakVectors struct {
 	first, rank int
