@@ -43,6 +43,24 @@ func triangularSolves(batch, n, cols int) workload {
 	}
 }
 
+func invertedCholesky(batch, n int) workload {
+	return func(s *backend.Scope) []backend.Matrix {
+		a := normals(s, batch, 2*n, n)
+		l := s.Product(a.T(), a)
+		if s.InvertsCholesky(l) {
+			z, _ := s.InvertCholesky(l)
+			return []backend.Matrix{l, z}
+		}
+		noneFailed(s, s.Cholesky(l))
+		s.ZeroAboveDiagonal(l)
+		z := s.Like(l)
+		s.Fill(z, 0)
+		s.Fill(z.Diagonal(), 1)
+		s.SolveUpper(l.T(), z)
+		return []backend.Matrix{l, z}
+	}
+}
+
 func fusedFrame(batch, rows, cols int) workload {
 	return func(s *backend.Scope) []backend.Matrix {
 		a, b, weights := normals(s, batch, rows, cols), normals(s, batch, rows, 2), normals(s, batch, rows, 1)
@@ -60,6 +78,7 @@ func fusedFrame(batch, rows, cols int) workload {
 
 // Elsewhere the double gives a block one thread, which needs no barrier and has no team.
 func TestWholeBlocksAgreeWithTheCPU(t *testing.T) {
+	t.Setenv("CUDA_DOUBLE_FLOAT64_RATIO", "2")
 	b := openGPU(t, "cuda", backend.Options{})
 	t.Setenv("CUDA_DOUBLE_WHOLE_BLOCKS", "1")
 	for _, shape := range [][2]int{{1, 1}, {2, 2}, {5, 3}, {40, 7}, {13, 13}, {150, 5}} {
@@ -73,6 +92,7 @@ func TestWholeBlocksAgreeWithTheCPU(t *testing.T) {
 	}
 	t.Run("ridge on several warps", func(t *testing.T) { fusedRidge(1, 70, 50, 5).expectCPUResults(t, b) })
 	t.Run("triangular solves", func(t *testing.T) { triangularSolves(2, 170, 9).expectCPUResults(t, b) })
+	t.Run("Cholesky by panels", func(t *testing.T) { invertedCholesky(1, 165).expectCPUResults(t, b) })
 	t.Run("pseudoinverse", func(t *testing.T) { fusedRidge(2, 40, 9, 0).expectCPUResults(t, b) })
 }
 

@@ -29,14 +29,15 @@ func TestSilentlyWrongDecompositionsAreRedone(t *testing.T) {
 		w               workload
 		calls           int
 	}{
-		{"", "cusolverDnXgesvd", svd(50, 9, 7, 7).by(driver.Gesvdj), 0},
+		{"", "cusolverDnXgesvd", svd(50, 9, 7, 7).by(driver.Gesvdp), 0},
 		{"", "cusolverDnXsyevd", eigen(50, 9), 0},
-		{"gesvdj-wrong", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdj), 6},
-		{"gesvdj-rough", "cusolverDnXgesvd", svd(3, 40, 30, 30).by(driver.Gesvdj), 6},
-		{"gesvdj-unsorted", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdj), 6},
-		{"gesvdj-negative", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdj), 6},
+		{"gesvdp-wrong", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdp), 6},
+		{"gesvdp-rough", "cusolverDnXgesvd", svd(3, 40, 30, 30).by(driver.Gesvdp), 6},
+		{"gesvdp-unsorted", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdp), 6},
+		{"gesvdp-negative", "cusolverDnXgesvd", svd(3, 6, 9, 6).by(driver.Gesvdp), 6},
 		{"syev-unsorted", "cusolverDnXgesvd", eigen(3, 9), 3},
-		{"gesvdp-wrong", "cusolverDnXgesvd", svd(2, 80, 70, 70).by(driver.Gesvdp), 4},
+		{"", "cusolverDnXgesvd", svd(3, 80, 70, 30).by(driver.GramLevels), 0},
+		{"syev-wrong", "cusolverDnXgesvd", svd(2, 80, 70, 70).by(driver.GramLevels), 4},
 		{"gesvdp-silent", "cusolverDnXgesvd", svd(2, 80, 70, 30).by(driver.Gesvdp), 4},
 		{"syevBatched-wrong", "cusolverDnXsyevd", eigen(3, 9), 3},
 		{"syev-wrong", "cusolverDnXgesvd", eigen(3, 9), 3},
@@ -56,9 +57,9 @@ func TestSilentlyWrongDecompositionsAreRedone(t *testing.T) {
 
 func TestAWrongLastResortIsAFailure(t *testing.T) {
 	requireDouble(t)
-	s := scopeBy(openGPU(t, "cuda", backend.Options{}), driver.Gesvdj)
+	s := scopeBy(openGPU(t, "cuda", backend.Options{}), driver.Gesvdp)
 	defer s.Close()
-	t.Setenv("CUDA_DOUBLE_FAIL", "gesvdj-wrong,gesvd-wrong,syev-wrong")
+	t.Setenv("CUDA_DOUBLE_FAIL", "gesvdp-wrong,gesvd-wrong,syev-wrong")
 	_, _, _, withVectors := s.SVD(normals(s, 2, 5, 4), true)
 	_, _, _, alone := s.SVD(normals(s, 2, 5, 4), false)
 	_, _, symmetric := s.Eigen(normals(s, 2, 4, 4))
@@ -86,6 +87,17 @@ func TestSelfTest(t *testing.T) {
 				t.Errorf("auto chose %s, with notices %q", b.Info().Name, notices)
 			}
 		})
+	}
+}
+
+func TestSelfTestCoversTheKernelsOfFastFloat64(t *testing.T) {
+	requireDouble(t)
+	t.Setenv("CUDA_DOUBLE_FLOAT64_RATIO", "2")
+	for _, kernel := range []string{"small_cholesky", "small_power"} {
+		t.Setenv("CUDA_DOUBLE_FAIL", kernel)
+		if _, err := backend.Open("cuda", backend.Options{}); err == nil || !strings.Contains(err.Error(), "self-test failed") {
+			t.Errorf("without %s: %v", kernel, err)
+		}
 	}
 }
 

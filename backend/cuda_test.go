@@ -145,7 +145,8 @@ func TestEveryRouteAgreesWithTheCPU(t *testing.T) {
 		"one": solvers(1, 9), "batched": solvers(9, 20), "tall QR in lanes": solvers(4, 100), "in lanes": solvers(2, 513),
 		"more members than a grid holds": solvers(70_000, 1),
 		"Jacobi in blocks":               svd(5, 32, 7, 7), "many in blocks": svd(70_000, 1, 2, 1),
-		"Jacobi in lanes": svd(5, 20, 33, 20).by(driver.Gesvdj), "polar": svd(1, 512, 515, 512), "polar, perturbed": svd(1, 513, 512, 40),
+		"levels": svd(1, 512, 515, 512), "levels, deficient": svd(2, 313, 312, 40),
+		"polar in lanes": svd(5, 20, 33, 20).by(driver.Gesvdp), "polar, perturbed": svd(1, 113, 112, 40).by(driver.Gesvdp),
 	} {
 		t.Run(name, func(t *testing.T) { w.expectCPUResults(t, b) })
 	}
@@ -176,9 +177,9 @@ func TestLongLinesAreReducedInOrder(t *testing.T) {
 }
 
 func TestBatchesAreCutToFit(t *testing.T) {
-	const member = 40 * 40 * 8
+	const member = 70 * 70 * 8
 	cholesky := workload(func(s *backend.Scope) []backend.Matrix {
-		a := normals(s, 64, 40, 40)
+		a := normals(s, 64, 70, 70)
 		s.Fill(a.Diagonal(), 5)
 		noneFailed(s, s.Cholesky(a))
 		return []backend.Matrix{a}
@@ -193,7 +194,7 @@ func TestGoroutinesShareADeviceAndRepeatExactly(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{})
 	var group sync.WaitGroup
 	for i := range 6 {
-		w := []workload{solvers(3, 10+i), svd(4, 40, 5+i, 5+i).by(driver.Gesvdj)}[i%2]
+		w := []workload{solvers(3, 10+i), svd(4, 40, 5+i, 5+i).by(driver.Gesvdp)}[i%2]
 		want, err := w.on(t, b)
 		if err != nil {
 			t.Fatal(err)
@@ -212,7 +213,7 @@ func TestGoroutinesShareADeviceAndRepeatExactly(t *testing.T) {
 func TestFailedAllocationsLeakNothing(t *testing.T) {
 	requireDouble(t)
 	for _, w := range []workload{
-		solvers(1, 6), solvers(3, 6), solvers(2, 70), svd(3, 6, 5, 5), svd(3, 40, 5, 5).by(driver.Gesvdj), fusedRidge(3, 9, 4, 2),
+		solvers(1, 6), solvers(3, 6), solvers(2, 70), svd(3, 6, 5, 5), svd(3, 40, 5, 5).by(driver.GramLevels), fusedRidge(3, 9, 4, 2),
 	} {
 		n := 1
 		for ; ; n++ {
@@ -249,10 +250,10 @@ func TestFallbacks(t *testing.T) {
 		w       workload
 		notices int
 	}{
-		{"gesvdj", svd(3, 40, 9, 9).by(driver.Gesvdj), 0},
-		{"gesvdj-status", svd(3, 40, 9, 9).by(driver.Gesvdj), 1},
-		{"cuStreamCreate", svd(3, 40, 9, 9).by(driver.Gesvdj), 0},
-		{"gesvd", svd(3, 40, 9, 9).by(driver.Gesvdj), 0}, // which must not be needed
+		{"gesvdp", svd(3, 40, 9, 9).by(driver.Gesvdp), 0},
+		{"gesvdp-status", svd(3, 40, 9, 9).by(driver.Gesvdp), 1},
+		{"cuStreamCreate", svd(3, 40, 9, 9).by(driver.Gesvdp), 0},
+		{"gesvd", svd(3, 40, 9, 9).by(driver.Gesvdp), 0}, // which must not be needed
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Setenv("CUDA_DOUBLE_FAIL", c.fault)
@@ -267,8 +268,8 @@ func TestFallbacks(t *testing.T) {
 
 func TestNoConvergenceIsReported(t *testing.T) {
 	requireDouble(t)
-	s := scopeBy(openGPU(t, "cuda", backend.Options{}), driver.Gesvdj)
-	t.Setenv("CUDA_DOUBLE_FAIL", "gesvdj,gesvd,syev")
+	s := scopeBy(openGPU(t, "cuda", backend.Options{}), driver.Gesvdp)
+	t.Setenv("CUDA_DOUBLE_FAIL", "gesvdp,gesvd,syev")
 	defer s.Close()
 	_, _, _, svdFailed := s.SVD(normals(s, 2, 4, 4), true)
 	_, _, eigenFailed := s.Eigen(normals(s, 2, 4, 4))

@@ -31,6 +31,10 @@ type fuser interface {
 	TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error)
 }
 
+type estimateLender interface {
+	JudgeFusedRidge(x, a, b driver.Matrix, plan RidgePlan, judge func(int, []RidgeEstimate)) error
+}
+
 // A rankFuser is a queue that can also find a member's rank as it solves.
 type rankFuser interface {
 	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
@@ -54,24 +58,45 @@ func (s *Scope) FusesRidge(a Matrix, targets int) bool {
 // narrower than the data, or to the pseudoinverse if B is absent. Nothing is checked:
 // the estimates, of which there are none after an error, say which members to trust.
 func (s *Scope) FusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan) []RidgeEstimate {
-	operands, targets := []Matrix{x, a}, min(a.Rows(), a.Cols())
-	fits := x.is(a.Cols(), a.Rows())
-	if b.Batch() > 0 {
-		operands, targets = append(operands, b), b.Cols()
-		fits = a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols())
-		b.view = operand(b, x.Batch())
-	}
-	fits = fits && s.FusesRidge(a, targets) && arithmetic.Size() >= a.Precision().Size()
-	fits = fits && (!plan.Kernel || s.backend.shared && a.Rows() == a.Cols() && b.Batch() > 0)
-	if !s.conform("FusedRidge", fits, 1, operands...) {
+	left, right, ok := s.ridgeOperands(x, a, b, arithmetic, plan)
+	if !ok {
 		return nil
 	}
-	estimates, err := s.queue.(fuser).FusedRidge(x.view, operand(a, x.Batch()), b.view, arithmetic == Float32, plan)
+	estimates, err := s.queue.(fuser).FusedRidge(x.view, left, right, arithmetic == Float32, plan)
 	s.Fail(err)
 	if err != nil {
 		return nil
 	}
 	return estimates
+}
+
+// JudgeFusedRidge is [Scope.FusedRidge], but lends the estimates to judge, which spares a GPU's host from
+// storing them. They come in stretches, perhaps on several threads at once. judge must not use the backend.
+func (s *Scope) JudgeFusedRidge(x, a, b Matrix, arithmetic Precision, plan RidgePlan,
+	judge func(first int, estimates []RidgeEstimate),
+) {
+	queue, lends := s.queue.(estimateLender)
+	if !lends {
+		judge(0, s.FusedRidge(x, a, b, arithmetic, plan))
+		return
+	}
+	if left, right, ok := s.ridgeOperands(x, a, b, arithmetic, plan); ok {
+		s.Fail(queue.JudgeFusedRidge(x.view, left, right, plan, judge))
+	}
+}
+
+// ridgeOperands checks a fused solve, and gives A and B a member for each of X.
+func (s *Scope) ridgeOperands(x, a, b Matrix, arithmetic Precision, plan RidgePlan) (left, right driver.Matrix, ok bool) {
+	operands, targets := []Matrix{x, a}, min(a.Rows(), a.Cols())
+	fits := x.is(a.Cols(), a.Rows())
+	if b.Batch() > 0 {
+		operands, targets = append(operands, b), b.Cols()
+		fits = a.Rows() == b.Rows() && x.is(a.Cols(), b.Cols())
+		right = operand(b, x.Batch())
+	}
+	fits = fits && s.FusesRidge(a, targets) && arithmetic.Size() >= a.Precision().Size()
+	fits = fits && (!plan.Kernel || s.backend.shared && a.Rows() == a.Cols() && b.Batch() > 0)
+	return operand(a, x.Batch()), right, s.conform("FusedRidge", fits, 1, operands...)
 }
 
 // FusedFrame readies a weighted regression, or one with an intercept, for [Scope.FusedRidge]. It sets framed to

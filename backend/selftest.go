@@ -35,7 +35,7 @@ func selfTest(device driver.Driver) error {
 		normalAnswers(s),
 		productAnswers(s, Float64, 1), productAnswers(s, Float64, 3), productAnswers(s, Float32, 1),
 		solveAnswers(s, 1), solveAnswers(s, 3),
-		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), longSolveAnswers(s),
+		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), longSolveAnswers(s), inverseAnswers(s),
 	)
 	compareAnswers(s, answers)
 	if err := s.Err(); err != nil {
@@ -130,6 +130,28 @@ func longSolveAnswers(s *Scope) []knownAnswer {
 	s.Add(x, 1, x, -1, b)
 	worst := s.ReduceRows(Largest, x.T())
 	return []knownAnswer{{"the error of a long triangular solve", worst, func(_, _ float64) float64 { return 0 }}}
+}
+
+// inverseAnswers factors the product of a triangle of ones with its transpose. The inverse of that
+// triangle has 1 on its diagonal and −1 beside it, so its norm is just under 2.
+func inverseAnswers(s *Scope) []knownAnswer {
+	const n = 170
+	l := s.New(Float64, 1, n, n)
+	if !s.InvertsCholesky(l) {
+		return nil
+	}
+	s.Fill(l, 1)
+	s.ZeroAboveDiagonal(l)
+	z, norms := s.InvertCholesky(s.Product(l, l.T()))
+	for _, pair := range norms {
+		if !(1.5 < pair[1] && pair[1] <= 2) {
+			s.Fail(fmt.Errorf("the norm of an inverse came out as %.6g, not about 2", pair[1]))
+		}
+	}
+	excess := s.Product(z, l.T())
+	s.Affine(excess.Diagonal(), 1, excess.Diagonal(), -1)
+	worst := s.ReduceRows(Largest, s.ReduceRows(Largest, excess).T())
+	return []knownAnswer{{"the error of an inverse", worst, func(_, _ float64) float64 { return 0 }}}
 }
 
 func fusedAnswers(s *Scope) []knownAnswer {

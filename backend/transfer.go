@@ -93,7 +93,7 @@ func (s *Scope) Upload(dst Matrix, src Host) {
 		s.Fail(s.queue.Copy(dst.view, src.view))
 	case !src.view.Contiguous():
 		staged := stagingFor(src.view)
-		driver.CopyOnHost(nil, staged.view, src.view)
+		s.onHost(func(team *kernels.Team) { driver.CopyOnHost(team, staged.view, src.view) })
 		s.Upload(dst, staged)
 	case !dst.view.Contiguous() || dst.view.Single != src.view.Single:
 		staged := s.Like(Matrix{view: src.view})
@@ -114,10 +114,12 @@ func (s *Scope) Download(dst Host, src Matrix) {
 	case src.isRoomFor(dst):
 	case s.backend.shared:
 		s.Fail(s.queue.Copy(dst.view, src.view))
+	case !dst.view.Contiguous() && dst.view.T().Contiguous(): // the device transposes far sooner
+		s.Download(Host{view: dst.view.T()}, src.T())
 	case !dst.view.Contiguous():
 		staged := stagingFor(dst.view)
 		s.Download(staged, src)
-		driver.CopyOnHost(nil, dst.view, staged.view)
+		s.onHost(func(team *kernels.Team) { driver.CopyOnHost(team, dst.view, staged.view) })
 	case !src.view.Contiguous() || dst.view.Single != src.view.Single:
 		staged := s.Like(Matrix{view: dst.view})
 		s.Copy(staged, src)

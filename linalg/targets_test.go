@@ -42,7 +42,9 @@ func TestManyTargetsAreCheckedAndScaled(t *testing.T) {
 			if !errors.Is(fit.Reports[0].Err, linalg.ErrNotFinite) {
 				t.Errorf("B holds %v, and the report is %v", fault, fit.Reports[0])
 			}
-			near(t, fmt.Sprint("beside ", fault), fit.X.Matrix(1), want, 0)
+			// It is set against a batch as long, since that length chooses a GPU's routines.
+			sound := must(s.Ridge(t.Context(), batchOf(p, a, a), batchOf(p, b, b), 0.5))
+			near(t, fmt.Sprint("beside ", fault), fit.X.Matrix(1), sound.X.Matrix(1), 0)
 		}
 	})
 }

@@ -223,7 +223,12 @@ func TestMostTripletsOfThinMatrices(t *testing.T) {
 				what, alone := fmt.Sprint(shape, ", member ", i), must(s.TruncatedSVD(t.Context(), batchOf(p, a), k))
 				checkFactors(t, what, a, alone, 200*p.Epsilon())
 				near(t, what, alone.S.Matrix(0), rowsOf(k, append(spectra[i], 0)[:k]...), 20*p.Epsilon())
-				sameResults(t, s, what, f.U.Matrix(i), alone.U.Matrix(0))
+				compared := k
+				if !s.Backend.SharesHostMemory() { // whose rounding varies, and chooses the vector of a zero value
+					compared = min(k, len(spectra[i]))
+				}
+				leading := func(u *mat.Dense) *mat.Dense { return mat.DenseCopyOf(u.Slice(0, shape[0], 0, compared)) }
+				sameResults(t, s, what, leading(f.U.Matrix(i)), leading(alone.U.Matrix(0)))
 			}
 		}
 	})

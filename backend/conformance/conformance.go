@@ -47,11 +47,11 @@ var checks = []check{
 	{"RoundTrip", checkRoundTrip, nil},
 	{"Syrk", checkSyrk, routines{driver.Syrk}},
 	{"SolveTriangular", checkSolveTriangular, routines{driver.TrsmBatched, driver.Trsm}},
-	{"Cholesky", checkCholesky, routines{driver.PotrfBatched, driver.Potrf}},
+	{"Cholesky", checkCholesky, routines{driver.BlockCholesky, driver.PotrfBatched, driver.Potrf}},
 	{"Solve", checkSolve, routines{driver.GetrfBatched, driver.Getrf}},
 	{"QR", checkQR, routines{driver.Geqrf}},
 	{"Eigen", checkEigen, routines{driver.Syevd}},
-	{"SVD", checkSVD, svdRoutines},
+	{"SVD", checkSVD, routines{driver.GramLevels, driver.Gesvdp, driver.Gesvd}},
 }
 
 // Run checks b, which takes a few seconds. Nothing else may use b meanwhile, or

@@ -97,15 +97,36 @@ func checkCholesky(c *checker) {
 		got := c.read(a)
 		factor := got.where(aboveDiagonal, 0)
 		c.small("L·Lᵀ − A", factor.times(factor.t()), m, m.rows, m.norm, failed)
+		if c.routine == "" && c.InvertsCholesky(a) {
+			c.expectInverted(m, l, failed)
+		}
 		kept := got.where(aboveDiagonal, untouched)
 		c.near("the upper triangle", got.where(flagged(failed), 0), kept.where(flagged(failed), 0), 0)
 	}
 	c.each(squareShapes, func(s shape, l layout) { verify(shifted(s), l) })
-	c.each(mixedShapes, func(s shape, l layout) {
+	c.each(append([]shape{{7, 163, 163, 3}}, mixedShapes...), func(s shape, l layout) { // the first has several panels
 		last := s.rows - 1
 		m := spoilt(shifted(s)).where(only(6, last, last), -1) // member 6 is indefinite
 		verify(m, l, 1, 4, 6)
 	})
+}
+
+// expectInverted expects InvertCholesky to fail for the same members as Cholesky.
+func (c *checker) expectInverted(m dense, l layout, failed []bool) {
+	a := c.output(m.where(aboveDiagonal, math.NaN()), l.rowMajor())
+	z, norms := c.InvertCholesky(a)
+	factor, inverse := c.read(a), c.read(z)
+	c.small("L·Lᵀ − A, with its inverse", factor.times(factor.t()), m, m.rows, m.norm, failed)
+	scale := func(k int) float64 { return inverse.norm(k) * factor.norm(k) }
+	c.small("Z·Lᵀ − I", inverse.times(factor.t()), identity(m.batch, m.rows), m.rows, scale, failed)
+	for k, pair := range norms {
+		c.expect(math.IsNaN(pair[0]) == failed[k], "member %d has a norm of %v, and failed = %t", k, pair[0], failed[k])
+		// |M|₂ lies between |M|_F/√n and |M|_F.
+		for i, whole := range []float64{factor.norm(k), inverse.norm(k)} {
+			inside := 0.8*whole/math.Sqrt(float64(m.rows)) <= pair[i] && pair[i] <= (1+1e-9)*whole
+			c.expect(inside || failed[k], "member %d has a 2-norm of %v, and a Frobenius norm of %v", k, pair[i], whole)
+		}
+	}
 }
 
 func checkSolve(c *checker) {

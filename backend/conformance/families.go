@@ -46,7 +46,7 @@ var (
 	svdShapes = slices.Concat(
 		grid([]int{1, 64}, []int{16, 32, 64, 128}, 1, 0), grid([]int{8}, []int{256, 512}, 1, 0),
 		grid([]int{2}, []int{1024, 2048}, 1, 0), []shape{{8, 3072, 64, 0}, {8, 3072, 128, 0}})
-	svdRoutines = routines{driver.Gesvdj, driver.Gesvdp, driver.Gesvd}
+	svdRoutines = routines{driver.Gesvdp, driver.Gesvd}
 )
 
 var families = []family{
@@ -64,7 +64,7 @@ var families = []family{
 	},
 	{
 		name: "Cholesky", problem: choleskyProblem, square: true,
-		oneCall: routines{driver.PotrfBatched},
+		oneCall: routines{driver.BlockCholesky, driver.PotrfBatched},
 		perCall: routines{driver.Potrf},
 		shapes:  factorShapes,
 	},
@@ -89,19 +89,19 @@ var families = []family{
 	},
 	{
 		name: "SVD", problem: svdProblem,
-		oneCall: routines{driver.BlockJacobi},
+		oneCall: routines{driver.BlockJacobi, driver.GramLevels},
 		perCall: svdRoutines,
 		shapes:  svdShapes,
 	},
 	{
 		name: "graded SVD", problem: gradedSVDProblem,
-		oneCall: routines{driver.BlockJacobi},
+		oneCall: routines{driver.BlockJacobi, driver.GramLevels},
 		perCall: svdRoutines,
 		shapes:  svdShapes,
 	},
 	{
 		name: "singular values", problem: valuesProblem,
-		oneCall: routines{driver.BlockJacobi},
+		oneCall: routines{driver.BlockJacobi, driver.GramLevels},
 		perCall: svdRoutines,
 		shapes:  grid([]int{4}, []int{64, 128, 512, 1024}, 1, 0),
 	},

@@ -7,14 +7,28 @@
 constexpr int warpLanes = 32, fewestLanes = warpLanes;
 __device__ inline double broadcast(double value, int lane) { return __shfl_sync(~0u, value, lane); }
 __device__ inline double exchange(double value, int distance) { return __shfl_xor_sync(~0u, value, distance); }
+// rsqrt with no branch. It is NaN unless x is positive, normal and finite.
+__device__ inline double quickRsqrt(double x) {
+  double rough;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+  const double excess = fma(-x, rough * rough, 1);
+  return fma(fma(excess, 0.375, 0.5), rough * excess, rough);
+}
+// x or 0, with no branch around the reading of x.
+__device__ inline double keptIf(bool keep, double x) {
+  asm("{ .reg .pred keep; setp.ne.s32 keep, %1, 0; selp.f64 %0, %0, 0d0000000000000000, keep; }" : "+d"(x) : "r"(int(keep)));
+  return x;
+}
 __device__ inline double *sharedRoom(Index first, Index) {
-  extern __shared__ double room[];
+  extern __shared__ __align__(16) double room[];
   return room + first;
 }
 __device__ inline double *globalRoom(Address base, Index first, Index) { return &element<double>(base, first); }
 #endif
 
 #define BLOCK_KERNEL extern "C" __global__ __launch_bounds__(1024) void
+// Half as many threads may have twice as many registers.
+#define STRIP_KERNEL extern "C" __global__ __launch_bounds__(512) void
 
 // A Team is a power of two of neighbouring threads in a warp. The teams of a warp move together, so
 // all must make the same calls: one that should skip a loop gives it a count of 0.
@@ -48,7 +62,7 @@ struct Team {
   // The greatest of 0 and the terms, or NaN if any is.
   template <class Term> __device__ double most(int count, Term term) const {
     double found = 0;
-#pragma unroll 1
+#pragma unroll 4
     for (int i = lane; i < count; i += size) found = greater(found, term(i));
     for (int distance = size / 2; distance > 0; distance /= 2) found = greater(found, exchange(found, distance));
     return found;
@@ -90,6 +104,34 @@ template <class Turn> __device__ void eachByTeam(int count, Turn turn) {
   __syncthreads();
 }
 
+// A column-major matrix in a block's room.
+struct Columns {
+  double *data;
+  int rows, cols, leading;
+
+  __device__ double &operator()(int i, int j) const { return data[i + j * leading]; }
+  __device__ double *column(int j) const { return data + j * leading; }
+  __device__ Columns columnRange(int first, int count) const { return {column(first), rows, count, leading}; }
+
+  // A step in which a team finds entry(team, i, j) for each place.
+  template <class Entry> __device__ void assign(Entry entry) const {
+    eachByTeam(rows * cols, [&](int at, Team team) {
+      const int i = at % rows, j = at / rows;
+      const double found = entry(team, i, j);
+      if (team.lane == 0) (*this)(i, j) = found;
+    });
+  }
+};
+
+// The parts of a matrix. The upper and lower have the diagonal.
+struct Part {
+  int sign;
+  __device__ bool operator()(int i, int j) const { return sign > 0 ? i >= j : sign == 0 || i <= j; }
+};
+#define anywhere (Part{0})
+#define inLower (Part{1})
+#define inUpper (Part{-1})
+
 // A Member is one matrix of a View.
 struct Member {
   View view;
@@ -103,6 +145,34 @@ struct Member {
 
   __device__ bool liesByRows() const { return view.colStride * view.colStride < view.rowStride * view.rowStride; }
 
+  __device__ Member rowRange(int first, int count) const {
+    return {View{view.base, view.single, view.rowStride, view.rowStride, view.colStride}, first, count, cols};
+  }
+
+  __device__ Member transposed() const {
+    return {View{view.base, view.single, 0, view.colStride, view.rowStride}, 0, cols, rows};
+  }
+
+  // A step that calls take(i, j, entry) where wanted(i, j).
+  template <class Wanted, class Take> __device__ void read(Wanted wanted, Take take) const {
+    eachBand([&](auto zero, auto eachInBand) {
+      decltype(zero) entries[bandLines] = {};
+      eachInBand(wanted, [&](int own, int, int, Index at) { entries[own] = element<decltype(zero)>(view.base, at); });
+      eachInBand(wanted, [&](int own, int i, int j, Index) { take(i, j, entries[own]); });
+    });
+  }
+
+  __device__ void readInto(Columns to) const {
+    read(anywhere, [&](int i, int j, double entry) { to(i, j) = entry; });
+  }
+
+  // A step that sets the entries to entry(i, j) where wanted(i, j).
+  template <class Wanted, class Entry> __device__ void write(Wanted wanted, Entry entry) const {
+    eachBand([&](auto zero, auto eachInBand) {
+      eachInBand(wanted, [&](int, int i, int j, Index at) { element<decltype(zero)>(view.base, at) = entry(i, j); });
+    });
+  }
+
   // A step over the entries, in the order that they lie in memory.
   template <class Turn> __device__ void eachEntry(Turn turn) const {
     const bool byRows = liesByRows();
@@ -112,15 +182,32 @@ struct Member {
       turn(byRows ? line : place, byRows ? place : line);
     });
   }
-};
 
-// A column-major matrix in a block's room.
-struct Columns {
-  double *data;
-  int rows, cols, leading;
+private:
+  // A turn has one place in several lines, so that its reads overlap. It is given a zero of the member's precision.
+  static constexpr int bandLines = 8;
 
-  __device__ double &operator()(int i, int j) const { return data[i + j * leading]; }
-  __device__ double *column(int j) const { return data + j * leading; }
+  template <class Turn> __device__ void eachBand(Turn turn) const {
+    const bool byRows = liesByRows();
+    const int length = byRows ? cols : rows, lines = byRows ? rows : cols;
+    const Index lineStride = byRows ? view.rowStride : view.colStride;
+    each((lines + bandLines - 1) / bandLines * length, [&](int at) {
+      const int first = unsigned(at) / length * bandLines, place = unsigned(at) % length;
+      const int top = byRows ? first : place, left = byRows ? place : first;
+      const Index start = view.offset(0, top, left);
+      const auto eachInBand = [&](auto wanted, auto visit) {
+#pragma unroll
+        for (int own = 0; own < bandLines; own++) {
+          const int i = top + own * byRows, j = left + own * !byRows;
+          if ((first + own < lines) & wanted(i, j)) visit(own, i, j, start + own * lineStride);
+        }
+      };
+      if (view.single)
+        turn(0.f, eachInBand);
+      else
+        turn(0., eachInBand);
+    });
+  }
 };
 
 // A Room is a block's working memory: shared memory, or if that is too small its share of a global block.
@@ -139,4 +226,5 @@ struct Room {
 // Block k takes member k.
 #define ROOM_PARAMETERS Address roomBase, Index roomSize
 #define ROOM Room room{roomBase, roomSize}
+#define SHARED_ROOM Room room{0, roomSize} // which is quicker to address
 #define MEMBER(v, rows, cols) const Member v(View{v##Base, v##Single, v##Member, v##Row, v##Col}, blockIdx.x, rows, cols)

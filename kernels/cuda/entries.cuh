@@ -14,10 +14,19 @@ enum MapOp {
   Fill = 100, Copy, Sanitize, Normalize, Denormalize
 };
 
-__device__ inline double combine(Index op, double a, double b, double alpha, double beta, bool onDiagonal) {
+// These need few registers, and are most of the work.
+__device__ inline double combinePlainly(Index op, double a, double b, double alpha, double beta) {
   switch (op) {
+  case Affine: return alpha * a + beta;
   case Add: return alpha * a + beta * b;
   case Multiply: return alpha * a * b;
+  case Fill: return alpha;
+  default: return a;
+  }
+}
+
+__device__ inline double combine(Index op, double a, double b, double alpha, double beta, bool onDiagonal) {
+  switch (op) {
   case Divide: return alpha * a / b;
   case FlipSign: return b < 0 ? -a : a;
   case Sine: return alpha * sin(a + b);
@@ -36,20 +45,38 @@ __device__ inline double combine(Index op, double a, double b, double alpha, dou
   }
 }
 
-// Sets dst = op(a, b) on the lower triangle (part 1), the upper (-1) or everywhere (0).
+// Sets dst = op(a, b) on the lower triangle (part 1), the upper (-1) or everywhere (0), for the operations of combine.
 extern "C" __global__ void map_entries(Index batch, Index rows, Index cols, Index op, Index part, VIEW_PARAMETERS(dst),
                                        VIEW_PARAMETERS(a), VIEW_PARAMETERS(b), double alpha, double beta) {
   VIEW(dst);
   VIEW(a);
   VIEW(b);
   FOR_EACH_ENTRY {
-    if (part * (i - j) < 0) continue;
-    double value = op == Fill ? alpha : a.get(k, i, j);
-    if (op == Affine)
-      value = alpha * value + beta;
-    else if (op != Fill && op != Copy)
-      value = combine(op, value, b.get(k, i, j), alpha, beta, i == j);
-    dst.set(k, i, j, value);
+    if (part * (i - j) >= 0) dst.set(k, i, j, combine(op, a.get(k, i, j), b.get(k, i, j), alpha, beta, i == j));
+  }
+}
+
+// A thread of map_plainly reads the entries of so many rows before it stores any, so that their waits overlap.
+constexpr int rowsTogether = 4;
+
+// The same, for the operations of combinePlainly. Here rows counts groups of rows, and height the rows of dst.
+extern "C" __global__ void map_plainly(Index batch, Index rows, Index cols, Index op, Index part, VIEW_PARAMETERS(dst),
+                                       VIEW_PARAMETERS(a), VIEW_PARAMETERS(b), double alpha, double beta, Index height) {
+  VIEW(dst);
+  VIEW(a);
+  VIEW(b);
+  FOR_EACH_ENTRY {
+    double left[rowsTogether] = {}, right[rowsTogether] = {};
+    const auto eachOwn = [&](auto visit) {
+#pragma unroll
+      for (int own = 0; own < rowsTogether; own++) {
+        const Index row = i * rowsTogether + own;
+        if (row < height && (part > 0 ? row >= j : part == 0 || row <= j)) visit(own, row);
+      }
+    };
+    if (op != Fill) eachOwn([&](int own, Index row) { left[own] = a.get(k, row, j); });
+    if (op == Add || op == Multiply) eachOwn([&](int own, Index row) { right[own] = b.get(k, row, j); });
+    eachOwn([&](int own, Index row) { dst.set(k, row, j, combinePlainly(op, left[own], right[own], alpha, beta)); });
   }
 }
 
@@ -78,6 +105,7 @@ extern "C" __global__ void reduce_runs(Index batch, Index rows, Index cols, Inde
     const Index first = starts.offset(k, i, j), left = total - (runsDown ? i : j) * run;
     const Index length = left < run ? left : run;
     double result = 0;
+#pragma unroll 8
     for (Index n = 0; n < length; n++) {
       const double x = starts.load(first + n * step);
       if (op == Largest)
@@ -127,13 +155,13 @@ extern "C" __global__ void list_members(Index batch, Index rows, Index cols, Add
   FOR_EACH_ENTRY element<Address>(list, j) = first + j * strideBytes;
 }
 
-// Sets a member's mark to 1 if its 32-bit code is not 0, or one of its witnesses is not
+// Sets a member's mark to 1 if it has a 32-bit code that is not 0, or one of its witnesses is not
 // finite. Threads that meet on a mark all write the same value.
 extern "C" __global__ void mark_failures(Index batch, Index rows, Index cols, VIEW_PARAMETERS(marks),
                                          VIEW_PARAMETERS(witnesses), Address codes) {
   VIEW(marks);
   VIEW(witnesses);
   FOR_EACH_ENTRY {
-    if (element<int>(codes, k) != 0 || !isfinite(witnesses.get(k, i, j))) marks.set(k, 0, 0, 1);
+    if ((codes && element<int>(codes, k) != 0) || !isfinite(witnesses.get(k, i, j))) marks.set(k, 0, 0, 1);
   }
 }

@@ -23,7 +23,7 @@ struct Householder {
 
   // Takes a scaled copy of the member. It returns false unless that is finite.
   __device__ bool load(const Member &given) {
-    given.eachEntry([&](int i, int j) { a(i, j) = given(i, j); });
+    given.readInto(a);
     eachByTeam(a.cols, [&](int j, Team team) {
       const double largest = team.most(a.rows, [&](int i) { return fabs(a(i, j)); });
       team.once([&] { weights[j] = largest; });

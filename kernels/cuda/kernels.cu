@@ -4,5 +4,7 @@
 #include "frame.cuh"
 #include "householder.cuh"
 #include "jacobi.cuh"
+#include "norms.cuh"
+#include "panel.cuh"
 #include "ridge.cuh"
 #include "substitute.cuh"

@@ -1,7 +1,7 @@
 // kernels.SmallRidge in float64, given each member's Gram matrix G. It solves (G + λI)·Y = R, with
 // G = AᵀA and X = Y if A is tall, and otherwise with G = AAᵀ and X = AᵀY.
 #pragma once
-#include "triangle.cuh"
+#include "norms.cuh"
 
 // kernels.RidgePlan, with kernels.SmallRidgeRefinements.
 struct RidgePlan {
@@ -9,10 +9,11 @@ struct RidgePlan {
   Index unitFree, mostRefinements;
 };
 
-// The part of kernels.RidgeEstimate that a GPU finds. The driver reads it field for field.
+// kernels.RidgeEstimate, field for field. A GPU leaves the last two at 0.
 struct RidgeEstimate {
   double largest, smallest, unitSmallest, squares, leastSquare, largestSquare, leastTarget, largestTarget, misfit;
-  Index faintPivots;
+  Index faintPivots, zeroColumns;
+  double asymmetry;
 };
 
 // Calls store(i, j, Σₚ term(i, j, p)) for each entry of a product.
@@ -24,24 +25,28 @@ template <class Term, class Store> __device__ void product(int rows, int cols, i
   });
 }
 
+constexpr int targetsTogether = 4; // which share one reading of the factor
+
 struct Ridge {
   Member a, b, x, rest; // rest is room for B − A·X
   bool tall;
   RidgePlan plan;
   Triangle gram;
-  Columns y, change, probe;
+  Columns y, change, halfway, probe, spare;
   double *squares; // the diagonal of G + λI
-  double *spare, *perTarget;
+  double *perTarget;
   RidgeEstimate found{};
 
   __device__ Ridge(Room &room, Member a, Member b, Member x, Member rest, bool tall, RidgePlan plan)
       : a(a), b(b), x(x), rest(rest), tall(tall), plan(plan), gram(room, tall ? a.cols : a.rows) {
-    const int n = gram.l.rows;
-    y = room.matrix(n, x.cols, n | 1);
-    change = room.matrix(n, x.cols, n | 1);
-    probe = room.matrix(n, 1, n);
+    const int n = gram.both.rows;
+    const Columns all = gram.columns(room, 3 * x.cols + 2);
+    y = all.columnRange(0, x.cols);
+    change = all.columnRange(x.cols, x.cols);
+    halfway = all.columnRange(2 * x.cols, x.cols);
+    probe = all.columnRange(3 * x.cols, 1);
+    spare = all.columnRange(3 * x.cols + 1, 1);
     squares = room.vector(n);
-    spare = room.vector(n);
     perTarget = room.vector(x.cols);
   }
 
@@ -49,23 +54,39 @@ struct Ridge {
   __device__ bool inverts() const { return b.view.base == 0; }
   __device__ double target(int i, int t) const { return inverts() ? i == t : b(i, t); }
 
+  // Sets G, and R in y. The products of a tiny member are not worth a call to cuBLAS.
+  __device__ void formNormalEquations() const {
+    const Member t = tall ? a : a.transposed();
+    gram.both.assign([&](Team team, int i, int j) { return team.sum(t.rows, [&](int p) { return t(p, i) * t(p, j); }); });
+    y.assign([&](Team team, int i, int c) {
+      return tall ? team.sum(a.rows, [&](int p) { return a(p, i) * b(p, c); }) : target(i, c);
+    });
+  }
+
+  __device__ void takeNormalEquations(const Member &given, const Member &cross) const {
+    given.readInto(gram.both);
+    if (inverts())
+      y.assign([&](Team, int i, int t) { return target(i, t); });
+    else
+      (tall ? cross : b).readInto(y);
+  }
+
   // Fills what is found before any solve, and reports whether one is worthwhile.
   __device__ bool estimate() {
     const int n = y.rows;
-    found.squares = warp().sum(n, [&](int j) { return gram.l(j, j); });
-    each(n, [&](int j) { squares[j] = gram.l(j, j) += plan.lambda; });
+    found.squares = warp().sum(n, [&](int j) { return gram.both(j, j); });
+    each(n, [&](int j) { squares[j] = gram.both(j, j) += plan.lambda; });
     found.largestSquare = warp().most(n, [&](int j) { return squares[j]; });
     found.leastSquare = 1 / warp().most(n, [&](int j) { return 1 / squares[j]; });
     measureTargets();
     found.largest = growth(probe, powerRounds, [&] {
-      product(
-          n, 1, n, [&](int i, int, int p) { return gram.l(i, p) * probe.data[p]; },
-          [&](int i, int, double entry) { spare[i] = entry; });
-      each(n, [&](int i) { probe.data[i] = spare[i]; });
+      gram.multiply<Triangle::G>(probe, spare);
+      each(n, [&](int i) { probe.data[i] = spare.data[i]; });
     });
 
-    const int pivots = gram.factor();
-    const double inverted = pivots == n ? growth(probe, powerRounds, [&] { gram.solve(probe); }) : 0;
+    gram.factor();
+    const int pivots = warp().sum(n, [&](int j) { return gram.pivots[j] > 0; });
+    const double inverted = pivots == n ? growth(probe, powerRounds, [&] { gram.solveRoughly(probe, spare); }) : 0;
     if (pivots < n || !(found.largest * inverted * plan.faintBelow < 1)) found.faintPivots = countFaint(pivots);
     if (!(inverted > 0)) return false;
     found.smallest = 1 / inverted;
@@ -75,7 +96,10 @@ struct Ridge {
 
   // Sets X, given R in y.
   __device__ void solve() {
-    gram.solve(y);
+    if (y.cols < targetsTogether)
+      gram.solve<1>(y, halfway);
+    else
+      gram.solve<targetsTogether>(y, halfway);
     advance(y, true);
     if (!(found.largest > plan.refineAbove * found.smallest)) return;
     estimateOnUnitColumns();
@@ -98,7 +122,7 @@ private:
 
   __device__ int countFaint(int pivots) const {
     return warp().sum(pivots, [&](int j) {
-      const double share = gram.l(j, j) / sqrt(squares[j]);
+      const double share = gram.pivots[j] / sqrt(squares[j]);
       return plan.faintAbove < share && share < plan.faintBelow;
     });
   }
@@ -117,7 +141,7 @@ private:
     const auto scale = [&](int j) { probe.data[j] *= sqrt(squares[j]); };
     const double inverted = growth(probe, powerRounds, [&] {
       each(probe.rows, scale);
-      gram.solve(probe);
+      gram.solveRoughly(probe, spare);
       each(probe.rows, scale);
     });
     if (inverted > 0) found.unitSmallest = 1 / inverted;
@@ -142,7 +166,7 @@ private:
         product(y.rows, y.cols, a.rows, [&](int j, int t, int i) { return a(i, j) * rest(i, t); }, setChange);
       else
         rest.eachEntry([&](int i, int t) { setChange(i, t, rest(i, t)); });
-      gram.solve(change);
+      gram.solve<1>(change, halfway);
       each(y.rows * y.cols, [&](int at) { y(at % y.rows, at / y.rows) += change(at % y.rows, at / y.rows); });
       advance(change, false);
       excess *= contraction;
@@ -168,14 +192,14 @@ private:
   }
 };
 
-// Sets the float64 X and the estimates. cross is AᵀB if A is tall, and otherwise its address is 0. So is B's,
-// for the pseudoinverse of a wide A.
-BLOCK_KERNEL small_ridge(ROOM_PARAMETERS, Index rows, Index cols, Index targets, VIEW_PARAMETERS(a), VIEW_PARAMETERS(b),
+// Sets the float64 X and the estimates. gram is G and cross is AᵀB for a tall A, unless the address of gram is 0.
+// So is B's, for the pseudoinverse of a wide A.
+STRIP_KERNEL small_ridge(ROOM_PARAMETERS, Index rows, Index cols, Index targets, VIEW_PARAMETERS(a), VIEW_PARAMETERS(b),
                          VIEW_PARAMETERS(x), VIEW_PARAMETERS(rest), VIEW_PARAMETERS(gram), VIEW_PARAMETERS(cross),
                          double lambda, double refineAbove, double giveUpAbove, double contraction, double misfitAbove,
                          double faintAbove, double faintBelow, Index unitFree, Index mostRefinements, Address estimates) {
-  ROOM;
-  const bool tall = crossBase != 0;
+  SHARED_ROOM;
+  const bool tall = bBase != 0 && rows >= cols;
   const int n = tall ? cols : rows;
   MEMBER(a, rows, cols);
   MEMBER(b, rows, targets);
@@ -186,11 +210,10 @@ BLOCK_KERNEL small_ridge(ROOM_PARAMETERS, Index rows, Index cols, Index targets,
   const RidgePlan plan{lambda,     refineAbove, giveUpAbove, contraction,    misfitAbove,
                        faintAbove, faintBelow,  unitFree,    mostRefinements};
   Ridge r(room, a, b, x, rest, tall, plan);
-  gram.eachEntry([&](int i, int j) { r.gram.l(i, j) = gram(i, j); });
-  each(n * targets, [&](int at) {
-    const int i = at / r.y.cols, t = at % r.y.cols;
-    r.y(i, t) = tall ? cross(i, t) : r.target(i, t);
-  });
+  if (gramBase)
+    r.takeNormalEquations(gram, cross);
+  else
+    r.formNormalEquations();
   if (r.estimate()) r.solve();
   once([&] { element<RidgeEstimate>(estimates, blockIdx.x) = r.found; });
 }

@@ -11,29 +11,10 @@ struct PackedTriangle {
   int n;
 
   __device__ double &operator()(int i, int j) const { return data[j * (2 * n - j - 1) / 2 + i]; }
-
-  // Each thread reads several entries before it stores any, so that their latencies overlap. n ≤ 2^shift.
-  __device__ void load(const Member &given) const {
-    constexpr int together = 8;
-    const int shift = 32 - __clz(n - 1), stride = ((n << shift) + together - 1) / together;
-    const bool byRows = given.liesByRows();
-    each(stride, [&](int first) {
-      double entries[together];
-      const auto eachOwn = [&](auto visit) {
-#pragma unroll
-        for (int own = 0; own < together; own++) {
-          const int at = first + own * stride, line = at >> shift, place = at - (line << shift);
-          const int i = byRows ? line : place, j = byRows ? place : line;
-          if (j <= i && i < n) visit(entries[own], i, j);
-        }
-      };
-      eachOwn([&](double &entry, int i, int j) { entry = given(i, j); });
-      eachOwn([&](double &entry, int i, int j) { (*this)(i, j) = entry; });
-    });
-  }
 };
 
 // Overwrites column c of X. Lane p holds its rows p, p + warpLanes, and so on, a slot to each.
+// They are divided by their pivots only at the end. Those past the last row take whatever lies there, and are never used.
 __device__ inline void substitute(const PackedTriangle &l, const double *reciprocals, const Member &x, int c) {
   const int lane = warp().lane, slots = largestTriangle / warpLanes;
   double own[largestTriangle / fewestLanes];
@@ -44,36 +25,34 @@ __device__ inline void substitute(const PackedTriangle &l, const double *recipro
   }
 #pragma unroll
   for (int slot = 0; slot < slots; slot++) {
-#pragma unroll 2
-    for (int holder = 0; holder < warpLanes; holder++) {
-      const int j = slot * warpLanes + holder;
-      if (j >= l.n) break;
-      const double solved = broadcast(own[slot], holder) * reciprocals[j];
-      if (lane == holder) own[slot] = solved;
+    const int top = slot * warpLanes, holders = l.n - top < warpLanes ? l.n - top : warpLanes;
+#pragma unroll 8
+    for (int holder = 0; holder < holders; holder++) {
+      const double solved = broadcast(own[slot], holder) * reciprocals[top + holder];
+      const double *column = &l(lane, top + holder);
+      const double changed = fma(-column[top], solved, own[slot]);
+      own[slot] = lane > holder ? changed : own[slot];
 #pragma unroll
-      for (int later = slot; later < slots; later++) {
-        const int i = later * warpLanes + lane;
-        if (j < i && i < l.n) own[later] = fma(-l(i, j), solved, own[later]);
-      }
+      for (int later = slot + 1; later < slots; later++) own[later] = fma(-column[later * warpLanes], solved, own[later]);
     }
   }
 #pragma unroll
   for (int slot = 0; slot < slots; slot++) {
     const int i = slot * warpLanes + lane;
-    if (i < l.n) x.set(i, c, own[slot]);
+    if (i < l.n) x.set(i, c, own[slot] * reciprocals[i]);
   }
 }
 
 // Overwrites X with L⁻¹X. A member's columns are shared among groups of blocks, which take width each.
 BLOCK_KERNEL small_solve(ROOM_PARAMETERS, Index n, Index cols, Index groups, Index width, VIEW_PARAMETERS(l),
                          VIEW_PARAMETERS(x)) {
-  ROOM;
+  SHARED_ROOM;
   VIEW(l);
   VIEW(x);
   const int k = blockIdx.x / int(groups), first = blockIdx.x % int(groups) * width;
-  const PackedTriangle triangle{room.vector(n * (n + 1) / 2), int(n)};
+  const PackedTriangle triangle{room.vector(n * (n + 1) / 2 + largestTriangle), int(n)};
   double *reciprocals = room.vector(n);
-  triangle.load(Member(l, k, n, n));
+  Member(l, k, n, n).read(inLower, [&](int i, int j, double entry) { triangle(i, j) = entry; });
   each(n, [&](int j) { reciprocals[j] = 1 / triangle(j, j); });
   const int last = first + width < cols ? first + width : cols;
   for (int c = first + threadIdx.x / warpLanes; c < last; c += blockDim.x / warpLanes)

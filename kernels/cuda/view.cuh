@@ -6,7 +6,9 @@ using Index = long long;
 using Address = unsigned long long;
 
 #ifdef __CUDACC__ // the test double has its own, which checks bounds
-template <class T> __device__ T &element(Address base, Index index) { return reinterpret_cast<T *>(base)[index]; }
+template <class T> __device__ T &element(Address base, Index index) {
+  return static_cast<T *>(__cvta_global_to_generic(base))[index];
+}
 #endif
 
 // A batch of matrices of either precision. Strides count elements and may be zero or negative.

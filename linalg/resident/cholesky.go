@@ -17,7 +17,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 	p.addPenalty(s, penalised)
 	p.skipZeroColumns(s, penalised)
 	var estimates []estimate
-	p.r, estimates = factorGram(s, penalised)
+	p.r, p.inverse, estimates = factorAndInvert(s, penalised)
 	p.judgeGram(s, estimates)
 	p.judgeFaintPenalties(s)
 	if keep {
@@ -42,6 +42,8 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 		p.attempt(s, direct, problem.pinvByCholesky)
 		p.attempt(s, refined, problem.pinvByRefinement)
 	}
+	s.Free(p.inverse)
+	p.inverse = backend.Matrix{}
 	if p.Route != Cholesky {
 		p.attempt(s, isTrusted, problem.byCholeskyQR)
 	}
@@ -107,7 +109,7 @@ func (p problem) byCholesky(s *backend.Scope) {
 		p.solveWatching(s, p.stopIfConverged)
 		return
 	}
-	p.solveNormalEquations(s, func(y backend.Matrix) { solveGram(s, p.r, y) })
+	p.solveNormalEquations(s, func(y backend.Matrix) { p.solveGram(s, y) })
 }
 
 // solveNormalEquations fills and refines X. solve is as in a refinement.
@@ -136,7 +138,7 @@ func (p problem) solveNormalEquations(s *backend.Scope, solve func(backend.Matri
 func (p problem) pinvByCholesky(s *backend.Scope) {
 	p.acceptAll(Cholesky)
 	s.Copy(p.orient(p.x), p.tall.T())
-	solveGram(s, p.r, p.orient(p.x))
+	p.solveGram(s, p.orient(p.x))
 }
 
 // pinvByRefinement takes the pseudoinverse of Tᵀ as the solution for B = I.

@@ -26,8 +26,9 @@ func newProbe(s *backend.Scope, precision backend.Precision, n, width int) backe
 // factorGram overwrites the lower triangle of a Gram matrix G, and returns the R
 // of G = RᵀR, with arbitrary entries below its diagonal.
 func factorGram(s *backend.Scope, gram backend.Matrix) (r backend.Matrix, estimates []estimate) {
-	failed := s.Cholesky(gram)
-	return gram.T(), estimateFactors(s, gram.T(), failed)
+	r, inverse, estimates := factorAndInvert(s, gram)
+	s.Free(inverse)
+	return r, estimates
 }
 
 // estimateFactors is estimateTriangle for Cholesky factors, some of which have failed.

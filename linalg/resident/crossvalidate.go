@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"context"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 // With the hat matrix H, leaving out row i gives the error ((I − H)·B)ᵢ / (I − H)ᵢᵢ.
 // Every basis writes a multiple of I − H as ω·P + left·diag(g)·leftᵀ:
@@ -145,7 +149,7 @@ func (p path) score(s *backend.Scope, scores scoreTable, masks rowMasks, residua
 	}
 	panel.divide(s, residuals, divisors)
 	sums := rowValues(s, backend.SumSquares, residuals)
-	for i, m := range p.members {
+	p.eachOnHost(s, panel.pairs(), func(i int, m *member) {
 		for l := range panel.length {
 			leaveOneOut, gcv := scores.at(m.index, panel.first+l)
 			meanDivisor := traces[i*panel.length+l] / float64(m.weights.live)
@@ -155,5 +159,20 @@ func (p path) score(s *backend.Scope, scores scoreTable, masks rowMasks, residua
 				gcv[j] = plain[at] / rows / square(meanDivisor)
 			}
 		}
+	})
+}
+
+// eachOnHost does the bookkeeping of so many scores for each member. A GPU would wait for it, so there the host's threads share it.
+func (p path) eachOnHost(s *backend.Scope, scores int, keep func(i int, m *member)) {
+	const scoresPerTurn = 1 << 15
+	length := scoresPerTurn/max(scores, 1) + 1
+	if s.Backend().SharesHostMemory() {
+		length = max(len(p.members), 1)
 	}
+	turns := (len(p.members) + length - 1) / length
+	s.Fail(s.Backend().ForEach(context.Background(), turns, func(turn int) {
+		for i := turn * length; i < min((turn+1)*length, len(p.members)); i++ {
+			keep(i, p.members[i])
+		}
+	}))
 }

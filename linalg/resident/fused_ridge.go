@@ -155,31 +155,9 @@ func (r fusedRidge) solveInto(s *backend.Scope, x backend.Matrix) []Report {
 // attempt solves in r's own arithmetic, and hands on the members that it cannot serve.
 func (r fusedRidge) attempt(s *backend.Scope, x backend.Matrix) []Report {
 	reports := make([]Report, max(r.a.Batch(), 0))
-	estimates := s.FusedRidge(x, r.a, r.b, r.arithmetic.precision, r.plan())
-	var widened, pivoted, cut, filtered, others selection
-	pivots := r.route == Auto && r.mayPivot(s)
-	cuts := pivots && s.InterleavesLeastSquares(r.a, r.b.Cols())
-	data, short := r.a.Precision(), min(r.a.Rows(), r.a.Cols())
-	solutions, ranks := r.judge(data), r.rankJudge()
-	for i := range estimates {
-		e := &estimates[i]
-		switch {
-		case r.forOperator && ruinsOperator(e), solutions.accepts(e, 0):
-			reports[i] = reportOnGram(e, short, r.lambda)
-		case r.narrow():
-			widened.runs = extend(widened.runs, i)
-		case cuts && ranks.likelyNeedsCut(e) && suitsPivotedQR(e, data, r.lambda):
-			cut.runs = extend(cut.runs, i)
-		case r.route == Cholesky, pivots && ranks.fades(e), r.wantsBasis(e):
-			others.runs = extend(others.runs, i)
-		case pivots && suitsPivotedQR(e, data, r.lambda):
-			pivoted.runs = extend(pivoted.runs, i)
-		case svdBeatsQR(s, r.a) && r.suitsSVD(e):
-			filtered.runs = extend(filtered.runs, i)
-		default:
-			others.runs = extend(others.runs, i)
-		}
-	}
+	referred := r.solveAndRefer(s, x, reports)
+	widened, pivoted, cut := referred[toFloat64], referred[toPivots], referred[toCut]
+	filtered, others := referred[toSVD], referred[toRoutes]
 	widened.redo(s, x, reports, r.inFloat64(widened))
 	pivoted.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 		return r.gather(s, pivoted).byPivotedQR(s, r.pivotsAcrossLanes(s))

@@ -73,9 +73,7 @@ func (t *task) solvePath(s *backend.Scope, request pathRequest) (Scores, []Repor
 	scores := newScoreTable(len(t.members), len(t.lambdas), t.b.Cols())
 	use := func(p path, s *backend.Scope) {
 		p.crossValidate(s, scores)
-		for _, m := range p.members {
-			scores.conclude(m, request.group)
-		}
+		p.eachOnHost(s, scores.penalties*scores.targets, func(_ int, m *member) { scores.conclude(m, request.group) })
 		choices := []choice{{scores.targets, func(i, j int) int { return scores.best(p.members[i].index)[j] }}}
 		if request.keep == KeepAll {
 			choices = everyPenalty(len(t.lambdas))

@@ -17,6 +17,8 @@ type problem struct {
 	frame   frame
 	b, x    backend.Matrix // without b, X is the pseudoinverse
 	q, r, h backend.Matrix // the factors so far; H is QᵀQ − I
+	// inverse, unless absent, is R⁻¹. Only the plain Cholesky route keeps it.
+	inverse backend.Matrix
 	// projected is QᵀB, where that was found in place of Q.
 	projected backend.Matrix
 	// crossed is TᵀB, where that was found to check B.
@@ -44,6 +46,7 @@ func (p problem) gather(s *backend.Scope, chosen selection) problem {
 	part.unframed = chosen.gather(s, p.unframed)
 	part.q = chosen.gather(s, p.q)
 	part.r = chosen.gather(s, p.r)
+	part.inverse = chosen.gather(s, p.inverse)
 	part.h = chosen.gather(s, p.h)
 	part.projected = chosen.gather(s, p.projected)
 	part.crossed = chosen.gather(s, p.crossed)
@@ -191,10 +194,17 @@ func (p problem) penalised() bool {
 
 // addPenalty adds λ·I to the square dst.
 func (p problem) addPenalty(s *backend.Scope, dst backend.Matrix) {
-	if p.penalised() {
-		lambdas := p.penalties(s, func(lambda float64) float64 { return lambda })
-		s.Add(dst.Diagonal(), 1, dst.Diagonal(), 1, lambdas)
+	if !p.penalised() {
+		return
 	}
+	first := p.members[0].lambda
+	differs := func(m *member) bool { return m.lambda != first }
+	if p.precision() == backend.Float64 && !slices.ContainsFunc(p.members, differs) { // which needs no upload
+		s.Affine(dst.Diagonal(), 1, dst.Diagonal(), first)
+		return
+	}
+	lambdas := p.penalties(s, func(lambda float64) float64 { return lambda })
+	s.Add(dst.Diagonal(), 1, dst.Diagonal(), 1, lambdas)
 }
 
 // fillRootPenalty sets the square dst to √λ·I.

@@ -139,7 +139,12 @@ func (sys system) gramInRange() bool {
 func (m *member) diagonalWithin(precision backend.Precision, headroom float64) bool {
 	largest := 0.0
 	for _, v := range m.diagonal {
-		largest = max(largest, v)
+		if math.IsNaN(v) {
+			return false
+		}
+		if v > largest { // which is several times as quick as max
+			largest = v
+		}
 	}
 	return withinHeadroom(safeMagnitude(precision), headroom, math.Sqrt(largest))
 }

@@ -47,12 +47,24 @@ func powerAbove(n, least, most int) int {
 	return max(least, min(1<<bits.Len(uint(max(n-1, 0))), most))
 }
 
-// collect is runInParts for a kernel that writes a T for each member, from the given address on. It waits once.
-func collect[T any](q *queue, task func(j *job, part span, results uint64), operands ...driver.Matrix) ([]T, error) {
+// A reporter queues a kernel that writes a T for each member of a part, from the given address on.
+type reporter func(j *job, part span, results uint64)
+
+// collect is runInParts for a reporter. It waits once.
+func collect[T any](q *queue, task reporter, operands ...driver.Matrix) ([]T, error) {
+	results := make([]T, operands[0].Batch)
+	if err := visit(q, task, func(first int, some []T) { copy(results[first:], some) }, operands...); err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// visit is collect, but lends the results to see where they arrive, in stretches and on several threads at once.
+func visit[T any](q *queue, task reporter, see func(first int, results []T), operands ...driver.Matrix) error {
 	count, size := operands[0].Batch, int(unsafe.Sizeof(*new(T)))
 	block, err := q.Allocate(count * size)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer q.pool.Put(block)
 	err = q.runInParts(func(j *job, part span) {
@@ -60,8 +72,12 @@ func collect[T any](q *queue, task func(j *job, part span, results uint64), oper
 		task(j, part, block.Address+uint64(part.lo*size))
 	}, operands...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	results := make([]T, count)
-	return results, q.Download(unsafe.Slice((*byte)(unsafe.Pointer(&results[0])), count*size), block, 0)
+	return q.run(func(j *job) {
+		j.reads(driver.Matrix{Block: block})
+		j.downloadTo(func(offset int, arrived []byte) {
+			see(offset/size, unsafe.Slice((*T)(unsafe.Pointer(&arrived[0])), len(arrived)/size))
+		}, block.Address, count, size)
+	})
 }

@@ -27,7 +27,7 @@ cuda_environment = CGO_ENABLED=1 CGO_LDFLAGS="-L$(CURDIR)/$(CUDA_SOURCE)/nvidia/
 	CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(CURDIR)/$(CUDA_SOURCE)/include -I$(1)"
 CUDA_GO = $(call cuda_environment,$(CUDA_INCLUDE)) $(GO)
 
-.PHONY: cuda test-cuda check-cuda lint-cuda cuda-ptx cuda-symbols
+.PHONY: cuda test-cuda test-cuda-float64 check-cuda lint-cuda cuda-ptx cuda-symbols
 
 cuda: $(CUDA_HEADERS)
 	$(CUDA_GO) build -tags cuda -o bin/ridgeless ./cmd/ridgeless
@@ -42,6 +42,10 @@ CUDA_DOUBLE_ENVIRONMENT = LD_LIBRARY_PATH="$(CURDIR)/$(CUDA_DOUBLE)" RIDGELESS_C
 # Go's test cache cannot see a change in the double, hence -count=1. -short leaves long statistical runs to the CPU.
 test-cuda: $(CUDA_DOUBLE)/double.so
 	$(CUDA_DOUBLE_ENVIRONMENT) RIDGELESS_TEST_BACKEND=cuda $(CUDA_GO) test -tags cuda -count=1 -short $(CUDA_TESTS)
+
+# A GPU that is as fast in float64, such as an H100, takes other routes.
+test-cuda-float64: $(CUDA_DOUBLE)/double.so
+	CUDA_DOUBLE_FLOAT64_RATIO=2 $(MAKE) test-cuda CUDA_TESTS='./backend/conformance ./linalg/... ./experiments/denoise'
 
 check-cuda: check-cuda-12.9 check-cuda-13.0 $(CUDA_BUILD)/kernels.ptx
 	@cmp $(CUDA_BUILD)/kernels.ptx kernels/cuda/kernels.ptx || { echo "the PTX is stale: run make cuda-ptx"; exit 1; }

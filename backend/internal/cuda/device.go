@@ -31,6 +31,7 @@ type device struct {
 	context     cu.CUContext
 	release     func() error // of the context
 	pool        *driver.Pool
+	team        *kernels.Team // of the host
 	kernels     kernelSet
 	sharedBytes int // the most shared memory that a block of threads may have
 	mostStreams int
@@ -78,6 +79,7 @@ func Open(index int, config Config) (driver.Driver, error) {
 		return nil, failure("finding the device", err)
 	}
 	d := &device{versions: versions, notify: config.Notify, release: gpu.ReleasePrimaryCtx}
+	d.team = kernels.NewTeam(config.Threads)
 	d.info = driver.Info{Name: fmt.Sprintf("cuda:%d", index), Libraries: versions.Strings(), Threads: config.Threads}
 	if d.mostStreams, d.info.Queues, err = streamSetting(); err != nil {
 		return nil, err
@@ -207,6 +209,8 @@ func failure(step string, err error) error {
 }
 
 func (d *device) Info() driver.Info { return d.info }
+
+func (d *device) Team() *kernels.Team { return d.team }
 
 func (d *device) Pool() *driver.Pool { return d.pool }
 

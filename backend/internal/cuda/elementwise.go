@@ -86,7 +86,14 @@ func (j *job) apply(
 		width = transposing
 	}
 	arguments := words{}.ints(int(op), int(part)).views(dst, a, b).floats(alpha, beta)
-	j.launch(j.kernels.mapEntries, extentOf(dst), width, arguments)
+	switch op {
+	case driver.Affine, driver.Add, driver.Multiply, opFill, opCopy:
+		const rowsTogether = 4 // as in the kernel
+		groups := extent{dst.Batch, ceilDiv(dst.Rows, rowsTogether), dst.Cols}
+		j.launch(j.kernels.mapPlainly, groups, width, arguments.ints(dst.Rows))
+	default:
+		j.launch(j.kernels.mapEntries, extentOf(dst), width, arguments)
+	}
 }
 
 func (q *queue) FillNormal(dst driver.Matrix, stream kernels.Stream, firstRow int, scale float64) error {

@@ -11,32 +11,6 @@ import (
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
-func (q *queue) Cholesky(a driver.Matrix) ([]bool, error) {
-	return q.withVerdicts(func(j *job, part span, marks driver.Matrix) { j.cholesky(part.of(a), marks) }, a)
-}
-
-func (q *queue) CholeskyMarking(a, marks driver.Matrix) error {
-	return q.runInParts(func(j *job, part span) { j.cholesky(part.of(a), part.of(marks)) }, a)
-}
-
-func (j *job) cholesky(a, marks driver.Matrix) {
-	j.writes(a, marks)
-	l, info := j.columnMajor(a, a.Rows, a.Cols), j.newInfo(a)
-	j.copy(l, kernels.Lower, a)
-	if j.choleskyRoutine(a) == driver.PotrfBatched {
-		j.copy(l.T(), kernels.Lower, a) // it works in the other triangle too
-		list := j.listed(columns(l))
-		j.do(func() error { return j.stream.solver.PotrfBatched(list, address(info)) })
-	} else {
-		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			return s.Potrf(w, columns(member(l, k)), address(member(info, k)))
-		})
-	}
-	j.copy(a, kernels.Lower, l)
-	// cuSOLVER does not promise to report NaN or Inf, but any reaches the diagonal.
-	j.markFailures(marks, info, diagonal(l))
-}
-
 func (q *queue) Solve(a, b driver.Matrix) ([]bool, error) {
 	if err := q.refuseLargeLU(a); err != nil {
 		return nil, err
@@ -94,19 +68,31 @@ func (j *job) qr(a, q, r driver.Matrix) {
 	}
 	j.reads(a)
 	j.writes(q, r)
-	factors, tau := j.stage(a), j.columnMajor(a, a.Cols, 1)
-	unread := j.rowMajor(true, a.Batch, 1, 1) // only a bad argument fails, and that is in the status too
+	factors := j.stage(a)
 	largest := j.condition(opNormalize, factors)
-	j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-		return s.Geqrf(w, columns(member(factors, k)), columns(member(tau, k)), address(member(unread, k)))
-	})
+	tau := j.geqrf(factors)
 	j.fill(r, kernels.Lower, 0)
 	j.scale(opDenormalize, r, kernels.Upper, factors, largest)
-	if q.Block == nil {
-		return
+	if q.Block != nil {
+		j.orgqr(factors, tau)
+		j.copy(q, kernels.Whole, factors)
 	}
+}
+
+// geqrf overwrites the staged a with R and its reflectors, and returns their weights.
+func (j *job) geqrf(a driver.Matrix) (tau driver.Matrix) {
+	tau = j.columnMajor(a, a.Cols, 1)
+	unread := j.rowMajor(true, a.Batch, 1, 1) // only a bad argument fails, and that is in the status too
 	j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-		return s.Orgqr(w, columns(member(factors, k)), columns(member(tau, k)), address(member(unread, k)))
+		return s.Geqrf(w, columns(member(a, k)), columns(member(tau, k)), address(member(unread, k)))
 	})
-	j.copy(q, kernels.Whole, factors)
+	return tau
+}
+
+// orgqr overwrites those factors with Q.
+func (j *job) orgqr(a, tau driver.Matrix) {
+	unread := j.rowMajor(true, a.Batch, 1, 1)
+	j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
+		return s.Orgqr(w, columns(member(a, k)), columns(member(tau, k)), address(member(unread, k)))
+	})
 }

@@ -113,6 +113,16 @@ func (j *job) allocate(size int) *driver.Block {
 	return &driver.Block{History: new(history)}
 }
 
+// briefly runs steps whose temporaries go back to the pool as soon as the steps are queued.
+func (j *job) briefly(steps func()) {
+	kept := len(j.temporaries)
+	steps()
+	for _, block := range j.temporaries[kept:] {
+		j.pool.Put(block)
+	}
+	j.temporaries = j.temporaries[:kept]
+}
+
 // rowMajor returns a contiguous temporary.
 func (j *job) rowMajor(single bool, batch, rows, cols int) driver.Matrix {
 	m := driver.Dense(nil, single, batch, rows, cols)
@@ -132,6 +142,10 @@ func member(m driver.Matrix, k int) driver.Matrix { return m.Members(k, k+1) }
 func columnRange(m driver.Matrix, lo, hi int) driver.Matrix {
 	m.Offset, m.Cols = m.Offset+lo*m.ColStride, hi-lo
 	return m
+}
+
+func block(m driver.Matrix, rows, cols span) driver.Matrix {
+	return columnRange(columnRange(m.T(), rows.lo, rows.hi).T(), cols.lo, cols.hi)
 }
 
 func diagonal(m driver.Matrix) driver.Matrix {

@@ -15,9 +15,10 @@ import (
 
 // kernelSet holds the entry points of kernels/cuda/kernels.cu.
 type kernelSet struct {
-	mapEntries, copyMembers, reduceRuns, fillNormal, listMembers, markFailures nvidia.Kernel
+	mapEntries, mapPlainly, copyMembers, reduceRuns, fillNormal, listMembers, markFailures nvidia.Kernel
 
-	smallSolve, smallQR, smallSVD, smallRidge, smallFrame, triangleNorms nvidia.Kernel // for launchBlocks
+	// These are for launchBlocks.
+	smallSolve, smallCholesky, smallPower, smallQR, smallSVD, smallRidge, smallFrame, triangleNorms nvidia.Kernel
 }
 
 func (d *device) loadKernels(gpu cu.Device) error {
@@ -36,12 +37,15 @@ func (d *device) loadKernels(gpu cu.Device) error {
 		shared int
 	}{
 		{"map_entries", &k.mapEntries, 0},
+		{"map_plainly", &k.mapPlainly, 0},
 		{"copy_members", &k.copyMembers, 0},
 		{"reduce_runs", &k.reduceRuns, 0},
 		{"fill_normal", &k.fillNormal, 0},
 		{"list_members", &k.listMembers, 0},
 		{"mark_failures", &k.markFailures, 0},
 		{"small_solve", &k.smallSolve, d.sharedBytes},
+		{"small_cholesky", &k.smallCholesky, d.sharedBytes},
+		{"small_power", &k.smallPower, 0},
 		{"small_qr", &k.smallQR, d.sharedBytes},
 		{"small_svd", &k.smallSVD, d.sharedBytes},
 		{"small_ridge", &k.smallRidge, d.sharedBytes},

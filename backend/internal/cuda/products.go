@@ -43,7 +43,7 @@ func (q *queue) Syrk(alpha float64, a driver.Matrix, beta float64, c driver.Matr
 		j.reads(a)
 		j.writes(c)
 		j.require32(a, c)
-		if j.syrkRoutine(c) == driver.SyrkByGemm {
+		if j.syrkRoutine(a) == driver.SyrkByGemm {
 			j.syrkByGemm(alpha, a, beta, c)
 			return
 		}
@@ -54,13 +54,17 @@ func (q *queue) Syrk(alpha float64, a driver.Matrix, beta float64, c driver.Matr
 	}, c)
 }
 
-// syrkByGemm does twice the arithmetic, but cuBLAS has no batched syrk, and one
-// small triangle has too few tiles to fill a GPU.
+// syrkByGemm does up to twice the arithmetic, in bands of rows that end at the diagonal. But
+// cuBLAS has no batched syrk, and one small triangle has too few tiles to fill a GPU.
 func (j *job) syrkByGemm(alpha float64, a driver.Matrix, beta float64, c driver.Matrix) {
-	product := j.columnMajor(c, c.Rows, c.Cols)
-	x, transposed := stored(j.unshared(a))
-	j.do(func() error { return j.stream.blas.Gemm(transposed, !transposed, alpha, x, x, 0, columns(product)) })
-	product = product.T() // it is symmetric, and this way round it has the layout of C
+	product, all := j.rowMajor(c.Single, c.Batch, c.Rows, c.Cols), span{0, a.Cols}
+	a = j.unshared(a)
+	height := syrkBandHeight(a)
+	for top := 0; top < c.Rows; top += height {
+		band := span{top, min(top+height, c.Rows)}
+		before := span{0, band.hi}
+		j.gemm(alpha, block(a, band, all), block(a, before, all).T(), 0, block(product, band, before))
+	}
 	if beta == 0 {
 		j.copy(c, kernels.Lower, product)
 	} else {

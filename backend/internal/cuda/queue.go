@@ -39,6 +39,14 @@ func (q *queue) Retire() {
 	}
 }
 
+// unsteered runs the steps of a routine, which take their usual routines whatever a check has asked for.
+func (q *queue) unsteered(steps func()) {
+	routing := q.routing
+	q.routing = nil
+	steps()
+	q.routing = routing
+}
+
 func (q *queue) Allocate(size int) (*driver.Block, error) {
 	s := q.ownStream()
 	return q.pool.GetReady(size, func(block *driver.Block) bool { return q.ready(s, block) })

@@ -4,22 +4,23 @@ package cuda
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/ridgeless/ridgeless/backend/internal/cuda/nvidia"
 	"github.com/ridgeless/ridgeless/backend/internal/driver"
 )
 
-// This file has every size at which one routine takes over from another. Most were set from timings on an H200.
+// This file has every size at which one routine takes over from another. Most were set from timings on an H100 or H200.
 // `ridgeless devices --routes` times the rivals on both sides of each.
 const (
-	largestSyrkByGemm  = 512
-	largestBatched     = 1024 // for Cholesky, LU and eigenproblems
-	rowsPerMember      = 32   // a batched Cholesky or LU beats lanes once it has a member for so many rows
-	largestQuickEigen  = 128  // beyond which XsyevBatched needs fewestBatchedEigen members
-	fewestBatchedEigen = 8
-	widestJacobi       = 64 // gesvdj's error grows with the columns
-	largestInLanes     = 4096
-	usefulQueues       = 4 // the GPU check times Figure 1 with 1, 2, 4 and 8
+	largestSyrkByGemm         = 512
+	largestLongSyrk, longSyrk = 1152, 1 << 14 // which is by gemm too, from so many columns in all members
+	largestBatched            = 1024          // for Cholesky, LU and eigenproblems
+	rowsPerMember             = 32            // a batched Cholesky or LU beats lanes once it has a member for so many rows
+	largestQuickEigen         = 128           // beyond which XsyevBatched needs fewestBatchedEigen members
+	fewestBatchedEigen        = 8
+	largestInLanes            = 4096
+	usefulQueues              = 4 // the GPU check times Figure 1 with 1, 2, 4 and 8
 )
 
 // Up to these sizes our own kernels give each member one block of threads.
@@ -31,17 +32,23 @@ const (
 	longestFusedRidge, mostFusedTargets = 1 << 12, 64
 	mostFusedResidual                   = 1 << 23 // products in one B − A·X
 	largestFusedTriangle                = 160
+	mostOwnProducts                     = 1 << 11 // in normal equations that the kernel forms by itself
 
-	// These two are estimates, from the times of cuBLAS alone.
 	mostSubstitutedColumns   = 8192 // in all members
 	longestSubstitutedVector = 256
 )
 
-// These are limits of the libraries, and not choices.
+// A GPU that is as fast in float64 takes Cholesky factors by panels, with our own kernel.
 const (
-	mostBatchedColumns = 1 << 15
-	mostJacobiEntries  = 1 << 27 // it counts its workspace in 32 bits
+	largestByPanels, widestPanel = 4096, 64
+	// The rows under a panel are shared among blocks of threads. Each takes more once they fill the GPU.
+	fewestCarried, mostCarried, crowdOfCarried = 32, 192, 1 << 13
+	// Beyond these, substitution keeps the GPU busy enough, and the inverse of the factor costs more than it saves.
+	largestInverted, mostInvertedRows = 8192, 1 << 15
 )
+
+// This is a limit of the libraries, and not a choice.
+const mostBatchedColumns = 1 << 15
 
 // choose returns the first routine if it is usable and preferred, and otherwise the second.
 func (q *queue) choose(first driver.Routine, usable, preferred bool, second driver.Routine) driver.Routine {
@@ -54,8 +61,17 @@ func (q *queue) choose(first driver.Routine, usable, preferred bool, second driv
 	return q.routing.Choose(second, first)
 }
 
-func (q *queue) syrkRoutine(c driver.Matrix) driver.Routine {
-	return q.choose(driver.SyrkByGemm, true, c.Rows <= largestSyrkByGemm, driver.Syrk)
+// syrkRoutine chooses for A·Aᵀ.
+func (q *queue) syrkRoutine(a driver.Matrix) driver.Routine {
+	long := a.Rows <= largestLongSyrk && a.Batch*a.Cols >= longSyrk
+	return q.choose(driver.SyrkByGemm, true, a.Rows <= largestSyrkByGemm || long, driver.Syrk)
+}
+
+// syrkBandHeight returns how many rows of A·Aᵀ one product forms.
+func syrkBandHeight(a driver.Matrix) int {
+	const tile, mostBands, productsPerBand = 128, 5, 1 << 32
+	bands := min(1+a.Batch*a.Rows*a.Rows/(productsPerBand/a.Cols+1), mostBands)
+	return ceilDiv(a.Rows, bands*tile) * tile
 }
 
 func (q *queue) trsmRoutine(a, b driver.Matrix) driver.Routine {
@@ -84,7 +100,19 @@ func repaysBatching(a driver.Matrix) bool {
 }
 
 func (q *queue) choleskyRoutine(a driver.Matrix) driver.Routine {
-	return q.choose(driver.PotrfBatched, true, repaysBatching(a), driver.Potrf)
+	usual := driver.Potrf
+	switch {
+	case q.info.FavoursFloat64 && a.Rows <= largestByPanels && (!a.Single || a.Batch > 1): // one Xpotrf is quicker in float32
+		usual = driver.BlockCholesky
+	case repaysBatching(a):
+		usual = driver.PotrfBatched
+	}
+	return q.routing.Choose(usual, driver.BlockCholesky, driver.PotrfBatched, driver.Potrf)
+}
+
+func (q *queue) InvertsCholesky(a driver.Matrix) bool {
+	pays := !q.FusesTriangleNorms(a.Rows) && a.Rows <= largestInverted && a.Batch*a.Rows <= mostInvertedRows
+	return q.info.FavoursFloat64 && !a.Single && pays
 }
 
 func (q *queue) luRoutine(b driver.Matrix) driver.Routine {
@@ -109,12 +137,16 @@ func (q *queue) svdRoutine(a driver.Matrix) driver.Routine {
 	if a.Cols > q.versions.LargestSyevd() {
 		return q.routing.Choose(driver.Gesvd)
 	}
-	rivals := blockRival(a, driver.BlockJacobi, driver.Gesvdj, driver.Gesvdp, driver.Gesvd)
+	rivals := blockRival(a, driver.BlockJacobi, driver.Gesvdp, driver.Gesvd)
+	countable := a.Rows*a.Cols <= math.MaxInt32 // by orgqr
+	if countable {
+		rivals = append(rivals, driver.GramLevels)
+	}
 	switch {
 	case suitsBlock(a) || crowdsBlocks(a):
 		return q.routing.Choose(driver.BlockJacobi, rivals...)
-	case a.Cols <= widestJacobi && a.Rows*a.Cols <= mostJacobiEntries:
-		return q.routing.Choose(driver.Gesvdj, rivals...)
+	case countable && (!a.Single || q.info.FavoursFloat64):
+		return q.routing.Choose(driver.GramLevels, rivals...)
 	}
 	return q.routing.Choose(driver.Gesvdp, rivals...)
 }

@@ -30,7 +30,7 @@ func TestOrdersThatOldLibrariesGetWrong(t *testing.T) {
 		t.Error(err)
 	}
 	before, after := cuda12.svdRoutine(square(32769)), cuda13.svdRoutine(square(32769))
-	if before != driver.Gesvd || after != driver.Gesvdp {
+	if before != driver.Gesvd || after != driver.GramLevels {
 		t.Errorf("the SVD takes %s with CUDA 12 and %s with CUDA 13", before, after)
 	}
 }

@@ -42,16 +42,13 @@ func (j *job) smallQR(a, q, r driver.Matrix) {
 	j.launchBlocks(j.kernels.smallQR, a.Batch, plan.blockPlan, arguments)
 }
 
-// smallSVD is kernels/cuda/jacobi.cuh.
-func (q *queue) smallSVD(p decomposition) (failed []bool, err error) {
+// smallSVD is kernels/cuda/jacobi.cuh. It writes a byte for each member at the address of failures.
+func (j *job) smallSVD(p decomposition, failures uint64) {
+	j.reads(p.a)
+	j.writes(p.u, p.s, p.v)
 	m, n := p.a.Rows, p.a.Cols
 	plan := planColumns(m, ceilDiv(n, 2))
 	plan.room = n * (plan.leading(m) + plan.leading(n) + householderVectors)
-	return collect[bool](q, func(j *job, part span, failures uint64) {
-		j.reads(p.a)
-		j.writes(p.u, p.s, p.v)
-		arguments := words{}.ints(m, n, plan.leading(m), plan.leading(n))
-		arguments = arguments.optional(part.of(p.a), part.of(p.u), part.of(p.s), part.of(p.v))
-		j.launchBlocks(j.kernels.smallSVD, part.hi-part.lo, plan.blockPlan, append(arguments, failures))
-	}, p.a)
+	arguments := words{}.ints(m, n, plan.leading(m), plan.leading(n)).optional(p.a, p.u, p.s, p.v)
+	j.launchBlocks(j.kernels.smallSVD, p.a.Batch, plan.blockPlan, append(arguments, failures))
 }

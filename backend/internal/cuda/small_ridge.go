@@ -7,67 +7,46 @@ import (
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
-// triangleRoom is what the kernels' Triangle takes.
-func triangleRoom(n int) int { return n*(n|1) + n }
-
 // gramPerThread is a thread's share of the entries of a Gram matrix or its factor.
 const gramPerThread = 32
 
 // planRidge is for a Gram matrix of order n, whose sums have the given length.
 func planRidge(long, n, targets int) blockPlan {
 	const vectors, solutionPerThread, productsPerThread = 3, 8, 512
-	threads := max(n*n/gramPerThread, n*targets/solutionPerThread, long*n*targets/productsPerThread)
+	threads := max(n, n*n/gramPerThread, n*targets/solutionPerThread, long*n*targets/productsPerThread)
 	return blockPlan{
 		threads: powerAbove(threads, warpLanes, mostThreads/2),
-		room:    triangleRoom(n) + 2*(n|1)*targets + vectors*n + targets,
+		room:    triangleRoom(n, 0) + (3*targets+vectors)*inStrips(n) + targets,
 	}
 }
 
 func planNorms(n int) blockPlan {
 	const vectors = 2
-	return blockPlan{threads: powerAbove(n*n/gramPerThread, warpLanes, mostThreads/2), room: triangleRoom(n) + vectors*n}
+	return blockPlan{threads: powerAbove(n*n/gramPerThread, warpLanes, mostThreads/2), room: triangleRoom(n, 0) + vectors*inStrips(n)}
 }
 
-// FusedRidge is kernels/cuda/ridge.cuh, after cuBLAS has formed the normal equations. It always works in float64.
 func (q *queue) FusedRidge(x, a, b driver.Matrix, _ bool, plan kernels.RidgePlan) ([]kernels.RidgeEstimate, error) {
+	all := make([]kernels.RidgeEstimate, x.Batch)
+	return all, q.JudgeFusedRidge(x, a, b, plan, func(first int, some []kernels.RidgeEstimate) { copy(all[first:], some) })
+}
+
+// JudgeFusedRidge is kernels/cuda/ridge.cuh. It always works in float64.
+func (q *queue) JudgeFusedRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, judge func(int, []kernels.RidgeEstimate)) error {
 	if b.Block == nil && a.Rows > a.Cols {
 		a, x = a.T(), x.T()
 	}
-	found, err := collect[ridgeEstimate](q, func(j *job, part span, estimates uint64) {
+	return visit(q, func(j *job, part span, estimates uint64) {
 		j.smallRidge(part.of(x), part.of(a), part.of(b), plan, estimates)
-	}, a, x)
-	estimates := make([]kernels.RidgeEstimate, len(found))
-	for i, e := range found {
-		estimates[i] = kernels.RidgeEstimate{
-			Largest: e.largest, Smallest: e.smallest, UnitSmallest: e.unitSmallest,
-			Squares: e.squares, LeastSquare: e.leastSquare, LargestSquare: e.largestSquare,
-			LeastTarget: e.leastTarget, LargestTarget: e.largestTarget,
-			Misfit: e.misfit, FaintPivots: int(e.faintPivots),
-		}
-	}
-	return estimates, err
-}
-
-// ridgeEstimate is what that kernel writes, field for field.
-type ridgeEstimate struct {
-	largest, smallest, unitSmallest, squares, leastSquare, largestSquare, leastTarget, largestTarget, misfit float64
-
-	faintPivots int64
+	}, judge, a, x)
 }
 
 func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimates uint64) {
 	j.reads(a, b)
 	j.writes(x)
-	a, b = j.widened(a), j.widened(b)
 	n, targets := min(a.Rows, a.Cols), x.Cols
-	gram := j.rowMajor(false, x.Batch, n, n)
-	var cross driver.Matrix
-	if b.Block != nil && a.Rows >= a.Cols {
-		cross = j.rowMajor(false, x.Batch, n, targets)
-		j.gemm(1, a.T(), a, 0, gram)
-		j.gemm(1, a.T(), b, 0, cross)
-	} else {
-		j.gemm(1, a, a.T(), 0, gram)
+	var gram, cross driver.Matrix
+	if a.Rows*a.Cols*(n+targets) > mostOwnProducts {
+		gram, cross = j.normalEquations(a, b)
 	}
 	solution, rest := x, j.rowMajor(false, x.Batch, a.Rows, targets)
 	if x.Single {
@@ -80,6 +59,20 @@ func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimate
 	if x.Single {
 		j.copy(x, kernels.Whole, solution)
 	}
+}
+
+// normalEquations returns the smaller Gram matrix in float64, and AᵀB if there is a B and A is tall.
+func (j *job) normalEquations(a, b driver.Matrix) (gram, cross driver.Matrix) {
+	tall := j.widened(a)
+	if b.Block != nil && a.Rows >= a.Cols {
+		cross = j.rowMajor(false, a.Batch, a.Cols, b.Cols)
+		j.gemm(1, tall.T(), j.widened(b), 0, cross)
+	} else {
+		tall = tall.T()
+	}
+	gram = j.rowMajor(false, a.Batch, tall.Cols, tall.Cols)
+	j.gemm(1, tall.T(), tall, 0, gram)
+	return gram.T(), cross // which is the same, and lies as the kernel's own
 }
 
 // widened returns m, or a copy of it in float64.
@@ -116,7 +109,7 @@ func (q *queue) FusedFrame(framed, means, a, b, weights driver.Matrix) ([]kernel
 	}, framed)
 }
 
-// TriangleNorms is in kernels/cuda/triangle.cuh.
+// TriangleNorms is in kernels/cuda/norms.cuh.
 func (q *queue) TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error) {
 	return collect[[2]float64](q, func(j *job, part span, norms uint64) {
 		j.reads(r)

@@ -55,10 +55,14 @@ func (j *job) newInfo(a driver.Matrix) driver.Matrix {
 	return info
 }
 
-// markFailures sets to 1 the mark of each member whose code in info is not 0, or whose
+// markFailures sets to 1 the mark of each member whose code in info, if any, is not 0, or whose
 // row of witnesses holds NaN or Inf.
 func (j *job) markFailures(marks, info, witnesses driver.Matrix) {
-	arguments := append(words{}.views(marks, witnesses), address(info))
+	var codes uint64
+	if info.Block != nil {
+		codes = address(info)
+	}
+	arguments := append(words{}.views(marks, witnesses), codes)
 	j.launch(j.kernels.markFailures, extentOf(witnesses), alongRows, arguments)
 }
 

@@ -15,7 +15,11 @@ type decomposition struct {
 }
 
 func (p decomposition) part(part span) decomposition {
-	return decomposition{part.of(p.a), part.of(p.u), part.of(p.s), part.of(p.v), p.verdicts[part.lo:part.hi]}
+	p.a, p.u, p.s, p.v = part.of(p.a), part.of(p.u), part.of(p.s), part.of(p.v)
+	if p.verdicts != nil {
+		p.verdicts = p.verdicts[part.lo:part.hi]
+	}
+	return p
 }
 
 func (q *queue) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
@@ -28,7 +32,7 @@ func (q *queue) SVD(a, u, s, vt driver.Matrix) ([]bool, error) {
 	}
 	first := q.svdRoutine(p.a)
 	if first == driver.BlockJacobi {
-		return q.smallSVD(p)
+		return collect[bool](q, func(j *job, part span, failures uint64) { j.smallSVD(p.part(part), failures) }, p.a)
 	}
 	p.verdicts = make([]verdict, a.Batch)
 	refusal := q.runInParts(by(first), p.a)
@@ -95,10 +99,8 @@ func (j *job) factorSVD(routine driver.Routine, a driver.Matrix, vectors bool) s
 		}
 	}
 	switch routine {
-	case driver.Gesvdj:
-		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
-			return s.Gesvdj(w, operands(k))
-		})
+	case driver.GramLevels:
+		j.unsteered(func() { j.svdByLevels(a, f) })
 	case driver.Gesvdp:
 		j.eachMember(a, func(s *nvidia.Solver, w *nvidia.Workspace, k int) error {
 			shift, err := s.Gesvdp(w, operands(k))

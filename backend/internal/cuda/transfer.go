@@ -43,15 +43,23 @@ func (j *job) upload(to uint64, src []byte) {
 }
 
 func (j *job) download(dst []byte, from uint64) {
-	if len(dst) > largestPinned {
-		j.downloadBulk(dst, from)
+	j.downloadTo(func(offset int, arrived []byte) { copy(dst[offset:], arrived) }, from, len(dst), 1)
+}
+
+// A sink takes a stretch of a download, which is its to read until it returns.
+type sink func(offset int, arrived []byte)
+
+// downloadTo brings down count items of a size, and never parts an item.
+func (j *job) downloadTo(take sink, from uint64, count, size int) {
+	if count*size > largestPinned {
+		j.downloadBulk(take, from, count, size)
 		return
 	}
-	staged := j.takePinned(len(dst))
+	staged := j.takePinned(count * size)
 	j.receive(staged, from)
 	j.wait()
 	if j.err == nil {
-		copy(dst, staged)
+		take(0, staged)
 	}
 }
 

@@ -3,18 +3,14 @@
 package cuda
 
 import (
-	"slices"
-	"sync"
-
 	"github.com/ridgeless/ridgeless/backend/internal/cuda/nvidia"
 )
 
 // The driver moves ordinary memory at the speed of one host thread. So a large transfer passes through two
 // page-locked buffers in turn: several threads fill or empty one while the GPU copies the other.
 const (
-	bulkBytes      = 8 << 20 // in each
-	bytesPerCopier = 512 << 10
-	mostCopiers    = 8
+	bulkBytes    = 8 << 20 // in each
+	bytesPerTurn = 64 << 10
 )
 
 // bulkBuffers returns the stream's pair, which is made at first use and is idle between jobs.
@@ -36,7 +32,7 @@ func (j *job) uploadBulk(to uint64, src []byte) {
 	filling, sending := j.bulkBuffers()
 	for sent := 0; sent < len(src) && j.err == nil; sent += bulkBytes {
 		piece := src[sent:min(sent+bulkBytes, len(src))]
-		j.copyOnHost(filling, piece)
+		j.shareOnHost(func(offset int, some []byte) { copy(filling[offset:], some) }, 0, piece, 1)
 		if sent > 0 {
 			j.wait() // for the other buffer, which is filled next
 		}
@@ -46,32 +42,26 @@ func (j *job) uploadBulk(to uint64, src []byte) {
 	j.wait()
 }
 
-func (j *job) downloadBulk(dst []byte, from uint64) {
+func (j *job) downloadBulk(take sink, from uint64, count, size int) {
 	receiving, arrived := j.bulkBuffers()
-	var waiting []byte // the part of dst for what has arrived
-	for piece := range slices.Chunk(dst, bulkBytes) {
-		if j.err != nil {
-			return
-		}
-		j.receive(receiving[:len(piece)], from)
-		j.copyOnHost(waiting, arrived[:len(waiting)])
+	arrived = arrived[:0]
+	total, most := count*size, bulkBytes/size*size
+	for offset := 0; offset < total && j.err == nil; offset += most {
+		receiving = receiving[:min(most, total-offset)]
+		j.receive(receiving, from+uint64(offset))
+		j.shareOnHost(take, offset-most, arrived, size)
 		j.wait()
 		receiving, arrived = arrived, receiving
-		waiting, from = piece, from+bulkBytes
 	}
 	if j.err == nil {
-		j.copyOnHost(waiting, arrived[:len(waiting)])
+		j.shareOnHost(take, total-len(arrived), arrived, size)
 	}
 }
 
-// copyOnHost copies all of src, on as many threads as repay their start.
-func (d *device) copyOnHost(dst, src []byte) {
-	copiers := max(1, min(len(src)/bytesPerCopier, mostCopiers, d.info.Threads))
-	share := ceilDiv(len(src), copiers)
-	var others sync.WaitGroup
-	for lo := share; lo < len(src); lo += share {
-		others.Go(func() { copy(dst[lo:], src[lo:min(lo+share, len(src))]) })
+// shareOnHost gives whole items to take, on the host's threads. The first lies at the offset.
+func (d *device) shareOnHost(take sink, offset int, items []byte, size int) {
+	if len(items) == 0 {
+		return
 	}
-	copy(dst, src[:share])
-	others.Wait()
+	d.team.Ranges(len(items)/size, bytesPerTurn/size, func(lo, hi int) { take(offset+lo*size, items[lo*size:hi*size]) })
 }

@@ -12,13 +12,17 @@ func (q *queue) SolveTriangular(triangle kernels.Triangle, a, b driver.Matrix) e
 		a, b := part.of(a), part.of(b)
 		j.reads(a)
 		j.writes(b)
-		j.require32(a, b)
-		if routine := j.trsmRoutine(a, b); routine == driver.BlockSolve {
-			j.solveByHalves(triangle, a, b)
-		} else {
-			j.trsm(routine, triangle, a, b)
-		}
+		j.solveTriangular(triangle, a, b)
 	}, b)
+}
+
+func (j *job) solveTriangular(triangle kernels.Triangle, a, b driver.Matrix) {
+	j.require32(a, b)
+	if routine := j.trsmRoutine(a, b); routine == driver.BlockSolve {
+		j.solveByHalves(triangle, a, b)
+	} else {
+		j.trsm(routine, triangle, a, b)
+	}
 }
 
 func (j *job) trsm(routine driver.Routine, triangle kernels.Triangle, a, b driver.Matrix) {
@@ -43,13 +47,14 @@ func (j *job) trsm(routine driver.Routine, triangle kernels.Triangle, a, b drive
 // isVector reports whether each member is one column with no gaps.
 func isVector(m driver.Matrix) bool { return m.Cols == 1 && m.RowStride == 1 }
 
+const largestLeaf = 128
+
 // leafOrder returns the largest triangle that kernels/cuda/substitute.cuh keeps in this GPU's shared memory.
 func (d *device) leafOrder() int {
-	const largest = 128
-	if 8*planSubstitution(largest, 1).room > d.sharedBytes {
-		return largest / 2
+	if 8*planSubstitution(largestLeaf, 1).room > d.sharedBytes {
+		return largestLeaf / 2
 	}
-	return largest
+	return largestLeaf
 }
 
 // columnsPerBlock is the right-hand sides that share one reading of a triangle, a warp to each.
@@ -58,7 +63,7 @@ const columnsPerBlock = 8
 func planSubstitution(n, cols int) blockPlan {
 	const mostWarps, loadersPerRow = 16, 4
 	threads := max(warpLanes*min(cols, columnsPerBlock), loadersPerRow*n)
-	return blockPlan{threads: powerAbove(threads, warpLanes, mostWarps*warpLanes), room: n*(n+1)/2 + n}
+	return blockPlan{threads: powerAbove(threads, warpLanes, mostWarps*warpLanes), room: n*(n+1)/2 + largestLeaf + n}
 }
 
 // solveByHalves solves one half, takes its share from the other by a product, and solves that. It makes no temporary.
@@ -73,16 +78,15 @@ func (j *job) solveByHalves(triangle kernels.Triangle, a, b driver.Matrix) {
 	if triangle == kernels.Upper {
 		first, second = second, first
 	}
-	rows := func(m driver.Matrix, s span) driver.Matrix { return columnRange(m.T(), s.lo, s.hi).T() }
-	block := func(i, k span) driver.Matrix { return columnRange(rows(a, i), k.lo, k.hi) }
+	solved, rest := block(b, first, span{0, b.Cols}), block(b, second, span{0, b.Cols})
 
-	j.solveByHalves(triangle, block(first, first), rows(b, first))
+	j.solveByHalves(triangle, block(a, first, first), solved)
 	if b.ColStride == 1 {
-		j.gemm(-1, block(second, first), rows(b, first), 1, rows(b, second))
+		j.gemm(-1, block(a, second, first), solved, 1, rest)
 	} else {
-		j.gemm(-1, rows(b, first).T(), block(second, first).T(), 1, rows(b, second).T())
+		j.gemm(-1, solved.T(), block(a, second, first).T(), 1, rest.T())
 	}
-	j.solveByHalves(triangle, block(second, second), rows(b, second))
+	j.solveByHalves(triangle, block(a, second, second), rest)
 }
 
 func (j *job) substitute(triangle kernels.Triangle, a, b driver.Matrix) {

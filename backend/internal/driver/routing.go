@@ -21,17 +21,20 @@ const (
 	Geqrf        Routine = "Xgeqrf"
 	SyevBatched  Routine = "XsyevBatched"
 	Syevd        Routine = "Xsyevd"
-	Gesvdj       Routine = "gesvdj"
 	Gesvdp       Routine = "Xgesvdp"
 	Gesvd        Routine = "Xgesvd"
 )
 
 // Our own kernels, which give each member a block of threads.
 const (
-	BlockSolve  Routine = "small_solve"
-	BlockQR     Routine = "small_qr"
-	BlockJacobi Routine = "small_svd"
+	BlockSolve    Routine = "small_solve"
+	BlockCholesky Routine = "small_cholesky"
+	BlockQR       Routine = "small_qr"
+	BlockJacobi   Routine = "small_svd"
 )
+
+// GramLevels is an SVD by a few eigendecompositions.
+const GramLevels Routine = "levels"
 
 // A Routing lets a check steer one queue, and see which way it went. A nil one changes nothing.
 type Routing struct {

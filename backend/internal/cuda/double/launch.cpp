@@ -51,6 +51,8 @@ constexpr int fewestLanes = 1;
 double broadcast(double value, int lane) { return wholeBlocks ? exchangeInWarp(value, threadIdx.x % 32 ^ lane) : value; }
 int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 double rsqrt(double x) { return 1 / std::sqrt(x); }
+double quickRsqrt(double x) { return std::isnormal(x) ? rsqrt(x) : NAN; }
+double keptIf(bool keep, double x) { return keep ? x : 0; }
 double *globalRoom(uint64_t base, int64_t first, int64_t count) { return locate<double>(base + 8 * first, count); }
 double *sharedRoom(size_t first, size_t count) {
   REQUIRE(first + count <= sharedMemory.size());
@@ -102,10 +104,10 @@ struct CUfunc_st {
    }}
 
 static CUfunc_st functions[] = {
-    KERNEL(map_entries), KERNEL(copy_members), KERNEL(reduce_runs), KERNEL(fill_normal),
+    KERNEL(map_entries), KERNEL(map_plainly), KERNEL(copy_members), KERNEL(reduce_runs), KERNEL(fill_normal),
     KERNEL(list_members), KERNEL(mark_failures),
     KERNEL(small_qr), KERNEL(small_svd), KERNEL(small_ridge), KERNEL(small_frame), KERNEL(small_norms),
-    KERNEL(small_solve),
+    KERNEL(small_solve), KERNEL(small_cholesky), KERNEL(small_power),
 };
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {

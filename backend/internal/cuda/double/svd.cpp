@@ -4,28 +4,14 @@
 #include <limits>
 #include <string>
 
-struct gesvdjInfo : Resource {};
-
-cusolverStatus_t cusolverDnCreateGesvdjInfo(gesvdjInfo_t *settings) {
-  COUNT;
-  *settings = new gesvdjInfo;
-  return CUSOLVER_STATUS_SUCCESS;
-}
-
-cusolverStatus_t cusolverDnDestroyGesvdjInfo(gesvdjInfo_t settings) {
-  COUNT;
-  delete &onHost(settings);
-  return CUSOLVER_STATUS_SUCCESS;
-}
-
 namespace {
 enum class Shape { Thin, Full };
 enum class Right { V, Transposed };
 
 // Factors A and destroys it. U and V must be allocated even if they are not wanted.
 // If the fault is injected, it spoils the results and reports no convergence. With
-// "-wrong" after its name the results are far off, and with "-rough" they have the residual of 147
-// that was reported for gesvdj. With "-unsorted" or "-negative" the product is right but the values
+// "-wrong" after its name the results are far off, and with "-rough" they have a scaled residual of
+// 147. With "-unsorted" or "-negative" the product is right but the values
 // break the convention. None of these shows in the code returned.
 template <class T>
 int svd(const char *fault, bool vectors, Shape shape, Right right, int m, int n, T *deviceA, int lda, T *deviceValues,
@@ -61,17 +47,6 @@ int svd(const char *fault, bool vectors, Shape shape, Right right, int m, int n,
 }
 
 bool wanted(cusolverEigMode_t job) { return job == CUSOLVER_EIG_MODE_VECTOR; }
-
-template <class T>
-cusolverStatus_t jacobi(cusolverDnHandle_t h, cusolverEigMode_t job, Shape shape, int m, int n, T *a, int lda, T *values,
-                        T *u, int ldu, T *v, int ldv, T *work, int elements, int *info, gesvdjInfo_t settings) {
-  if (injected("gesvdj-status")) return CUSOLVER_STATUS_INTERNAL_ERROR;
-  REQUIRE(onHost(settings).device == currentDevice());
-  return queue(h, [=] {
-    useWorkspace(work, elements, workspaceElements(m, n));
-    *onDevice(info, 1) = svd("gesvdj", wanted(job), shape, Right::V, m, n, a, lda, values, u, ldu, v, ldv);
-  });
-}
 } // namespace
 
 cusolverStatus_t cusolverDnXgesvd_bufferSize(cusolverDnHandle_t h, cusolverDnParams_t, signed char, signed char,
@@ -112,6 +87,7 @@ cusolverStatus_t cusolverDnXgesvdp(cusolverDnHandle_t h, cusolverDnParams_t para
                                    cudaDataType typeV, void *v, int64_t ldv, cudaDataType compute, BUFFER_PARAMETERS,
                                    int *info, double *perturbation) {
   COUNT;
+  if (injected("gesvdp-status")) return CUSOLVER_STATUS_INTERNAL_ERROR;
   REQUIRE(std::min(m, n) <= 32768 || solverVersion() >= 12000);
   const cusolverStatus_t status = withType(h, params, {type, typeValues, typeU, typeV, compute}, [=](auto zero) {
     using T = decltype(zero);
@@ -129,21 +105,3 @@ cusolverStatus_t cusolverDnXgesvdp(cusolverDnHandle_t h, cusolverDnParams_t para
   finish(h->stream); // it has a result for the host
   return status;
 }
-
-#define ROUTINES(T, P)                                                                                                 \
-  cusolverStatus_t cusolverDn##P##gesvdj_bufferSize(cusolverDnHandle_t h, cusolverEigMode_t, int, int m, int n,        \
-                                                    const T *, int, const T *, const T *, int, const T *, int,         \
-                                                    int *elements, gesvdjInfo_t) {                                     \
-    COUNT;                                                                                                             \
-    return size32(h, workspaceElements(m, n), elements);                                                               \
-  }                                                                                                                    \
-  cusolverStatus_t cusolverDn##P##gesvdj(cusolverDnHandle_t h, cusolverEigMode_t job, int thin, int m, int n, T *a,    \
-                                         int lda, T *values, T *u, int ldu, T *v, int ldv, T *work, int elements,      \
-                                         int *info, gesvdjInfo_t settings) {                                           \
-    COUNT;                                                                                                             \
-    return jacobi(h, job, thin ? Shape::Thin : Shape::Full, m, n, a, lda, values, u, ldu, v, ldv, work, elements,      \
-                  info, settings);                                                                                     \
-  }
-
-ROUTINES(float, S)
-ROUTINES(double, D)

@@ -58,5 +58,4 @@ typedef struct {
 } svd;
 
 cusolverStatus_t solver_gesvd(solver s, workspace *w, svd p);
-cusolverStatus_t solver_gesvdj(solver s, workspace *w, svd p);
 cusolverStatus_t solver_gesvdp(solver s, workspace *w, svd p, double *perturbation);

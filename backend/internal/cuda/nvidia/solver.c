@@ -108,26 +108,3 @@ cusolverStatus_t solver_gesvdp(solver s, workspace *w, svd p, double *perturbati
   return cusolverDnXgesvdp(s.handle, s.params, mode(p), THIN, p.a.rows, p.a.cols, MATRIX(p.a), VECTOR(p.values),
                            MATRIX(p.u), MATRIX(p.v), TYPE(p.a), BUFFERS(w), POINTER(p.info), perturbation);
 }
-
-#define JACOBI_OPERANDS(p)                                                                                             \
-  (p).a.rows, (p).a.cols, DATA((p).a), (p).a.ld, DATA((p).values), DATA((p).u), (p).u.ld, DATA((p).v), (p).v.ld
-
-static cusolverStatus_t jacobi(solver s, workspace *w, svd p, gesvdjInfo_t settings) {
-  if (w->sizing) {
-    int count = 0;
-    cusolverStatus_t status = SOLVER(p.a, gesvdj_bufferSize, s.handle, mode(p), THIN, JACOBI_OPERANDS(p), &count, settings);
-    return record_elements(status, w, p.a, count);
-  }
-  return SOLVER(p.a, gesvdj, s.handle, mode(p), THIN, JACOBI_OPERANDS(p), POINTER(w->device), elements(w, p.a),
-                POINTER(p.info), settings);
-}
-
-// The default settings sweep up to 100 times, to machine precision, and sort the values.
-cusolverStatus_t solver_gesvdj(solver s, workspace *w, svd p) {
-  gesvdjInfo_t settings;
-  cusolverStatus_t status = cusolverDnCreateGesvdjInfo(&settings);
-  if (status != CUSOLVER_STATUS_SUCCESS) return status;
-  status = jacobi(s, w, p, settings);
-  cusolverDnDestroyGesvdjInfo(settings);
-  return status;
-}

@@ -141,11 +141,6 @@ func (s *Solver) Gesvd(w *Workspace, p SVD) error {
 	return solverError("Xgesvd", C.solver_gesvd(s.c, &w.c, p.c()))
 }
 
-// Gesvdj is the thin SVD by Jacobi rotations.
-func (s *Solver) Gesvdj(w *Workspace, p SVD) error {
-	return solverError("gesvdj", C.solver_gesvdj(s.c, &w.c, p.c()))
-}
-
 // Gesvdp is the thin SVD by polar decomposition. It perturbs a nearly singular A,
 // and returns how far that may have moved the values.
 func (s *Solver) Gesvdp(w *Workspace, p SVD) (perturbation float64, err error) {
