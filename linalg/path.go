@@ -63,6 +63,7 @@ func (s Solver) RidgePath(ctx context.Context, a, b Batch, lambdas []float64, ke
 
 	columnsAtOnce := max(k, 32, min(a.shape[1], x.shape[1])/4)
 	j := r.job(columnsAtOnce, pathCall{inputs: r, lambdas: lambdas, keep: keep, path: path})
+	j.diagonalises = true
 	j.work += 2 * float64(len(lambdas)) * float64(k)
 	path.Reports, err = s.stream(ctx, j)
 	if path.Reports == nil {

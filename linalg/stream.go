@@ -18,6 +18,8 @@ type job struct {
 	// the members that repay that.
 	sharedWork float64
 	leastChunk int
+	// diagonalises says that every member takes an SVD or an eigendecomposition.
+	diagonalises bool
 
 	solver chunkSolver
 }
@@ -118,8 +120,11 @@ func (s Solver) pieceLength(j job, members int) int {
 		piecesPerThread       = 4
 		lanes                 = 16 // small members are solved that many at once
 	)
-	if members == 1 || j.work*float64(members) <= leastWork || j.sharedWork > 0 || !s.Backend.SharesHostMemory() {
+	if members == 1 || j.work*float64(members) <= leastWork || j.sharedWork > 0 {
 		return members
+	}
+	if !s.Backend.SharesHostMemory() {
+		return s.queuedLength(j, members)
 	}
 	threads := s.Backend.Info().Threads
 	if members%threads != 0 && members < piecesPerThread*threads && j.work > cachedWork/piecesPerThread {
@@ -131,6 +136,18 @@ func (s Solver) pieceLength(j job, members int) int {
 		length = min((length+lanes-1)/lanes*lanes, max((members+threads-1)/threads, length))
 	}
 	return min(length, members)
+}
+
+// queuedLength cuts a chunk into a piece for each of a GPU's queues, so that their transfers, their bookkeeping
+// on the host and their kernels overlap.
+func (s Solver) queuedLength(j job, members int) int {
+	const leastWork = 1 << 20 // in a piece
+	fewestMembers := 16
+	if j.diagonalises { // which takes nearly as long for a few members as for many
+		fewestMembers = 64
+	}
+	pieces := max(1, min(s.Backend.Queues(), members/fewestMembers, int(j.work*float64(members)/leastWork)))
+	return (members + pieces - 1) / pieces
 }
 
 // chunkLength returns how many members to solve at once.

@@ -49,7 +49,7 @@ func (s Solver) factor(ctx context.Context, a Batch, k int, wantVectors bool) (f
 		return f, err
 	}
 	call := svdCall{a: a, wantVectors: wantVectors, options: s.options(), factors: f}
-	f.Reports, err = s.stream(ctx, job{members: members, work: workspace(a, 0), solver: call})
+	f.Reports, err = s.stream(ctx, job{members: members, work: workspace(a, 0), diagonalises: true, solver: call})
 	if f.Reports == nil {
 		return Factors{}, err
 	}
