@@ -54,7 +54,8 @@ func startWithin(t *testing.T, memory int, settings string) *worker {
 		if w.Close(); b.Usage().InUse != 0 {
 			t.Errorf("%d bytes leaked", b.Usage().InUse)
 		}
-		if estimate := planned.Cost().Memory; b.Usage().Peak > estimate+4<<20 {
+		// Systems wait for each other only in memory that is spare, which the estimate leaves out.
+		if estimate := planned.Cost().Memory; w.systemsAtOnce == 1 && b.Usage().Peak > estimate+4<<20 {
 			t.Errorf("the run took %d bytes, and was estimated at %d", b.Usage().Peak, estimate)
 		}
 		b.Close()

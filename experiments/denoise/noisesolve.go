@@ -33,7 +33,7 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 	}
 	s := parent.Nested()
 	defer s.Close()
-	gram := t.newNoiseGram(s)
+	gram, batch := t.newNoiseGram(s), t.newNoiseBatch(s, len(pending)*len(solves), rank)
 	panel := s.New(t.sweep.precision, 1, min(panelRows, slices.Max(t.sweep.ns)), t.sweep.dim)
 	// (AV)ᵀ accumulates where the last shift's Qᵀ will stand.
 	last := solves[len(solves)-1]
@@ -59,12 +59,19 @@ func (t *trial) solveNoiseAbove(parent *backend.Scope, solves []*noiseSolves, ra
 			jt := step.New(t.sweep.precision, 1, 2*rank, t.sweep.dim)
 			step.Copy(jt.RowRange(0, rank), t.worker.numeric.ut.Member(member).RowRange(0, rank))
 			step.Copy(jt.RowRange(rank, 2*rank), products.Member(member))
-			factor := gram.factor(step, solved.shift, len(pending) == 0 && solved == last)
-			solveInPlace(step, factor, jt, solved.inner.Member(member))
-			solved.store(step, member, jt)
+			if batch != nil {
+				batch.add(step, noiseSystem{solved, member}, gram.lower, jt)
+			} else {
+				factor := gram.factor(step, solved.shift, len(pending) == 0 && solved == last)
+				solveInPlace(step, factor, jt, solved.inner.Member(member))
+				solved.store(step, member, jt)
+			}
 			step.Close()
 			t.spend(noiseSolveFlops(t.sweep.dim, rank))
 		}
+	}
+	if batch != nil {
+		batch.solve(s)
 	}
 }
 

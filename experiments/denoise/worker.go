@@ -29,8 +29,8 @@ type worker struct {
 
 	images table.Table // no rows if there are none to show
 
-	inFlight int
-	device   sync.RWMutex // a trial that needs all the memory locks the others out
+	inFlight, systemsAtOnce int
+	device                  sync.RWMutex // a trial that needs all the memory locks the others out
 }
 
 // Start implements model.Sweep: it uploads the data and does the PCA of each N.
@@ -49,6 +49,7 @@ func (s *sweep) Start(ctx context.Context, b *backend.Backend, advance model.Adv
 		return nil, err
 	}
 	w.inFlight = s.trialsInFlight(b)
+	w.systemsAtOnce = s.systemsAtOnce(b, w.inFlight)
 	return w, nil
 }
 
