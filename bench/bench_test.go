@@ -42,7 +42,7 @@ func TestEveryCaseIsMeasuredAndReported(t *testing.T) {
 	}
 	var saved Report
 	text, _ := os.ReadFile(filepath.Join(out, "bench.json"))
-	if err := json.Unmarshal(text, &saved); err != nil || len(saved.Measurements) != 5*2*6 {
+	if err := json.Unmarshal(text, &saved); err != nil || len(saved.Measurements) != 5*2*7 {
 		t.Fatalf("%d measurements, %v", len(saved.Measurements), err)
 	}
 	for _, m := range saved.Measurements {
@@ -52,7 +52,7 @@ func TestEveryCaseIsMeasuredAndReported(t *testing.T) {
 		}
 	}
 	text, _ = os.ReadFile(filepath.Join(out, "benchstat.txt"))
-	if lines := regexp.MustCompile(`(?m)^BenchmarkSolve/\S+\t1\t\d+ ns/op\t\S+ GFLOP/s$`).FindAll(text, -1); len(lines) != 2*60 {
+	if lines := regexp.MustCompile(`(?m)^BenchmarkSolve/\S+\t1\t\d+ ns/op\t\S+ GFLOP/s$`).FindAll(text, -1); len(lines) != 2*70 {
 		t.Errorf("%d benchmark lines in:\n%s", len(lines), text)
 	}
 }

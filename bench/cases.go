@@ -112,6 +112,7 @@ func solvePath(s *backend.Scope, p problem) ([]backend.Matrix, []resident.Report
 func selectCases(o Options) []Case {
 	d := o.shrink(3072)
 	shapes := []shape{
+		{batch: o.shrink(100_000), rows: 8, cols: 4, small: true},
 		{batch: o.shrink(4096), rows: 32, cols: 32, small: true},
 		{batch: o.shrink(32), rows: d, cols: o.shrink(128)},
 		{batch: 1, rows: d, cols: o.shrink(256)},

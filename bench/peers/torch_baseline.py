@@ -39,12 +39,30 @@ def print_row(case: str, method: str, ours: float | None, theirs: float) -> None
     print(f"| {case} | {method} | {our_time} | {theirs:.3g} | {ratio} |", flush=True)
 
 
-def ridge(a: Tensor, b: Tensor, penalty: float) -> Tensor:
+def by_cholesky(gram: Tensor, right: Tensor) -> Tensor:
+    return torch.cholesky_solve(right, torch.linalg.cholesky_ex(gram).L)
+
+
+def by_triangles(gram: Tensor, right: Tensor) -> Tensor:
+    lower = torch.linalg.cholesky_ex(gram).L
+    halfway = torch.linalg.solve_triangular(lower, right, upper=False)
+    solution: Tensor = torch.linalg.solve_triangular(lower.mT, halfway, upper=True)
+    return solution
+
+
+def by_elimination(gram: Tensor, right: Tensor) -> Tensor:
+    solution: Tensor = torch.linalg.solve_ex(gram, right).result
+    return solution
+
+
+GRAM_SOLVERS = {"cholesky_solve": by_cholesky, "solve_triangular": by_triangles, "solve_ex": by_elimination}
+
+
+def ridge(a: Tensor, b: Tensor, penalty: float, solve: Callable[[Tensor, Tensor], Tensor] = by_cholesky) -> Tensor:
     wide = a.shape[-2] < a.shape[-1]
     gram = a @ a.mT if wide else a.mT @ a
     gram.diagonal(dim1=-2, dim2=-1).add_(penalty)
-    factor = torch.linalg.cholesky_ex(gram).L
-    return a.mT @ torch.cholesky_solve(b, factor) if wide else torch.cholesky_solve(a.mT @ b, factor)
+    return a.mT @ solve(gram, b) if wide else solve(gram, a.mT @ b)
 
 
 def leave_one_out(a: Tensor, b: Tensor, penalties: Tensor) -> Tensor:
@@ -60,22 +78,22 @@ def leave_one_out(a: Tensor, b: Tensor, penalties: Tensor) -> Tensor:
     return errors
 
 
-def solver_work(case: Case, device: str) -> tuple[str, Callable[[], object]]:
+def solver_methods(case: Case, device: str) -> dict[str, Callable[[], object]]:
     draw = partial(torch.randn, dtype=getattr(torch, case["precision"]), device=device)
     a, b = draw(case["batch"], case["rows"], case["cols"]), draw(case["batch"], case["rows"], case.get("targets", 1))
     match case["solver"]:
         case "svd":
-            return "`linalg.svd`", lambda: torch.linalg.svd(a, full_matrices=False)
+            return {"`linalg.svd`": lambda: torch.linalg.svd(a, full_matrices=False)}
         case "truncated-svd":
             a *= 1 / torch.arange(1, case["rows"] + 1, device=device)[:, None]  # the bench's decaying spectrum
-            return "`linalg.svd`, cut", lambda: torch.linalg.svd(a, full_matrices=False)
+            return {"`linalg.svd`, cut": lambda: torch.linalg.svd(a, full_matrices=False)}
         case "pinv":
-            return "`linalg.pinv`", lambda: torch.linalg.pinv(a)
+            return {"`linalg.pinv`": lambda: torch.linalg.pinv(a)}
         case "ridge":
-            return "Gram, `cholesky_solve`", lambda: ridge(a, b, 1.0)
+            return {f"Gram, `{name}`": partial(ridge, a, b, 1.0, solve) for name, solve in GRAM_SOLVERS.items()}
         case "ridge-path":
             penalties = torch.logspace(-2, 4, case["penalties"], dtype=a.dtype, device=device)
-            return "Gram, `linalg.eigh`; errors only", lambda: leave_one_out(a, b, penalties)
+            return {"Gram, `linalg.eigh`; errors only": lambda: leave_one_out(a, b, penalties)}
     raise ValueError(f"no PyTorch baseline for {case['solver']}")
 
 
@@ -86,8 +104,8 @@ def solvers(report: Path, device: str, budget: float) -> None:
         if time.monotonic() > deadline:
             print(f"| {case['name']} | skipped: out of time | {case['seconds']:.3g} | | |")
             continue
-        method, work = solver_work(case, device)
-        print_row(case["name"], method, case["seconds"], seconds_of(work, device))
+        seconds, method = min((seconds_of(work, device), name) for name, work in solver_methods(case, device).items())
+        print_row(case["name"], method, case["seconds"], seconds)
 
 
 def cholesky_trial(u: Tensor, z: Tensor) -> Tensor:
@@ -135,7 +153,8 @@ def start_libraries(device: str) -> None:
         a = torch.randn(1, 64, 96, dtype=dtype, device=device)
         torch.linalg.pinv(a)
         leave_one_out(a, a, torch.ones(1, dtype=dtype, device=device))
-        ridge(a, a, 1.0)
+        for solve in GRAM_SOLVERS.values():
+            ridge(a, a, 1.0, solve)
 
 
 def main() -> None:
