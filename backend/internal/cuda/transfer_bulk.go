@@ -2,9 +2,7 @@
 
 package cuda
 
-import (
-	"github.com/ridgeless/ridgeless/backend/internal/cuda/nvidia"
-)
+import "github.com/ridgeless/ridgeless/backend/internal/cuda/nvidia"
 
 // The driver moves ordinary memory at the speed of one host thread. So a large transfer passes through two
 // page-locked buffers in turn: several threads fill or empty one while the GPU copies the other.

@@ -22,6 +22,8 @@ type Driver interface {
 	Info() Info
 	// Pool is where the driver's matrices and workspaces come from.
 	Pool() *Pool
+	// Team is the CPU's own threads, or as many as a GPU may use on the host.
+	Team() *kernels.Team
 	// Queue returns a new queue, whose primitives may stop early once ctx is done.
 	Queue(ctx context.Context) Queue
 	Close() error
