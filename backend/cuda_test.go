@@ -143,8 +143,9 @@ func TestEveryRouteAgreesWithTheCPU(t *testing.T) {
 	b := openGPU(t, "cuda", backend.Options{})
 	for name, w := range map[string]workload{
 		"one": solvers(1, 9), "batched": solvers(9, 20), "tall QR in lanes": solvers(4, 100), "in lanes": solvers(2, 513),
-		"more members than a grid holds": solvers(70_000, 1),
-		"Jacobi in blocks":               svd(5, 32, 7, 7), "many in blocks": svd(70_000, 1, 2, 1),
+		"more members than a grid holds":     solvers(70_000, 1),
+		"more estimates than a buffer holds": fusedRidge(90_000, 3, 1, 1),
+		"Jacobi in blocks":                   svd(5, 32, 7, 7), "many in blocks": svd(70_000, 1, 2, 1),
 		"levels": svd(1, 512, 515, 512), "levels, deficient": svd(2, 313, 312, 40),
 		"polar in lanes": svd(5, 20, 33, 20).by(driver.Gesvdp), "polar, perturbed": svd(1, 113, 112, 40).by(driver.Gesvdp),
 	} {

@@ -3,6 +3,7 @@ package linalg_test
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -141,5 +142,30 @@ func TestOneMatrixServesABatchOfTargets(t *testing.T) {
 	got := must(newSolver(t).Ridge(t.Context(), linalg.FromMatrix(a), single, 1))
 	for i := range 4 {
 		near(t, "mixed precision", got.X.Matrix(i), a.ridge(single.Matrix(i), 1), 1e-14)
+	}
+}
+
+// A GPU solves so long a batch in pieces, side by side, and judges each on several threads.
+func TestPiecesKeepEachMembersResultAndFault(t *testing.T) {
+	const count, rows, cols, faulty = 30_000, 9, 3, 17_001
+	s, rng := newSolver(t), seeded(1)
+	entries, want := gaussian(rng, count*rows, cols), gaussian(rng, cols, 1)
+	targets := product(entries, want)
+	entries.Set(faulty*rows, 1, math.NaN())
+	a := linalg.FromSlice(entries.RawMatrix().Data, count, rows, cols)
+	b := linalg.FromSlice(targets.RawMatrix().Data, count, rows, 1)
+
+	fit, _ := s.Ridge(t.Context(), a, b, 0)
+	path, _ := s.RidgePath(t.Context(), a, b, []float64{0, 1, 2, 3, 4, 5}, linalg.KeepBest)
+	for i := range count {
+		for _, report := range []linalg.Report{fit.Reports[i], path.Reports[i]} {
+			if errors.Is(report.Err, linalg.ErrNotFinite) != (i == faulty) || i != faulty && report.Rank != cols {
+				t.Fatalf("member %d has the report %+v", i, report)
+			}
+		}
+		if i != faulty {
+			near(t, "X", fit.X.Matrix(i), want, 1e-12)
+			near(t, "the best X of a path", path.X[0].Matrix(i), want, 1e-12)
+		}
 	}
 }
