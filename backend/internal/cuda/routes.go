@@ -34,6 +34,7 @@ const (
 	largestFusedTriangle                = 160
 	mostOwnProducts                     = 1 << 11 // in normal equations that the kernel forms by itself
 
+	// These two are estimates, from the times of cuBLAS alone.
 	mostSubstitutedColumns   = 8192 // in all members
 	longestSubstitutedVector = 256
 )
