@@ -89,7 +89,8 @@ $(CUDA_BUILD)/%/fetched:
 $(CUDA_BUILD)/kernels.ptx: $(CUDA_KERNELS) kernels/cuda/compile/compile.c $(CUDA_BUILD)/12.9/fetched $(CUDA_BUILD)/tools/fetched
 	$(CC) -I"$(call cuda_include,12.9)" -o $(CUDA_BUILD)/compile kernels/cuda/compile/compile.c $(CUDA_BUILD)/tools/lib/libnvrtc.so.12
 	LD_LIBRARY_PATH=$(CUDA_BUILD)/tools/lib $(CUDA_BUILD)/compile < $< > $@.new
-	mv $@.new $@
+	sed -E 's/^\s+//; s/\s+/ /g; /^$$/d' $@.new > $@ # the padding is a tenth of the file
+	rm $@.new
 
 # The double needs a C++ compiler, OpenBLAS and LAPACKE (Debian: g++ libopenblas-dev liblapacke-dev).
 $(CUDA_DOUBLE)/double.so: $(wildcard $(CUDA_SOURCE)/double/*) $(CUDA_KERNELS) $(CUDA_BUILD)/12.9/fetched
