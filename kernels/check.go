@@ -28,7 +28,7 @@ func (k *microKernels[T]) check() error {
 	got, want := slices.Clone(input), slices.Clone(input)
 	probes := slices.Concat(tileProbes[T](k.tileLines), crossProbes[T](k.tileLines), runProbes[T](k.tileLines),
 		packProbes[T](k.panelCols()), dotProbes[T](k.dotCols), rowProbes[T](), blockProbes[T](),
-		laneProbes[T](k.lanes.width), secularProbes[T]())
+		laneProbes[T](k.lanes.width), secularProbes[T](), shiftedProbes[T]())
 	for _, p := range probes {
 		copy(got, input)
 		copy(want, input)
@@ -212,6 +212,23 @@ func secularProbes[T Float]() []probe[T] {
 		{"secular.products", func(k *microKernels[T], x []T) {
 			x[n-1] = poles[1]
 			k.secular.products(x[100:], x[:n], 3, &poles[0], &x[30], &x[60])
+		}},
+	}
+}
+
+func shiftedProbes[T Float]() []probe[T] {
+	const n, cols, stride = 3, 11, 13
+	return []probe[T]{
+		{"shifted.factor", func(k *microKernels[T], x []T) {
+			k.shifted.factor(n, cols, &x[0], &x[10], &x[20], &slices.Repeat([]T{2}, cols)[0], &x[100], &x[200], stride)
+		}},
+		{"shifted.sweep", func(k *microKernels[T], x []T) { k.shifted.sweep(n, cols, &x[50], -stride, &x[100], stride) }},
+		{"shifted.divisors", func(k *microKernels[T], x []T) {
+			omegas, base := [shiftsAtOnce]T{1, 2, 3, 4}, slices.Repeat([]T{2}, cols)
+			k.shifted.divisors(n, cols, &x[0], stride, &x[50], &x[100], 5, &omegas[0], &base[0], &x[200], stride, &x[300])
+		}},
+		{"shifted.score", func(k *microKernels[T], x []T) {
+			k.shifted.score(5, cols, &x[0], stride, &x[100], &x[200], &x[300], &x[400])
 		}},
 	}
 }

@@ -81,6 +81,10 @@ func (set *instructionSet) useAVX2() {
 	set.f64.secular.products = secularproductsAVX2F64
 	set.f64.secular.quotients = secularquotientsAVX2F64
 	set.f64.secular.sturm = secularsturmAVX2F64
+	set.f64.shifted.factor = shiftedfactorAVX2F64
+	set.f64.shifted.sweep = shiftedsweepAVX2F64
+	set.f64.shifted.divisors = shifteddivisorsAVX2F64
+	set.f64.shifted.score = shiftedscoreAVX2F64
 	set.f32.tileLines = 1
 	set.f32.dotCols = 3
 	set.f32.lanes.width = 8
@@ -372,6 +376,18 @@ func secularquotientsAVX2F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
 func secularsturmAVX2F64(n int, rows *float64, counted, derived int, pass *float64)
+
+//go:noescape
+func shiftedfactorAVX2F64(n, cols int, d, e, scales, shifts, multipliers, reciprocals *float64, stride int)
+
+//go:noescape
+func shiftedsweepAVX2F64(n, cols int, multipliers *float64, stride int, x *float64, xStride int)
+
+//go:noescape
+func shifteddivisorsAVX2F64(n, cols int, z *float64, zStride int, multipliers, reciprocals *float64, stride int, omegas, base, out *float64, outStride int, traces *float64)
+
+//go:noescape
+func shiftedscoreAVX2F64(rows, cols int, a *float64, stride int, b, inverses, plain, leftOut *float64)
 
 //go:noescape
 func substituteAVX2F32(rows int, l, b *float32, bStride, lines int)

@@ -107,6 +107,10 @@ func (set *instructionSet) useAVX512() {
 	set.f64.secular.products = secularproductsAVX512F64
 	set.f64.secular.quotients = secularquotientsAVX512F64
 	set.f64.secular.sturm = secularsturmAVX512F64
+	set.f64.shifted.factor = shiftedfactorAVX512F64
+	set.f64.shifted.sweep = shiftedsweepAVX512F64
+	set.f64.shifted.divisors = shifteddivisorsAVX512F64
+	set.f64.shifted.score = shiftedscoreAVX512F64
 	set.f32.tileLines = 4
 	set.f32.dotCols = 6
 	set.f32.lanes.width = 16
@@ -495,6 +499,18 @@ func secularquotientsAVX512F64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
 func secularsturmAVX512F64(n int, rows *float64, counted, derived int, pass *float64)
+
+//go:noescape
+func shiftedfactorAVX512F64(n, cols int, d, e, scales, shifts, multipliers, reciprocals *float64, stride int)
+
+//go:noescape
+func shiftedsweepAVX512F64(n, cols int, multipliers *float64, stride int, x *float64, xStride int)
+
+//go:noescape
+func shifteddivisorsAVX512F64(n, cols int, z *float64, zStride int, multipliers, reciprocals *float64, stride int, omegas, base, out *float64, outStride int, traces *float64)
+
+//go:noescape
+func shiftedscoreAVX512F64(rows, cols int, a *float64, stride int, b, inverses, plain, leftOut *float64)
 
 //go:noescape
 func substituteAVX512F32(rows int, l, b *float32, bStride, lines int)

@@ -86,6 +86,10 @@ func (set *instructionSet) useNEON() {
 	set.f64.secular.products = secularproductsNEONF64
 	set.f64.secular.quotients = secularquotientsNEONF64
 	set.f64.secular.sturm = secularsturmNEONF64
+	set.f64.shifted.factor = shiftedfactorNEONF64
+	set.f64.shifted.sweep = shiftedsweepNEONF64
+	set.f64.shifted.divisors = shifteddivisorsNEONF64
+	set.f64.shifted.score = shiftedscoreNEONF64
 	set.f32.tileLines = 1
 	set.f32.dotCols = 6
 	set.f32.lanes.width = 4
@@ -394,6 +398,18 @@ func secularquotientsNEONF64(out, poles, z []float64, origin, offset float64)
 
 //go:noescape
 func secularsturmNEONF64(n int, rows *float64, counted, derived int, pass *float64)
+
+//go:noescape
+func shiftedfactorNEONF64(n, cols int, d, e, scales, shifts, multipliers, reciprocals *float64, stride int)
+
+//go:noescape
+func shiftedsweepNEONF64(n, cols int, multipliers *float64, stride int, x *float64, xStride int)
+
+//go:noescape
+func shifteddivisorsNEONF64(n, cols int, z *float64, zStride int, multipliers, reciprocals *float64, stride int, omegas, base, out *float64, outStride int, traces *float64)
+
+//go:noescape
+func shiftedscoreNEONF64(rows, cols int, a *float64, stride int, b, inverses, plain, leftOut *float64)
 
 //go:noescape
 func substituteNEONF32(rows int, l, b *float32, bStride, lines int)

@@ -121,6 +121,7 @@ type microKernels[T Float] struct {
 	block          blockKernels[T]
 	lanes, oneLane laneKernels[T]
 	secular        secularKernels[T]
+	shifted        shiftedKernels[T]
 }
 
 // panelCols returns the width of the widest tile.

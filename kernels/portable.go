@@ -33,6 +33,7 @@ func portableKernels[T Float]() microKernels[T] {
 		lanes:         portableLanes[T](),
 		oneLane:       portableLanes[T](),
 		secular:       portableSecular[T](),
+		shifted:       portableShifted[T](),
 	}
 }
 

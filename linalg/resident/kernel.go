@@ -97,15 +97,17 @@ func (p problem) factorKernel(s *backend.Scope) backend.Matrix {
 	return r
 }
 
+// evenKernelDiagonal is the spread of K's diagonal up to which an eigensolver serves.
+const evenKernelDiagonal = 1e5
+
 // diagonaliseKernel takes the eigenvectors of K, in a way that suits each member, and uses them.
 func (p path) diagonaliseKernel(s *backend.Scope) {
-	const evenDiagonal = 1e5
 	if p.Cutoff == 0 && !p.Intercept {
 		diagonals := s.Values(p.tall.Diagonal())
 		for i, m := range p.members {
 			m.diagonal = piece(diagonals, i, p.tall.Rows())
 		}
-		uneven := func(m *member) bool { return spreadUnder(m.diagonal, square(m.lambda)) > evenDiagonal }
+		uneven := func(m *member) bool { return spreadUnder(m.diagonal, square(m.lambda)) > evenKernelDiagonal }
 		p.attempt(s, uneven, func(p path, s *backend.Scope) {
 			p.r = p.factorKernel(s)
 			p.attempt(s, isTrusted, path.byUnevenKernel)

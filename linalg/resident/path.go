@@ -44,8 +44,19 @@ func RidgePath(s *backend.Scope, a, b backend.Matrix, lambdas []float64, keep Ke
 		s.Fail(errors.New("a path of penalties has no qr route: use auto, cholesky or svd"))
 	}
 	request := pathRequest{keep: keep, group: b.Cols(), emit: emit}
+	if keep == KeepBestPerTarget {
+		request.group = 1
+	}
 	if sharesDesign(a, b, o) {
 		return ridgePathShared(s, a, b, lambdas, request, o)
+	}
+	return solvePaths(s, a, b, lambdas, request, o)
+}
+
+// solvePaths is [RidgePath] for members that share nothing.
+func solvePaths(s *backend.Scope, a, b backend.Matrix, lambdas []float64, request pathRequest, o Options) (Scores, []Report) {
+	if fused := newFusedPath(a, b, lambdas, o); fused.offered(s) && fused.holds(request) {
+		return fused.solve(s, request)
 	}
 	return newRegression(s, a, b, lambdas, o).solvePath(s, request)
 }
@@ -66,9 +77,6 @@ func (t *task) solvePath(s *backend.Scope, request pathRequest) (Scores, []Repor
 		if m.Err == nil && t.freedom(m) == 0 {
 			m.Err = errors.New("leave-one-out with an intercept needs at least two samples of positive weight")
 		}
-	}
-	if request.keep == KeepBestPerTarget {
-		request.group = 1
 	}
 	scores := newScoreTable(len(t.members), len(t.lambdas), t.b.Cols())
 	use := func(p path, s *backend.Scope) {

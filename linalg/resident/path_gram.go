@@ -23,7 +23,15 @@ func (p path) lossLimit() float64 {
 	switch {
 	case p.narrow():
 		return narrowPathLoss
-	case p.Route == Auto && float64(p.tall.Rows())*square(float64(p.tall.Cols())) <= cheapSVD:
+	case p.Route == Auto:
+		return mostPathLoss(p.tall.Rows(), p.tall.Cols())
+	}
+	return evenPathLoss
+}
+
+// mostPathLoss is that in float64, on the default route.
+func mostPathLoss(long, short int) float64 {
+	if float64(long)*square(float64(short)) <= cheapSVD {
 		return gradedPathLoss
 	}
 	return evenPathLoss

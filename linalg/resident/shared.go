@@ -152,7 +152,7 @@ func ridgePathShared(parent *backend.Scope, a, b backend.Matrix, lambdas []float
 	var joinedScores Scores
 	var reports []Report
 	faults, ok := solveShared(s, b, func(joined backend.Matrix) []Report {
-		joinedScores, reports = newRegression(s, a, joined, lambdas, o).solvePath(s, joinedRequest)
+		joinedScores, reports = solvePaths(s, a, joined, lambdas, joinedRequest, o)
 		return reports
 	})
 	if !ok {

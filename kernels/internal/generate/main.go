@@ -65,7 +65,7 @@ func generate() (map[string][]byte, error) {
 	return files, nil
 }
 
-// kernels returns those that are wanted in a shape. Secular equations are always solved in float64.
+// kernels returns those that are wanted in a shape. Secular equations and shifted systems are always solved in float64.
 func (form shape) kernels() []kernel {
 	all := slices.Concat(tileKernels(form.instructionSet), crossKernels(form.instructionSet),
 		thinKernels(form), runKernels(form), packKernels(form.instructionSet), transposeKernels(form),
@@ -74,7 +74,7 @@ func (form shape) kernels() []kernel {
 		all = append(all, oneLaneKernels()...)
 	}
 	if form.elementBytes == 8 {
-		all = slices.Concat(all, conversionKernels, secularKernels)
+		all = slices.Concat(all, conversionKernels, secularKernels, shiftedKernels)
 	}
 	return all
 }

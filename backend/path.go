@@ -1,0 +1,51 @@
+package backend
+
+import (
+	"github.com/ridgeless/ridgeless/backend/internal/driver"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+type (
+	// A PathPlan gives a fused path its penalties, and says which coefficients are wanted.
+	PathPlan = kernels.PathPlan
+	// PathResults hold its cross-validation errors, and the estimates by which they are judged.
+	PathResults = kernels.PathResults
+)
+
+// A pathFuser is a queue that solves for many penalties in one primitive. Absent weights have no block.
+type pathFuser interface {
+	FusedPath(x, a, b, weights driver.Matrix, plan PathPlan, results PathResults) error
+}
+
+// FusesPath reports whether [Scope.FusedPath] takes a's members.
+func (s *Scope) FusesPath(a Matrix) bool {
+	_, fuses := s.queue.(pathFuser)
+	return fuses && kernels.FitsPaths(a.Rows(), a.Cols())
+}
+
+// FusedPath solves ridge problems for many penalties, from one reduction of the smaller Gram matrix. X is row-major, and
+// the weights are columns or absent; both are in float64. As for [Scope.FusedRidge], the estimates say which members
+// to trust. There are no results after an error.
+func (s *Scope) FusedPath(x, a, b, weights Matrix, plan PathPlan) PathResults {
+	count, rows, k := x.Batch(), a.Cols(), b.Cols()
+	if plan.Intercept {
+		rows++
+	}
+	serves := func(m Matrix) bool { return m.Batch() == count || m.Batch() == 1 }
+	fits := s.FusesPath(a) && a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
+	fits = fits && plan.Suits(a.Rows(), a.Cols(), k) && x.is(rows, plan.Columns(k)) && x.view.ColStride == 1
+	doubles := []Matrix{x}
+	if weights.Batch() > 0 {
+		doubles, fits = append(doubles, weights), fits && weights.is(a.Rows(), 1)
+		weights.view = operand(weights, count)
+	}
+	if !s.conform("FusedPath", fits && x.Precision() == Float64, 1, doubles...) || !s.usable("FusedPath", 0, a, b) {
+		return PathResults{}
+	}
+	results := plan.NewResults(count, k)
+	s.Fail(s.queue.(pathFuser).FusedPath(x.view, operand(a, count), operand(b, count), weights.view, plan, results))
+	if s.Err() != nil {
+		return PathResults{}
+	}
+	return results
+}

@@ -1,0 +1,233 @@
+package kernels
+
+import (
+	"math"
+	"slices"
+)
+
+// A ridge path needs (G + λI)⁻¹ for many λ, where G is the smaller Gram matrix. Eigenvectors would make that diagonal, but
+// a tridiagonal form takes no iteration and serves as well: with VᵀGV = T and VᵀV = I, it is V·(T + λI)⁻¹·Vᵀ.
+
+// FitsPaths reports whether members of a shape can go to [RidgePaths], which reduces them in one stage.
+func FitsPaths(rows, cols int) bool {
+	order := min(rows, cols)
+	return rows > 1 && symmetricBandWidth[float64](order, order) == 1
+}
+
+// A PathGoal says which coefficients [RidgePaths] finds.
+type PathGoal int
+
+// The goals.
+const (
+	// BestPenalties gives each group of targets the penalty of its least leave-one-out error.
+	BestPenalties PathGoal = iota
+	// EveryPenalty gives an X for each penalty, side by side.
+	EveryPenalty
+	// OwnPenalties gives target j the penalty j, and scores nothing.
+	OwnPenalties
+)
+
+// A PathPlan says what all the members of a batch are solved for.
+type PathPlan struct {
+	Lambdas []float64
+	Goal    PathGoal
+	// Group is the number of neighbouring targets that share a best penalty.
+	Group int
+	// Intercept adds a last row to X. Kernel takes A as G, and gives X = (G + λI)⁻¹B.
+	Intercept, Kernel bool
+	// MostLoss is the Loss above which a member is not worth solving.
+	MostLoss float64
+	// RefineAbove and Contraction are as in a [RidgePlan].
+	RefineAbove, Contraction float64
+}
+
+// Columns returns those of X, for so many targets.
+func (p *PathPlan) Columns(targets int) int {
+	if p.Goal == EveryPenalty {
+		return len(p.Lambdas) * targets
+	}
+	return targets
+}
+
+// Suits reports whether the plan makes sense for a rows×cols A and so many targets.
+func (p *PathPlan) Suits(rows, cols, targets int) bool {
+	if len(p.Lambdas) == 0 || p.Kernel && rows != cols {
+		return false
+	}
+	if p.Goal == OwnPenalties {
+		return len(p.Lambdas) == targets
+	}
+	return p.Group > 0 && targets%p.Group == 0
+}
+
+// NewResults returns room for those of so many members and targets.
+func (p *PathPlan) NewResults(members, targets int) PathResults {
+	results := PathResults{Estimates: make([]PathEstimate, members)}
+	if p.Goal != OwnPenalties {
+		scores := members * len(p.Lambdas) * targets
+		results.LeaveOneOut, results.GCV = make([]float64, scores), make([]float64, scores)
+		results.Best = make([]int, members*targets)
+	}
+	return results
+}
+
+// A PathEstimate is what the caller needs to judge a path.
+type PathEstimate struct {
+	// RidgeEstimate is that of the least penalty. It has a UnitSmallest only if the columns were scaled
+	// to one size. A kernel's Asymmetry is |Kv − Kᵀv|/|Kv|, for a fixed v.
+	RidgeEstimate
+	FrameSummary
+	// Loss times ε is about the relative error of the scores. It is κ², unless the columns were scaled.
+	Loss float64
+	// Stretch is, in that case, the greatest ratio of a column's lengths before and after centring.
+	Stretch float64
+	// LeastDivisor is the least share that cancellation left of any sample's 1 − Hᵢᵢ.
+	LeastDivisor float64
+}
+
+// PathResults have room for each member's.
+type PathResults struct {
+	// LeaveOneOut and GCV are mean squared errors, by member, then penalty, then target.
+	LeaveOneOut, GCV []float64
+	// Best indexes the penalties, by member, then target.
+	Best      []int
+	Estimates []PathEstimate
+}
+
+// Paths are the arguments of [RidgePaths].
+type Paths[S Float] struct {
+	A, B Batch[S]
+	// Weights are columns, or absent. X is row-major.
+	Weights, X Batch[float64]
+	PathPlan
+	PathResults
+}
+
+// AtOnce returns how many members are worth a call, and a thread, of their own.
+func (p *Paths[S]) AtOnce(team *Team) int {
+	const workPerTask, largeMember, tasksPerThread = 1 << 20, 1 << 24, 4
+	shape, count, threads := p.shape(), p.X.Count, team.available()
+	if threads == 1 || shape.work() >= largeMember && count%threads != 0 && count < tasksPerThread*threads {
+		return count // each then has all the threads in turn
+	}
+	length := max(ceilDiv(workPerTask, shape.work()), count/(tasksPerThread*threads))
+	if shape.acrossLanes() {
+		return roundUp(length, mostVectorLanes)
+	}
+	return length
+}
+
+// RidgePaths solves the members [lo, hi) in float64, unless the workspace refuses. Nothing is checked:
+// the estimates say which results to trust.
+func RidgePaths[S Float](team *Team, p *Paths[S], lo, hi int, workspace Workspace[float64]) {
+	solver := &pathSolver{team: team, plan: &p.PathPlan, pathShape: p.shape()}
+	solver.leastPenalty, solver.mostPenalty = slices.Min(p.Lambdas), slices.Max(p.Lambdas)
+	member := pathMember{pathSolver: solver}
+
+	var sizes arena
+	solver.takeRoom(&sizes)
+	sharedSize := sizes.used
+	member.takeRoom(&sizes)
+	memberSize := sizes.used - sharedSize
+	if solver.acrossLanes() {
+		sizes.used = sharedSize
+	}
+	parts := workspace.borrow(sizes.used)
+	if parts == nil {
+		return
+	}
+	room := arena{free: parts[0]}
+	solver.takeRoom(&room)
+	solver.start()
+	p.boundTargets(lo, hi)
+
+	if solver.acrossLanes() {
+		p.solveInGroups(solver, lo, hi, memberSize)
+		return
+	}
+	member.takeRoom(&room)
+	for k := lo; k < hi; k++ {
+		team.Check()
+		if p.load(&member, k) {
+			member.reduce()
+			p.finish(&member, k)
+		}
+	}
+}
+
+// solveInGroups reduces small members across lanes. All else is done one at a time.
+func (p *Paths[S]) solveInGroups(solver *pathSolver, first, last, memberSize int) {
+	n := solver.fullOrder()
+	cost := memberCost{entries: memberSize + 2*laneEntries(n, n) + 4*n, work: solver.work()}
+	var members []pathMember
+	eachGroup(solver.team.alone(), last-first, cost, func(g *group[float64], lo, hi int) {
+		members = slices.Grow(members[:0], hi-lo)[:hi-lo]
+		room := arena{free: g.plain(hi-lo, memberSize).Data}
+		for i := range members {
+			members[i].pathSolver = solver
+			members[i].takeRoom(&room)
+			members[i].sound = p.load(&members[i], first+lo+i)
+		}
+		reduceAcrossLanes(g, members, memberSize)
+		for i := range members {
+			m := &members[i]
+			if !m.sound {
+				continue
+			}
+			if m.order < n {
+				m.reduce()
+			}
+			p.finish(m, first+lo+i)
+		}
+	})
+}
+
+// boundTargets starts the estimates of the members [lo, hi).
+func (p *Paths[S]) boundTargets(lo, hi int) {
+	var bounds [mostVectorLanes]RidgeEstimate
+	for ; lo < hi; lo += len(bounds) {
+		count := min(len(bounds), hi-lo)
+		measureTargets(p.B.members(lo, lo+count), bounds[:count])
+		for i := range count {
+			p.Estimates[lo+i] = PathEstimate{RidgeEstimate: bounds[i], Loss: math.Inf(1), LeastDivisor: 1}
+		}
+	}
+}
+
+// finish solves member k, which has been reduced, unless it would lose too much.
+func (p *Paths[S]) finish(m *pathMember, k int) {
+	m.measureLoss()
+	if !(m.estimate.Loss <= p.MostLoss) {
+		return
+	}
+	m.completeBasis()
+	m.project()
+	var best []int
+	if p.Goal != OwnPenalties {
+		size := len(p.Lambdas) * m.targets
+		leaveOneOut, gcv := p.LeaveOneOut[k*size:][:size], p.GCV[k*size:][:size]
+		m.crossValidate(leaveOneOut, gcv)
+		best = p.Best[k*m.targets:][:m.targets]
+		chooseBest(best, leaveOneOut, p.Group)
+	}
+	m.fillCoefficients(p.X.member(k), best)
+}
+
+// chooseBest gives each group of targets the first penalty with the least total error.
+func chooseBest(best []int, errors []float64, group int) {
+	for lo := 0; lo < len(best); lo += group {
+		chosen, least := 0, math.Inf(1)
+		for l := range len(errors) / len(best) {
+			total := 0.0
+			for _, term := range errors[l*len(best)+lo:][:group] {
+				total += term
+			}
+			if total < least {
+				chosen, least = l, total
+			}
+		}
+		for j := range group {
+			best[lo+j] = chosen
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package kernels
+
+import "math"
+
+// reduce makes the Gram matrix tridiagonal, and keeps the reflectors.
+func (m *pathMember) reduce() {
+	n, upper := m.order, m.square(m.basis)
+	Copy(m.team, upper, m.square(m.gram).T())
+	ZeroAboveDiagonal(m.team, upper.T())
+	m.e[0] = 0
+	m.reflectors = tridiagonalize(m.team, upper, m.d, m.e[1:n], m.spare[:n])
+}
+
+// completeBasis forms V, where that is still to be done.
+func (m *pathMember) completeBasis() {
+	if m.reflectors.tau != nil {
+		q := m.square(m.gram).T()
+		SetIdentity(m.team, q)
+		m.reflectors.Form(m.team, q.from(1, 1))
+		m.gram, m.basis = m.basis, m.gram
+	}
+	if m.units.used {
+		Gemm(m.team, 1, m.basis, m.units.inverse, 0, m.gram)
+		m.gram, m.basis = m.basis, m.gram
+	}
+}
+
+// reduceAcrossLanes gives members that lie so many entries apart their T and Q, if their Gram matrices have the full order.
+func reduceAcrossLanes(g *group[float64], members []pathMember, stride int) {
+	first := &members[0]
+	n := first.fullOrder()
+	batchOf := func(m Matrix[float64]) Batch[float64] {
+		m.Data = m.Data[:cap(m.Data)]
+		return Batch[float64]{m, len(members), stride}
+	}
+
+	a, work := g.zeros(n, n), g.vector(n)
+	d, e, taus := a.diagonal(), g.vector(n), g.vector(n)
+	interleaveGrams(g, a, batchOf(first.gram))
+	for j := 1; j < n; j++ {
+		v, rest := a.column(j, j-1), a.from(j, j)
+		g.makeReflector(v, e.entry(j), taus.entry(j))
+		g.reflect(v, taus.entry(j), rest, work)
+		g.reflect(v, taus.entry(j), rest.t(), work)
+	}
+	q := g.identity(n, n)
+	for j := n - 1; j >= 1; j-- {
+		g.reflect(a.column(j, j-1), taus.entry(j), q.from(j, j), work)
+	}
+
+	deinterleave(batchOf(first.basis), q.t())
+	for k := range members {
+		copyStrided(n, members[k].d, 1, d.data[k:], d.stride)
+		copyStrided(n, members[k].e, 1, e.data[k:], e.stride)
+	}
+}
+
+// measureLoss completes the estimate, from the extreme eigenvalues of T.
+func (m *pathMember) measureLoss() {
+	if m.units.used {
+		m.measureUnitFreeLoss()
+		return
+	}
+	const tolerance = 0x1p-14
+	t, e := diagonals{m.d[:m.order], m.e[:m.order]}, m.estimate
+	least, most := t.least(m.leastPenalty, tolerance), t.greatest(m.leastPenalty, tolerance)
+	if least > 0 {
+		e.Smallest, e.Largest, e.Loss = math.Sqrt(least), math.Sqrt(most), most/least
+	}
+}
+
+// diagonals are those of a symmetric tridiagonal matrix: d, and e[i] to the left of d[i].
+type diagonals struct{ d, e []float64 }
+
+// least returns the least eigenvalue of T + shift·I from above, to within the relative tolerance.
+// It returns 0 unless that is positive.
+func (t diagonals) least(shift, tolerance float64) float64 { return t.approach(0, 1, shift, tolerance) }
+
+// greatest returns the greatest from below.
+func (t diagonals) greatest(shift, tolerance float64) float64 {
+	bound, below := math.Inf(-1), 0.0
+	for i := len(t.d) - 1; i >= 0; i-- { // Gershgorin's
+		left := math.Abs(t.e[i])
+		bound, below = max(bound, t.d[i]+left+below), left
+	}
+	return t.approach((bound+shift)*(1+0x1p-40), -1, shift, tolerance)
+}
+
+// approach is Laguerre's iteration from an x outside the spectrum, which lies in the direction of the sign. With the
+// distances δ to the eigenvalues, its step is at most the least δ, and Σδ⁻¹/Σδ⁻² is at least that.
+func (t diagonals) approach(x, sign, shift, tolerance float64) (inside float64) {
+	const mostSteps = 100
+	n := float64(len(t.d))
+	for range mostSteps {
+		// For each pivot p of sign·(T + (shift − x)·I), slope is −p′/p and bend is p″/p.
+		var reciprocal, slope, bend, first, second float64
+		for i, diagonal := range t.d {
+			coupling := square(t.e[i]) * reciprocal
+			pivot := sign*(diagonal+shift-x) - coupling
+			if !(pivot > 0) { // rounding has taken x past the eigenvalue, or it began there
+				return x
+			}
+			reciprocal = 1 / pivot
+			bend = coupling * (bend - 2*square(slope)) * reciprocal
+			slope = (1 + coupling*slope) * reciprocal
+			first += slope
+			second += square(slope) - bend
+		}
+		step, reach := n/(first+math.Sqrt((n-1)*max(n*second-square(first), 0))), first/second
+		inside, x = x+sign*reach, x+sign*step
+		if !(reach-step > tolerance*x) {
+			break
+		}
+	}
+	return inside
+}

@@ -1,0 +1,184 @@
+package kernels
+
+// A pathShape is that of every member: A is samples×features, and B is samples×targets.
+type pathShape struct {
+	samples, features, targets int
+	penalties                  int // that are scored
+	columns                    int // of X
+	// wide says that G has a row for each sample, as a kernel does. Otherwise it has one for each feature.
+	wide     bool
+	weighted bool
+	// copiesA and copiesB are false where the caller's matrix serves as it is.
+	copiesA, copiesB bool
+}
+
+func (p *Paths[S]) shape() pathShape {
+	s := pathShape{samples: p.A.Rows, features: p.A.Cols, targets: p.B.Cols, columns: p.Columns(p.B.Cols)}
+	s.weighted = p.Weights.present()
+	s.wide = s.samples <= s.features || p.Intercept && s.samples == s.features+1
+	if p.Goal != OwnPenalties {
+		s.penalties = len(p.Lambdas)
+	}
+	const shortRow = 32 // below which products are quicker down the columns
+	changed := s.weighted || p.Intercept || sizeOf[S]() == 4
+	s.copiesA = changed || p.Kernel || !s.wide && s.penalties > 0 && s.features < shortRow && p.A.RowStride != 1
+	s.copiesB = changed || !s.wide && s.penalties > 0 && p.B.RowStride != 1
+	return s
+}
+
+// fullOrder returns that of G, unless some weights are zero.
+func (s *pathShape) fullOrder() int {
+	if s.wide {
+		return s.samples
+	}
+	return s.features
+}
+
+// work returns about how many multiply-adds a member takes.
+func (s *pathShape) work() int {
+	const overhead = 1 << 13
+	perEntry := s.features + 4*s.fullOrder()/2 + s.penalties*(s.targets+3) + s.columns
+	return s.samples*s.fullOrder()*perEntry + overhead
+}
+
+// acrossLanes reports whether a group of members fits the cache, and is reduced sooner in step.
+func (s *pathShape) acrossLanes() bool {
+	const mostOrder, mostEntries = 32, 1 << 13
+	return s.fullOrder() <= mostOrder && s.samples*(s.features+s.targets) <= mostEntries
+}
+
+// panelWidth returns how many columns of X are found at once. Their residuals take little more room than A.
+func (s *pathShape) panelWidth() int { return min(s.columns, max(s.fullOrder(), 1<<17/s.samples)) }
+
+// An arena hands out memory that starts on cache lines. With none, it only counts.
+type arena struct {
+	free []float64
+	used int
+}
+
+func (a *arena) vector(n int) []float64 {
+	start := a.used
+	a.used += roundUp(n, tileCols[float64]())
+	if a.free == nil {
+		return nil
+	}
+	return a.free[start:][:n]
+}
+
+// matrix returns a row-major one.
+func (a *arena) matrix(rows, cols int) Matrix[float64] {
+	stride := PaddedStride[float64](cols)
+	return RowMajor(a.vector(rows*stride), rows, cols, stride)
+}
+
+// A pathSolver holds what the members of one call share, and the room that each needs only while it is finished.
+type pathSolver struct {
+	pathShape
+	team                      *Team
+	plan                      *PathPlan
+	leastPenalty, mostPenalty float64
+
+	framer     framer
+	framerRoom []float64
+	// weighed is the first of the weights that the framer holds.
+	weighed *float64
+	// spare has an entry for each sample, feature and target.
+	spare []float64
+	// base is a row for the terms that are taken from the leverages, and zeros is one of those.
+	base, zeros []float64
+	// long has a row for each column of A·V, or of a panel's residuals.
+	long Matrix[float64]
+	// projections are VᵀAᵀB, or VᵀB if the members are wide.
+	projections Matrix[float64]
+	panel       coefficientPanel
+}
+
+func (s *pathSolver) takeRoom(room *arena) {
+	m, n := s.samples, s.fullOrder()
+	if s.weighted || s.plan.Intercept {
+		s.framerRoom = room.vector(3 * m)
+	}
+	s.spare = room.vector(max(3*n, s.features+s.targets))
+	s.base = room.vector(m)
+	if s.wide {
+		s.zeros = room.vector(m)
+	} else {
+		s.long = room.matrix(max(n*min(s.penalties, 1), s.panelWidth()), m)
+	}
+	s.projections = room.matrix(n, s.targets)
+	s.panel.takeRoom(room, n, s.panelWidth())
+}
+
+// start fills what is the same for all members.
+func (s *pathSolver) start() {
+	clear(s.zeros)
+	if s.framerRoom != nil {
+		s.framer = newFramer(s.framerRoom, s.samples)
+	}
+}
+
+// A pathMember is one problem, weighted and centred, without its samples of no weight.
+type pathMember struct {
+	*pathSolver
+	estimate *PathEstimate
+	// sound says that it has a Gram matrix to reduce.
+	sound bool
+	order int // of G
+	a, b  Matrix[float64]
+	// roots are those of all its weights, if it has any, and norm is √Σw.
+	roots []float64
+	norm  float64
+	// means are those of [A B], if there is an intercept.
+	means []float64
+	// lift is the τ of the τ·q·qᵀ that G gains in place of the null direction which centring leaves, q = √w/|√w|.
+	lift float64
+
+	// gram starts as the lower triangle of G, and basis ends as Vᵀ.
+	gram, basis Matrix[float64]
+	// T has d on its diagonal, and e[i] to the left of d[i].
+	d, e []float64
+	// reflectors are those of V, until it is formed.
+	reflectors Reflectors[float64]
+	units      unitFreeForm
+
+	roomForA, roomForB Matrix[float64]
+}
+
+func (m *pathMember) takeRoom(room *arena) {
+	n := m.fullOrder()
+	m.gram, m.basis = room.matrix(n, n), room.matrix(n, n)
+	m.d, m.e = room.vector(n), room.vector(n)
+	switch {
+	case m.plan.Kernel: // which is copied to gram
+	case m.copiesA && m.wide:
+		m.roomForA = room.matrix(m.samples, m.features)
+	case m.copiesA:
+		m.roomForA = room.matrix(m.features, m.samples).T()
+	}
+	if m.copiesB {
+		m.roomForB = room.matrix(m.targets, m.samples).T()
+	}
+	if m.weighted {
+		m.roots = room.vector(m.samples)
+	}
+	if m.plan.Intercept {
+		m.means = room.vector(m.features + m.targets)
+	}
+	if !m.wide {
+		m.units.inverse = room.matrix(n, n)
+	}
+}
+
+// square views the part of an n×n room that G's order needs.
+func (m *pathMember) square(room Matrix[float64]) Matrix[float64] {
+	room.Rows, room.Cols = m.order, m.order
+	return room
+}
+
+// root returns that of sample i's weight.
+func (m *pathMember) root(i int) float64 {
+	if m.weighted {
+		return m.roots[i]
+	}
+	return 1
+}

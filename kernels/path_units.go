@@ -1,0 +1,83 @@
+package kernels
+
+import "math"
+
+// Uneven units would cost the reduction of G its digits, but not its Cholesky factor. With L·Lᵀ = G + λ₀I for one
+// penalty λ₀, the reduction L⁻¹L⁻ᵀ = Q·T·Qᵀ gives V = L⁻ᵀQ, and Vᵀ(G + λI)·V = I + (λ − λ₀)·T.
+
+// A unitFreeForm holds what such a member needs.
+type unitFreeForm struct {
+	used    bool
+	anchor  float64         // λ₀
+	inverse Matrix[float64] // L⁻¹
+	// squares is |L⁻¹D|_F², for the lengths D of the columns.
+	squares float64
+}
+
+func (m *pathMember) hasUnevenUnits() bool {
+	const evenSquares = 1 << 10
+	return m.estimate.LargestSquare > evenSquares*m.estimate.LeastSquare
+}
+
+// freeOfUnits replaces G by L⁻¹L⁻ᵀ, and reports whether it could.
+func (m *pathMember) freeOfUnits() bool {
+	n, gram, e, form := m.order, m.gram, m.estimate, &m.units
+	e.Largest = math.Sqrt(m.largestOfGram() + m.leastPenalty)
+
+	// A penalty loses the ratio of σₙ² + λ to σₙ² + λ₀, either way up. So λ₀ lies in the middle.
+	low := e.LeastSquare
+	high := low + min(m.mostPenalty-m.leastPenalty, e.LargestSquare)
+	form.used, form.anchor = true, m.leastPenalty+(math.Sqrt(low)*math.Sqrt(high)-low)
+
+	lengths := m.spare[:n]
+	e.Stretch = 1
+	for j := range lengths {
+		squares := gram.At(j, j)
+		if m.plan.Intercept && *squares > 0 { // a constant has no rounding to set against its offset
+			e.Stretch = max(e.Stretch, math.Sqrt(1+square(m.norm*m.means[j])/(*squares+m.leastPenalty)))
+		}
+		*squares += form.anchor
+		lengths[j] = math.Sqrt(*squares)
+	}
+	if !Cholesky(m.team, gram) {
+		return false
+	}
+	SetIdentity(m.team, form.inverse)
+	SolveTriangular(m.team, Lower, gram, form.inverse)
+	form.squares = 0
+	for i := range n {
+		for j, entry := range form.inverse.Row(i)[:i+1] {
+			form.squares += square(entry * lengths[j])
+		}
+	}
+	Syrk(m.team, Lower, 1, form.inverse, 0, gram)
+	return true
+}
+
+// largestOfGram estimates the greatest eigenvalue of G from below, by power iteration.
+func (m *pathMember) largestOfGram() (largest float64) {
+	const rounds = 4
+	x, image := m.spare[:m.order], m.spare[m.order:][:m.order]
+	startIteration(x)
+	for range rounds {
+		clear(image)
+		Symv(m.team, Lower, 1, m.gram, x, image)
+		largest = normalizeVector(image)
+		x, image = image, x
+	}
+	return max(largest, m.estimate.LargestSquare-m.leastPenalty)
+}
+
+// measureUnitFreeLoss is measureLoss for such a member. The greatest eigenvalue of its T is 1/(σₙ² + λ₀).
+func (m *pathMember) measureUnitFreeLoss() {
+	const tolerance = 0x1p-44
+	e, form := m.estimate, &m.units
+	anchored := 1 / diagonals{m.d, m.e}.greatest(0, tolerance)
+	below, above := form.anchor-m.leastPenalty, m.mostPenalty-form.anchor
+	if !(anchored > below) {
+		return
+	}
+	atLeast := form.squares * anchored / (anchored - below)
+	atMost := (1 + above/anchored) / (1 + above/(square(e.Largest)+below))
+	e.Smallest, e.UnitSmallest, e.Loss = math.Sqrt(anchored-below), 1/math.Sqrt(atLeast), max(atLeast, atMost)
+}

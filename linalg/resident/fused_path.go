@@ -1,0 +1,232 @@
+package resident
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
+)
+
+// A CPU does the whole of a path through the Gram matrix in one primitive, at any size. The rules
+// of path_gram.go judge its estimates, and the members that they refuse go down the routes.
+
+// A fusedPath is a batch of regressions with many penalties.
+type fusedPath struct {
+	a, b    backend.Matrix
+	lambdas []float64
+	Options
+	count int
+}
+
+func newFusedPath(a, b backend.Matrix, lambdas []float64, o Options) fusedPath {
+	return fusedPath{a: a, b: b, lambdas: lambdas, Options: o, count: max(a.Batch(), b.Batch(), o.Weights.Batch())}
+}
+
+// offered reports whether the primitive takes them. The routes name the fault in any that make no sense.
+func (f *fusedPath) offered(s *backend.Scope) bool {
+	a, b := f.a, f.b
+	serves := func(m backend.Matrix) bool { return m.Batch() == f.count || m.Batch() == 1 }
+	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
+	fits = fits && (!f.Kernel || a.Rows() == a.Cols()) && (!present(f.Weights) || weightsFit(f.Weights, f.count, a.Rows()))
+	simple := f.Route == Auto && f.Cutoff == 0 && f.Validate(f.lambdas...) == nil
+	return s.Err() == nil && fits && simple && slices.Max(f.lambdas) <= square(safeMagnitude(backend.Float64)) && s.FusesPath(a)
+}
+
+// holds reports whether all the coefficients that are asked for take little room beside A.
+func (f *fusedPath) holds(request pathRequest) bool {
+	const fewEntries = 1 << 22
+	entries := float64(len(f.lambdas)) * float64(f.a.Cols()) * float64(f.b.Cols())
+	return request.keep != KeepAll || float64(f.count)*entries <= fewEntries || entries <= 4*float64(f.a.Rows())*float64(f.a.Cols())
+}
+
+// solve is [RidgePath] for such a batch.
+func (f *fusedPath) solve(parent *backend.Scope, request pathRequest) (Scores, []Report) {
+	s := parent.Nested()
+	defer s.Close()
+	plan, k := f.plan(), f.b.Cols()
+	plan.Group = request.group
+	if request.keep == KeepAll {
+		plan.Goal = kernels.EveryPenalty
+	}
+	x, results := f.run(s, plan)
+	reports, referred := f.judge(s, results.Estimates)
+	for l := 0; l*k < x.Cols() && s.Err() == nil && !referred.coversAll(f.count); l++ {
+		request.emit(0, l, x.ColRange(l*k, (l+1)*k))
+	}
+	s.Free(x)
+
+	scores := Scores{LeaveOneOut: results.LeaveOneOut, GCV: results.GCV, Best: results.Best}
+	for route, chosen := range referred {
+		if !chosen.empty() && s.Err() == nil {
+			f.redoPaths(s, chosen, Route(route), request, scores, reports)
+		}
+	}
+	return scores, unlessFailed(s, reports)
+}
+
+// run returns X in the precision of A.
+func (f *fusedPath) run(s *backend.Scope, plan backend.PathPlan) (backend.Matrix, backend.PathResults) {
+	weights := convert(s, backend.Float64, f.Weights)
+	if weights.Cols() > 1 {
+		weights = weights.T()
+	}
+	x := s.New(backend.Float64, f.count, f.rowsOfX(f.a), plan.Columns(f.b.Cols()))
+	results := s.FusedPath(x, f.a, f.b, weights, plan)
+	return convert(s, f.a.Precision(), x), results
+}
+
+func (f *fusedPath) sides() (long, short int) {
+	return max(f.a.Rows(), f.a.Cols()), min(f.a.Rows(), f.a.Cols())
+}
+
+func (f *fusedPath) arithmetic() gramArithmetic {
+	long, _ := f.sides()
+	return gramArithmetic{precision: backend.Float64, long: long}
+}
+
+func (f *fusedPath) plan() backend.PathPlan {
+	arithmetic := f.arithmetic()
+	plan := backend.PathPlan{
+		Lambdas: f.lambdas, Intercept: f.Intercept, Kernel: f.Kernel,
+		MostLoss: f.mostLoss(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
+	}
+	if !f.framed() {
+		plan.RefineAbove = max(harmlessWide, arithmetic.harmlessOnceRounded(f.a.Precision()))
+	}
+	return plan
+}
+
+// mostLoss returns the loss beyond which no member is accepted.
+func (f *fusedPath) mostLoss() float64 {
+	if f.Kernel {
+		return 1 / (estimateSlack * regressionNoise(f.a.Rows()))
+	}
+	return min(mostPathLoss(f.sides()), slowestContraction/f.arithmetic().contraction(1))
+}
+
+// gather returns the task of the chosen members on a route.
+func (f *fusedPath) gather(s *backend.Scope, chosen selection, route Route) *task {
+	options := f.Options
+	options.Route, options.Weights = route, chosen.gather(s, f.Weights)
+	return newRegression(s, chosen.gather(s, f.a), chosen.gather(s, f.b), f.lambdas, options)
+}
+
+// redoPaths replaces the chosen members' results by those of a route.
+func (f *fusedPath) redoPaths(parent *backend.Scope, chosen selection, route Route, request pathRequest,
+	scores Scores, reports []Report,
+) {
+	s := parent.Nested()
+	defer s.Close()
+	emit := request.emit
+	request.emit = func(first, l int, x backend.Matrix) {
+		for _, r := range chosen.runs {
+			if lo, hi := max(r.at, first), min(r.end(), first+x.Batch()); lo < hi {
+				emit(r.lo+lo-r.at, l, x.Members(lo-first, hi-first))
+			}
+		}
+	}
+	part, partReports := f.gather(s, chosen, route).solvePath(s, request)
+	if s.Err() != nil {
+		return
+	}
+	chosen.replaceReports(reports, partReports)
+	k := f.b.Cols()
+	for at, i := range chosen.indices() {
+		copy(piece(scores.LeaveOneOut, i, len(f.lambdas)*k), piece(part.LeaveOneOut, at, len(f.lambdas)*k))
+		copy(piece(scores.GCV, i, len(f.lambdas)*k), piece(part.GCV, at, len(f.lambdas)*k))
+		copy(piece(scores.Best, i, k), piece(part.Best, at, k))
+	}
+}
+
+// pathReferrals hold the members that are refused, by the route that they go down.
+type pathReferrals [SVD + 1]selection
+
+func (r *pathReferrals) coversAll(members int) bool {
+	for _, chosen := range r {
+		if !chosen.empty() {
+			members -= chosen.runs[len(chosen.runs)-1].end()
+		}
+	}
+	return members == 0
+}
+
+// judge reports on the members that are accepted, and selects the others.
+func (f *fusedPath) judge(s *backend.Scope, estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
+	reports = make([]Report, f.count)
+	least, mostLoss := slices.Min(f.lambdas), f.mostLoss()
+	for i := range estimates {
+		e, route := &estimates[i], Auto
+		switch {
+		case !f.inRange(e):
+		case e.Loss <= mostLoss && f.trusts(s, e, i, least):
+			reports[i] = f.report(e)
+			continue
+		case e.Loss > 2*mostLoss && e.Stretch == 0 && f.hasEvenDiagonal(e): // which eigenvalues would only confirm
+			route = SVD
+		}
+		referred[route].runs = extend(referred[route].runs, i)
+	}
+	return reports, referred
+}
+
+// inRange reports whether a member is finite and needs no scaling.
+func (f *fusedPath) inRange(e *kernels.PathEstimate) bool {
+	limit := safeMagnitude(backend.Float64)
+	return e.Live > 1 && dataInRange(&e.RidgeEstimate, backend.Float64) && e.Offsets <= limit
+}
+
+func (f *fusedPath) hasEvenDiagonal(e *kernels.PathEstimate) bool {
+	return e.LargestSquare <= square(evenSpread)*e.LeastSquare
+}
+
+// trusts reports whether member i's results are as good as those from eigenvectors would be.
+func (f *fusedPath) trusts(s *backend.Scope, e *kernels.PathEstimate, i int, leastPenalty float64) bool {
+	const roomInFloat32 = 0x1p60 // to spare for an intercept, which may be 1/ε times the rest
+	data := f.a.Precision()
+	if !keepsDivisor(e.Loss, e.LeastDivisor) || e.Smallest*safeMagnitude(backend.Float64) < 1 {
+		return false
+	}
+	if data == backend.Float32 && e.LargestTarget >= roomInFloat32*square(min(e.Smallest, 1)) {
+		return false
+	}
+	switch {
+	case f.Kernel:
+		return f.trustsKernel(e, leastPenalty)
+	case e.UnitSmallest > 0:
+		return e.Loss <= unitPathLoss && e.UnitSmallest > estimateSlack*e.Stretch*unitRoundingNoise(data, f.a.Cols())
+	}
+	rounding := roundingNoise(data, e.Largest, math.Sqrt(e.Squares+square(e.Offsets)))
+	return e.Smallest > estimateSlack*rounding && (e.Loss <= gradedPathLoss || f.hasEvenUnits(s, e, i))
+}
+
+// trustsKernel applies the rule of factorKernel, to samples of about one size. The estimates are of the roots of eigenvalues.
+func (f *fusedPath) trustsKernel(e *kernels.PathEstimate, leastPenalty float64) bool {
+	largest, least := square(e.Largest), square(e.Smallest)
+	arithmetic := regressionNoise(f.a.Rows())*largest + backend.Float64.Epsilon()*e.Offsets
+	rounding := roundingNoise(f.a.Precision(), largest, math.Hypot(math.Sqrt(largest*e.Squares), e.Offsets))
+	noise := noiseLevel{arithmetic: arithmetic, realPenalty: arithmetic, rounding: rounding}
+	even := e.LargestSquare <= evenKernelDiagonal*e.LeastSquare
+	return even && e.Asymmetry <= mostAsymmetry/8 && least > estimateSlack*noise.under(leastPenalty)
+}
+
+// hasEvenUnits reports whether an SVD would gain little by scaling member i's rows or columns.
+func (f *fusedPath) hasEvenUnits(s *backend.Scope, e *kernels.PathEstimate, i int) bool {
+	if f.a.Rows() > f.a.Cols()+1 { // where the primitive scales any that need it
+		return true
+	}
+	lengths := rowLengths(s, memberOf(f.a, i).T())
+	return f.hasEvenDiagonal(e) && spreadUnder(lengths, slices.Min(f.lambdas)) <= evenSpread
+}
+
+func (f *fusedPath) report(e *kernels.PathEstimate) Report {
+	freedom := e.Live
+	if f.Intercept {
+		freedom--
+	}
+	report := Report{Route: Cholesky, Rank: min(freedom, f.a.Cols()), Condition: conditionOf(&e.RidgeEstimate)}
+	if f.Kernel {
+		report.Condition = square(report.Condition)
+	}
+	return report
+}
