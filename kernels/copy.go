@@ -160,6 +160,17 @@ func fillRows[T Float](m Matrix[T], part Triangle, value T, first, last int) {
 	}
 }
 
+// fillVector copies the first entries over the rest, which is quicker than a loop.
+func fillVector[T Float](x []T, value T) {
+	const seed = 32
+	for i := range x[:min(seed, len(x))] {
+		x[i] = value
+	}
+	for filled := seed; filled < len(x); filled *= 2 {
+		copy(x[filled:], x[:filled])
+	}
+}
+
 // ZeroAboveDiagonal clears the entries (i, j) of m with j > i.
 func ZeroAboveDiagonal[T Float](team *Team, m Matrix[T]) {
 	Fill(team, m.Block(0, 1, m.Rows, m.Cols-1), Upper, 0)

@@ -111,10 +111,7 @@ func (p *Paths[S]) AtOnce(team *Team) int {
 		return count // each then has all the threads in turn
 	}
 	length := max(ceilDiv(workPerTask, shape.work()), count/(tasksPerThread*threads))
-	if shape.acrossLanes() {
-		return roundUp(length, mostVectorLanes)
-	}
-	return length
+	return roundUp(length, shape.groupLength())
 }
 
 // RidgePaths solves the members [lo, hi) in float64, unless the workspace refuses. Nothing is checked:
@@ -122,80 +119,45 @@ func (p *Paths[S]) AtOnce(team *Team) int {
 func RidgePaths[S Float](team *Team, p *Paths[S], lo, hi int, workspace Workspace[float64]) {
 	solver := &pathSolver{team: team, plan: &p.PathPlan, pathShape: p.shape()}
 	solver.leastPenalty, solver.mostPenalty = slices.Min(p.Lambdas), slices.Max(p.Lambdas)
-	member := pathMember{pathSolver: solver}
-
-	var sizes arena
-	solver.takeRoom(&sizes)
-	sharedSize := sizes.used
-	member.takeRoom(&sizes)
-	memberSize := sizes.used - sharedSize
-	if solver.acrossLanes() {
-		sizes.used = sharedSize
-	}
-	parts := workspace.borrow(sizes.used)
-	if parts == nil {
+	solver.leastIndex = slices.Index(p.Lambdas, solver.leastPenalty)
+	members := make([]pathMember, min(hi-lo, solver.groupLength()))
+	memberSize, ok := solver.borrow(workspace, members)
+	if !ok {
 		return
 	}
-	room := arena{free: parts[0]}
-	solver.takeRoom(&room)
-	solver.start()
-	p.boundTargets(lo, hi)
-
-	if solver.acrossLanes() {
-		p.solveInGroups(solver, lo, hi, memberSize)
-		return
-	}
-	member.takeRoom(&room)
-	for k := lo; k < hi; k++ {
+	for first := lo; first < hi; first += len(members) {
 		team.Check()
-		if p.load(&member, k) {
-			member.reduce()
-			p.finish(&member, k)
+		group := members[:min(len(members), hi-first)]
+		p.boundTargets(first, first+len(group))
+		for i := range group {
+			group[i].sound = p.load(&group[i], first+i)
+		}
+		if solver.acrossLanes() {
+			reduceAcrossLanes(group, memberSize)
+		}
+		for i := range group {
+			p.finish(&group[i], first+i)
 		}
 	}
-}
-
-// solveInGroups reduces small members across lanes. All else is done one at a time.
-func (p *Paths[S]) solveInGroups(solver *pathSolver, first, last, memberSize int) {
-	n := solver.fullOrder()
-	cost := memberCost{entries: memberSize + 2*laneEntries(n, n) + 4*n, work: solver.work()}
-	var members []pathMember
-	eachGroup(solver.team.alone(), last-first, cost, func(g *group[float64], lo, hi int) {
-		members = slices.Grow(members[:0], hi-lo)[:hi-lo]
-		room := arena{free: g.plain(hi-lo, memberSize).Data}
-		for i := range members {
-			members[i].pathSolver = solver
-			members[i].takeRoom(&room)
-			members[i].sound = p.load(&members[i], first+lo+i)
-		}
-		reduceAcrossLanes(g, members, memberSize)
-		for i := range members {
-			m := &members[i]
-			if !m.sound {
-				continue
-			}
-			if m.order < n {
-				m.reduce()
-			}
-			p.finish(m, first+lo+i)
-		}
-	})
 }
 
 // boundTargets starts the estimates of the members [lo, hi).
 func (p *Paths[S]) boundTargets(lo, hi int) {
-	var bounds [mostVectorLanes]RidgeEstimate
-	for ; lo < hi; lo += len(bounds) {
-		count := min(len(bounds), hi-lo)
-		measureTargets(p.B.members(lo, lo+count), bounds[:count])
-		for i := range count {
-			p.Estimates[lo+i] = PathEstimate{RidgeEstimate: bounds[i], Loss: math.Inf(1), LeastDivisor: 1}
-		}
+	var bounds [mostGrouped]RidgeEstimate
+	measureTargets(p.B.members(lo, hi), bounds[:hi-lo])
+	for i := range hi - lo {
+		p.Estimates[lo+i] = PathEstimate{RidgeEstimate: bounds[i], Loss: math.Inf(1), LeastDivisor: 1}
 	}
 }
 
-// finish solves member k, which has been reduced, unless it would lose too much.
+// finish solves member k, unless it would lose too much.
 func (p *Paths[S]) finish(m *pathMember, k int) {
+	if !m.sound {
+		return
+	}
+	if !m.acrossLanes() || m.order < m.fullOrder() {
+		m.reduce()
+	}
 	m.measureLoss()
 	if !(m.estimate.Loss <= p.MostLoss) {
 		return
@@ -210,7 +172,7 @@ func (p *Paths[S]) finish(m *pathMember, k int) {
 		best = p.Best[k*m.targets:][:m.targets]
 		chooseBest(best, leaveOneOut, p.Group)
 	}
-	m.fillCoefficients(p.X.member(k), best)
+	m.fillCoefficients(new(p.X.member(k)), best)
 }
 
 // chooseBest gives each group of targets the first penalty with the least total error.

@@ -17,18 +17,46 @@ func (p *coefficientPanel) takeRoom(room *arena, order, width int) {
 	p.reduced, p.change, p.dual = room.matrix(order, width), room.matrix(order, width), room.matrix(order, width)
 }
 
+// setSize cuts its matrices.
+func (p *coefficientPanel) setSize(order, width int) {
+	p.reduced.Rows, p.change.Rows, p.dual.Rows = order, order, order
+	p.reduced.Cols, p.change.Cols, p.dual.Cols = width, width, width
+}
+
+// project fills the projections, and Z if the member is to be scored.
+func (m *pathMember) project() {
+	m.projections.Rows = m.order
+	switch {
+	case m.wide:
+		m.z = m.basis
+		multiply(m.team, 1, &m.z, &m.b, 0, &m.projections)
+	case m.penalties > 0:
+		m.z = RowMajor(m.long.Data, m.order, m.a.Rows, m.long.RowStride)
+		multiply(m.team, 1, &m.basis, new(m.a.T()), 0, &m.z)
+		multiply(m.team, 1, &m.z, &m.b, 0, &m.projections)
+	default:
+		for first := 0; first < m.targets; first += m.panelWidth() {
+			width := min(m.panelWidth(), m.targets-first)
+			m.panel.setSize(m.order, width)
+			multiplyTransposed(m.team, 1, &m.a, new(m.b.Block(0, first, m.b.Rows, width)), 0, &m.panel.change)
+			multiply(m.team, 1, &m.basis, &m.panel.change, 0, new(m.projections.Block(0, first, m.order, width)))
+		}
+	}
+}
+
 // fillCoefficients fills X, given the best penalties if they are wanted.
-func (m *pathMember) fillCoefficients(x Matrix[float64], best []int) {
+func (m *pathMember) fillCoefficients(x *Matrix[float64], best []int) {
 	for first := 0; first < x.Cols; first += m.panelWidth() {
 		width := min(m.panelWidth(), x.Cols-first)
 		for j := range width {
 			m.panel.factors.lambdas[j] = m.plan.Lambdas[m.penaltyOfColumn(first+j, best)]
 		}
+		m.panel.setSize(m.order, width)
 		m.panel.factors.factor(m, width)
-		coefficients := x.Block(0, first, m.features, width)
-		m.solvePanel(coefficients, first)
+		coefficients := RowMajor(x.Data[first:], m.features, width, x.RowStride)
+		m.solvePanel(&coefficients, first)
 		if m.plan.Intercept {
-			m.fillIntercepts(x.Row(m.features)[first:][:width], coefficients, first)
+			m.fillIntercepts(x.Data[m.features*x.RowStride+first:][:width], &coefficients, first)
 		}
 	}
 }
@@ -45,7 +73,7 @@ func (m *pathMember) penaltyOfColumn(column int, best []int) int {
 }
 
 // repeatColumns sets dst to the columns of [src src …] from first on.
-func repeatColumns(team *Team, dst, src Matrix[float64], first int) {
+func repeatColumns(team *Team, dst, src *Matrix[float64], first int) {
 	const fewColumns = 4 // which do not repay a call of Copy
 	for at := 0; at < dst.Cols; {
 		from := (first + at) % src.Cols
@@ -61,21 +89,20 @@ func repeatColumns(team *Team, dst, src Matrix[float64], first int) {
 }
 
 // solvePanel fills the coefficients, which start at a column of X.
-func (m *pathMember) solvePanel(x Matrix[float64], first int) {
-	basis := m.square(m.basis)
-	reduced, dual := m.panel.reduced.Block(0, 0, m.order, x.Cols), m.panel.dual.Block(0, 0, m.order, x.Cols)
-	repeatColumns(m.team, reduced, m.projections, first)
-	m.panel.factors.solve(reduced)
+func (m *pathMember) solvePanel(x *Matrix[float64], first int) {
+	reduced, dual := &m.panel.reduced, &m.panel.dual
+	repeatColumns(m.team, reduced, &m.projections, first)
+	m.panel.factors.solve(reduced, 0, x.Cols)
 	if !m.wide {
 		dual = x
 	}
-	Gemm(m.team, 1, basis.T(), reduced, 0, dual)
+	multiplyTransposed(m.team, 1, &m.basis, reduced, 0, dual)
 	if m.plan.Kernel { // nothing was squared, so there is nothing to refine
 		m.leaveFrame(x, dual)
 		return
 	}
 	if m.wide {
-		Gemm(m.team, 1, m.a.T(), dual, 0, x)
+		multiplyTransposed(m.team, 1, &m.a, dual, 0, x)
 	}
 	for range m.refinements(slices.Min(m.panel.factors.lambdas[:x.Cols])) {
 		m.refine(x, dual, first)
@@ -83,9 +110,9 @@ func (m *pathMember) solvePanel(x Matrix[float64], first int) {
 }
 
 // leaveFrame gives a kernel's X a row for each sample, times the root of its weight.
-func (m *pathMember) leaveFrame(x, dual Matrix[float64]) {
+func (m *pathMember) leaveFrame(x, dual *Matrix[float64]) {
 	if !m.weighted {
-		Copy(m.team, x, dual)
+		Copy(m.team, *x, *dual)
 		return
 	}
 	live := 0
@@ -114,34 +141,34 @@ func (m *pathMember) refinements(lambda float64) int {
 }
 
 // refine takes one step, by residuals taken on A. If the member is tall, dual is X itself.
-func (m *pathMember) refine(x, dual Matrix[float64], first int) {
-	basis := m.square(m.basis)
-	reduced, change := m.panel.reduced.Block(0, 0, m.order, x.Cols), m.panel.change.Block(0, 0, m.order, x.Cols)
-	residuals := change
-	if !m.wide {
-		residuals = m.long.Block(0, 0, x.Cols, m.a.Rows).T()
-	}
-	repeatColumns(m.team, residuals, m.b, first)
-	Gemm(m.team, -1, m.a, x, 1, residuals)
-	if !m.wide {
-		Gemm(m.team, 1, m.a.T(), residuals, 0, change)
-	}
-	MultiplyEntries(reduced, dual, RowMajor(m.panel.factors.lambdas, m.order, x.Cols, 0))
-	AddEntries(change, 1, -1, reduced)
-
-	Gemm(m.team, 1, basis, change, 0, reduced)
-	m.panel.factors.solve(reduced)
-	Gemm(m.team, 1, basis.T(), reduced, 0, change)
-	AddEntries(dual, 1, 1, change)
+func (m *pathMember) refine(x, dual *Matrix[float64], first int) {
+	block, reduced, change := &active.f64.block, &m.panel.reduced, &m.panel.change
+	n, width, stride := m.order, x.Cols, change.RowStride
 	if m.wide {
-		Gemm(m.team, 1, m.a.T(), change, 1, x)
+		repeatColumns(m.team, change, &m.b, first)
+		multiply(m.team, -1, &m.a, x, 1, change)
+	} else {
+		residuals := RowMajor(m.long.Data, width, m.a.Rows, m.long.RowStride) // transposed
+		repeatColumns(m.team, new(residuals.T()), &m.b, first)
+		multiplyTransposed(m.team, -1, x, new(m.a.T()), 1, &residuals)
+		multiplyTransposed(m.team, 1, &m.a, new(residuals.T()), 0, change)
+	}
+	block.multiply(n, width, &dual.Data[0], dual.RowStride, &reduced.Data[0], stride, &m.panel.factors.lambdas[0], 0)
+	block.combine(n, width, &reduced.Data[0], stride, &change.Data[0], stride, -1, 1)
+
+	multiply(m.team, 1, &m.basis, change, 0, reduced)
+	m.panel.factors.solve(reduced, 0, width)
+	multiplyTransposed(m.team, 1, &m.basis, reduced, 0, change)
+	block.combine(n, width, &change.Data[0], stride, &dual.Data[0], dual.RowStride, 1, 1)
+	if m.wide {
+		multiplyTransposed(m.team, 1, &m.a, change, 1, x)
 	}
 }
 
 // fillIntercepts sets them to mean(B) − mean(A)·X.
-func (m *pathMember) fillIntercepts(intercepts []float64, x Matrix[float64], first int) {
+func (m *pathMember) fillIntercepts(intercepts []float64, x *Matrix[float64], first int) {
 	for j := range intercepts {
 		intercepts[j] = m.means[m.features+(first+j)%m.targets]
 	}
-	Gemv(m.team, -1, x.T(), m.means[:m.features], intercepts)
+	active.f64.axpys(x.Rows, x.Cols, &x.Data[0], x.RowStride, &m.means[0], -1, &intercepts[0])
 }

@@ -23,12 +23,13 @@ func (f *penaltyFactors) factor(m *pathMember, count int) {
 		&f.multipliers.Data[0], &f.reciprocals.Data[0], f.multipliers.RowStride)
 }
 
-// solve overwrites each column of the row-major X with the solution under its penalty.
-func (f *penaltyFactors) solve(x Matrix[float64]) {
+// solve overwrites so many columns of the row-major X, from first on, with the solutions under the penalties in turn.
+func (f *penaltyFactors) solve(x *Matrix[float64], first, count int) {
 	micro, stride, last := &active.f64, f.multipliers.RowStride, x.Rows-1
+	top, bottom := &x.Data[first], &x.Data[last*x.RowStride+first]
 	if last > 0 {
-		micro.shifted.sweep(last, x.Cols, f.multipliers.At(1, 0), stride, &x.Data[0], x.RowStride)
+		micro.shifted.sweep(last, count, &f.multipliers.Data[stride], stride, top, x.RowStride)
 	}
-	micro.block.multiply(x.Rows, x.Cols, &x.Data[0], x.RowStride, &x.Data[0], x.RowStride, &f.reciprocals.Data[0], stride)
-	micro.shifted.sweep(last, x.Cols, f.multipliers.At(last, 0), -stride, x.At(last, 0), -x.RowStride)
+	micro.block.multiply(x.Rows, count, top, x.RowStride, top, x.RowStride, &f.reciprocals.Data[0], stride)
+	micro.shifted.sweep(last, count, &f.multipliers.Data[last*stride], -stride, bottom, -x.RowStride)
 }

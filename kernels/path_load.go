@@ -16,6 +16,7 @@ func (p *Paths[S]) load(m *pathMember, k int) bool {
 		return false
 	}
 	if p.Kernel {
+		m.setOrder(m.samples)
 		m.roomForA = m.gram
 	}
 	m.a = asGivenOrCopied(m.team, p.A.member(k), m.roomForA)
@@ -167,15 +168,15 @@ func (m *pathMember) formGram() {
 	if m.wide {
 		short = m.a
 	}
-	m.order = short.Rows
-	gram, e := m.square(m.gram), m.estimate
+	m.setOrder(short.Rows)
+	gram, e := &m.gram, m.estimate
 	switch cached := short.Rows*short.Cols*sizeOf[float64]() <= smallOperandBytes; {
 	case m.plan.Kernel:
 	case cached && short.ColStride == 1: // a plan would take longer than the product
 		clear(gram.Data)
-		active.f64.addCachedGram(&short, &gram)
+		active.f64.addCachedGram(&short, gram)
 	default:
-		Syrk(m.team, Lower, 1, short, 0, gram)
+		Syrk(m.team, Lower, 1, short, 0, *gram)
 	}
 
 	least, most := math.Inf(1), 0.0
@@ -199,5 +200,5 @@ func (m *pathMember) liftNullDirection() {
 		}
 	}
 	m.lift = m.estimate.Squares / float64(m.order-1)
-	active.f64.addOuter(m.lift, q, q, m.square(m.gram))
+	active.f64.addOuter(m.lift, q, q, m.gram)
 }

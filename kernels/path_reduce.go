@@ -4,8 +4,8 @@ import "math"
 
 // reduce makes the Gram matrix tridiagonal, and keeps the reflectors.
 func (m *pathMember) reduce() {
-	n, upper := m.order, m.square(m.basis)
-	Copy(m.team, upper, m.square(m.gram).T())
+	n, upper := m.order, m.basis
+	Copy(m.team, upper, m.gram.T())
 	ZeroAboveDiagonal(m.team, upper.T())
 	m.e[0] = 0
 	m.reflectors = tridiagonalize(m.team, upper, m.d, m.e[1:n], m.spare[:n])
@@ -14,24 +14,29 @@ func (m *pathMember) reduce() {
 // completeBasis forms V, where that is still to be done.
 func (m *pathMember) completeBasis() {
 	if m.reflectors.tau != nil {
-		q := m.square(m.gram).T()
+		q := m.gram.T()
 		SetIdentity(m.team, q)
 		m.reflectors.Form(m.team, q.from(1, 1))
-		m.gram, m.basis = m.basis, m.gram
+		Copy(m.team, m.basis, m.gram)
 	}
 	if m.units.used {
-		Gemm(m.team, 1, m.basis, m.units.inverse, 0, m.gram)
-		m.gram, m.basis = m.basis, m.gram
+		multiply(m.team, 1, &m.basis, &m.units.inverse, 0, &m.gram)
+		Copy(m.team, m.basis, m.gram)
 	}
 }
 
 // reduceAcrossLanes gives members that lie so many entries apart their T and Q, if their Gram matrices have the full order.
-func reduceAcrossLanes(g *group[float64], members []pathMember, stride int) {
+func reduceAcrossLanes(members []pathMember, stride int) {
+	n := members[0].fullOrder()
+	cost := memberCost{entries: 2*laneEntries(n, n) + 3*n, work: 1}
+	eachGroup(nil, len(members), cost, func(g *group[float64], lo, hi int) { reduceGroup(g, members[lo:hi], stride) })
+}
+
+func reduceGroup(g *group[float64], members []pathMember, stride int) {
 	first := &members[0]
 	n := first.fullOrder()
 	batchOf := func(m Matrix[float64]) Batch[float64] {
-		m.Data = m.Data[:cap(m.Data)]
-		return Batch[float64]{m, len(members), stride}
+		return Batch[float64]{RowMajor(m.Data[:cap(m.Data)], n, n, m.RowStride), len(members), stride}
 	}
 
 	a, work := g.zeros(n, n), g.vector(n)

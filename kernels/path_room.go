@@ -47,6 +47,20 @@ func (s *pathShape) acrossLanes() bool {
 	return s.fullOrder() <= mostOrder && s.samples*(s.features+s.targets) <= mostEntries
 }
 
+// mostGrouped is the most members that are reduced in step.
+const mostGrouped = 16
+
+func (s *pathShape) groupLength() int {
+	const smallMember = 1 << 10
+	switch {
+	case !s.acrossLanes():
+		return 1
+	case s.samples*(s.features+s.targets) > smallMember:
+		return mostGrouped / 2
+	}
+	return mostGrouped
+}
+
 // panelWidth returns how many columns of X are found at once. Their residuals take little more room than A.
 func (s *pathShape) panelWidth() int { return min(s.columns, max(s.fullOrder(), 1<<17/s.samples)) }
 
@@ -77,6 +91,7 @@ type pathSolver struct {
 	team                      *Team
 	plan                      *PathPlan
 	leastPenalty, mostPenalty float64
+	leastIndex                int
 
 	framer     framer
 	framerRoom []float64
@@ -86,8 +101,13 @@ type pathSolver struct {
 	spare []float64
 	// base is a row for the terms that are taken from the leverages, and zeros is one of those.
 	base, zeros []float64
+	tiling      scoreTiling
+	// tile is room for one, which serves unless the threads share them.
+	tile scoreTile
 	// long has a row for each column of A·V, or of a panel's residuals.
 	long Matrix[float64]
+	// z has a column for each sample, in the basis V.
+	z Matrix[float64]
 	// projections are VᵀAᵀB, or VᵀB if the members are wide.
 	projections Matrix[float64]
 	panel       coefficientPanel
@@ -99,22 +119,43 @@ func (s *pathSolver) takeRoom(room *arena) {
 		s.framerRoom = room.vector(3 * m)
 	}
 	s.spare = room.vector(max(3*n, s.features+s.targets))
-	s.base = room.vector(m)
-	if s.wide {
-		s.zeros = room.vector(m)
-	} else {
+	if !s.wide {
 		s.long = room.matrix(max(n*min(s.penalties, 1), s.panelWidth()), m)
+	}
+	if s.penalties > 0 {
+		s.base, s.zeros = room.vector(m), room.vector(min(m, widestBand))
+		s.tiling = newScoreTiling(&s.pathShape)
+	}
+	if s.tiling.count == 1 {
+		s.tile.takeRoom(room, s)
 	}
 	s.projections = room.matrix(n, s.targets)
 	s.panel.takeRoom(room, n, s.panelWidth())
 }
 
-// start fills what is the same for all members.
-func (s *pathSolver) start() {
+// borrow gives the solver and the members their room, in which the members lie so many entries apart.
+func (s *pathSolver) borrow(workspace Workspace[float64], members []pathMember) (stride int, ok bool) {
+	var own, each arena
+	s.takeRoom(&own)
+	members[0].pathSolver = s
+	members[0].takeRoom(&each)
+	parts := workspace.borrow(own.used + len(members)*each.used)
+	if parts == nil {
+		return 0, false
+	}
+	room := arena{free: parts[0]}
+	s.takeRoom(&room)
+	for i := range members {
+		members[i].pathSolver = s
+		members[i].takeRoom(&room)
+	}
+
 	clear(s.zeros)
+	fillVector(s.base, s.baseOf(1/float64(s.samples)))
 	if s.framerRoom != nil {
 		s.framer = newFramer(s.framerRoom, s.samples)
 	}
+	return each.used, true
 }
 
 // A pathMember is one problem, weighted and centred, without its samples of no weight.
@@ -169,10 +210,10 @@ func (m *pathMember) takeRoom(room *arena) {
 	}
 }
 
-// square views the part of an n×n room that G's order needs.
-func (m *pathMember) square(room Matrix[float64]) Matrix[float64] {
-	room.Rows, room.Cols = m.order, m.order
-	return room
+// setOrder cuts the square matrices to it.
+func (m *pathMember) setOrder(order int) {
+	m.order = order
+	m.gram.Rows, m.gram.Cols, m.basis.Rows, m.basis.Cols = order, order, order, order
 }
 
 // root returns that of sample i's weight.

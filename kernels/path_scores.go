@@ -13,78 +13,80 @@ import (
 //
 // Up to sign these are the residual and 1 − Hᵢᵢ, both over λ if the member is wide. Without an intercept q is 0.
 
-// project fills the projections.
-func (m *pathMember) project() {
-	basis, projections := m.square(m.basis), m.projections.Block(0, 0, m.order, m.targets)
-	if m.wide {
-		Gemm(m.team, 1, basis, m.b, 0, projections)
-		return
-	}
-	for first := 0; first < m.targets; first += m.panelWidth() {
-		width := min(m.panelWidth(), m.targets-first)
-		crossed := m.panel.change.Block(0, 0, m.order, width)
-		Gemm(m.team, 1, m.a.T(), m.b.Block(0, first, m.b.Rows, width), 0, crossed)
-		Gemm(m.team, 1, basis, crossed, 0, projections.Block(0, first, m.order, width))
-	}
+// A scoreTiling cuts the work so that it stays in cache. It depends on the shape alone, so the threads do not change the sums.
+type scoreTiling struct {
+	// A whole tile has so many penalties and targets. across of them cover the targets.
+	penalties, targets int
+	count, across      int
+	// A tile takes the samples in bands, of which each piece sums a few.
+	bandWidth, pieces int
 }
 
-// A scorer fills in one member's errors, a tile of penalties and targets at a time.
-type scorer struct {
-	*pathMember
-	z                Matrix[float64]
-	leaveOneOut, gcv []float64
-	// A whole tile has so many of each, and takes the samples in bands of a width.
-	tilePenalties, tileTargets, bandWidth int
+const widestBand = 512
+
+func newScoreTiling(s *pathShape) (t scoreTiling) {
+	const mostPenalties, mostPairs = 16, 512
+	const bandEntries, narrowestBand = 4096, 96
+	const workPerPiece, mostPieces = 1 << 19, 16
+	t.penalties = min(s.penalties, mostPenalties)
+	t.targets = ceilDiv(s.targets, ceilDiv(s.targets*t.penalties, mostPairs))
+	t.across = ceilDiv(s.targets, t.targets)
+	t.count = t.across * ceilDiv(s.penalties, t.penalties)
+
+	rows := s.fullOrder() + t.penalties*(t.targets+1)
+	t.bandWidth = min(max(roundUp(bandEntries/rows, 32), narrowestBand), widestBand, s.samples)
+	work := s.samples * (s.fullOrder() + 4) * t.penalties * (t.targets + 3)
+	t.pieces = min(ceilDiv(work, workPerPiece), ceilDiv(s.samples, t.bandWidth), mostPieces)
+	return t
 }
 
 // crossValidate fills a row of errors for each penalty.
 func (m *pathMember) crossValidate(leaveOneOut, gcv []float64) {
-	const mostPenalties, mostPairs = 16, 512
-	const bandEntries, narrowest, widest = 4096, 96, 512
-	s := scorer{pathMember: m, z: m.square(m.basis), leaveOneOut: leaveOneOut, gcv: gcv}
-	if !m.wide {
-		s.z = m.long.Block(0, 0, m.order, m.a.Rows)
-		Gemm(m.team, 1, m.basis, m.a.T(), 0, s.z)
+	if m.weighted {
+		m.fillBase()
 	}
-	m.fillBase()
-	s.tilePenalties = min(m.penalties, mostPenalties)
-	s.tileTargets = ceilDiv(m.targets, ceilDiv(m.targets*s.tilePenalties, mostPairs))
-	rows := m.order + s.tilePenalties*(s.tileTargets+1)
-	s.bandWidth = min(max(roundUp(bandEntries/rows, 32), narrowest), widest, s.z.Cols)
-
-	tiles := ceilDiv(m.penalties, s.tilePenalties) * ceilDiv(m.targets, s.tileTargets)
-	if tiles == 1 {
-		s.scoreTile(0)
-	} else {
-		s.scoreTiles(tiles)
+	if m.tiling.count == 1 {
+		m.tile.score(m, 0, leaveOneOut, gcv)
+		return
 	}
+	m.team.forWork(m.work()).For(m.tiling.count, func(index int) {
+		var tile scoreTile
+		var size arena
+		tile.takeRoom(&size, m.pathSolver)
+		scratch := NewScratch[float64](size.used)
+		defer scratch.Release()
+		tile.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
+		tile.score(m, index, leaveOneOut, gcv)
+	})
 }
 
-func (s scorer) scoreTiles(count int) { s.team.forWork(s.work()).For(count, s.scoreTile) }
-
-// fillBase sets the base to 1 − q², or to q² if the member is wide.
-func (m *pathMember) fillBase() {
-	base, share := m.base[:0], 0.0
-	if m.plan.Intercept {
-		share = 1 / square(m.norm)
+// baseOf returns 1 − q², or q² if the members are wide, for a sample with that share of the weights.
+func (s *pathSolver) baseOf(share float64) float64 {
+	if !s.plan.Intercept {
+		share = 0
 	}
-	for i := range m.samples {
-		if root := m.root(i); root > 0 {
-			base = append(base, share*square(root))
+	if s.wide {
+		return share
+	}
+	return 1 - share
+}
+
+// fillBase sets that of each sample that has a weight.
+func (m *pathMember) fillBase() {
+	base, inverse := m.base[:0], 1/m.norm
+	for _, root := range m.roots {
+		if root > 0 {
+			base = append(base, m.baseOf(square(root*inverse)))
 		}
 	}
 	if m.wide {
 		m.estimate.LeastDivisor = 1 - slices.Max(base)
-		return
-	}
-	for i, taken := range base {
-		base[i] = 1 - taken
 	}
 }
 
 // A scoreTile is some penalties and targets. Its matrices have the pair of target t and penalty l at t·penalties + l.
 type scoreTile struct {
-	scorer
+	member                    *pathMember
 	firstPenalty, firstTarget int
 	penalties, targets        int
 	// padded is the number of penalties once the last is repeated to fill a call of divisors.
@@ -95,65 +97,81 @@ type scoreTile struct {
 	factors   penaltyFactors
 	omegas    []float64       // the factors of the base
 	solutions Matrix[float64] // S·P
-	// sums has a row for each piece of the samples: Σr² and Σ(r/δ)² for each pair, Σδ for each penalty, and the greatest |1/δ|.
+	// sums has a row for each piece: Σr² and Σ(r/δ)² for each pair, Σδ for each penalty, and last the greatest |1/δ|.
 	sums Matrix[float64]
+	// band is room for one, unless the threads share the pieces.
+	band scoreBand
 }
 
-func (t *scoreTile) takeRoom(room *arena, pieces int) {
-	pairs := t.penalties * t.targets
-	t.factors.takeRoom(room, t.order, t.padded)
-	t.omegas = room.vector(t.padded)
-	t.solutions = room.matrix(t.order, pairs)
-	t.sums = room.matrix(pieces, 2*pairs+t.padded+1)
+// A scoreBand has a column for each of some samples.
+type scoreBand struct {
+	fitted   Matrix[float64] // zᵀS·P for each pair
+	inverses Matrix[float64] // 1/δ for each penalty
+	packed   Matrix[float64] // Z, if its rows lie far apart
+	greatest []float64       // of the watched inverses
 }
 
-func (s *scorer) scoreTile(index int) {
-	across := ceilDiv(s.pathShape.targets, s.tileTargets)
-	t := scoreTile{scorer: *s, firstPenalty: index / across * s.tilePenalties, firstTarget: index % across * s.tileTargets}
-	t.penalties = min(s.tilePenalties, s.pathShape.penalties-t.firstPenalty)
-	t.targets = min(s.tileTargets, s.pathShape.targets-t.firstTarget)
+func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
+	n, tiling := s.fullOrder(), &s.tiling
+	pairs, padded := tiling.penalties*tiling.targets, roundUp(tiling.penalties, shiftsAtOnce)
+	t.factors.takeRoom(room, n, padded)
+	t.omegas = room.vector(padded)
+	t.solutions = room.matrix(n, pairs)
+	t.sums = room.matrix(tiling.pieces, 2*pairs+padded+1)
+	if tiling.pieces == 1 {
+		t.band.takeRoom(room, s)
+	}
+}
+
+func (b *scoreBand) takeRoom(room *arena, s *pathSolver) {
+	tiling := &s.tiling
+	b.fitted = room.matrix(tiling.penalties*tiling.targets, tiling.bandWidth)
+	b.inverses = room.matrix(roundUp(tiling.penalties, shiftsAtOnce), tiling.bandWidth)
+	b.greatest = room.vector(tiling.bandWidth)
+	if s.fullOrder()*s.samples*sizeOf[float64]() > cachedBytes {
+		b.packed = room.matrix(s.fullOrder(), tiling.bandWidth)
+	}
+}
+
+// score fills in the errors of the member's tile of that index.
+func (t *scoreTile) score(m *pathMember, index int, leaveOneOut, gcv []float64) {
+	tiling := &m.tiling
+	t.member, t.firstPenalty, t.firstTarget = m, index/tiling.across*tiling.penalties, index%tiling.across*tiling.targets
+	t.penalties = min(tiling.penalties, m.penalties-t.firstPenalty)
+	t.targets = min(tiling.targets, m.targets-t.firstTarget)
 	t.padded = roundUp(t.penalties, shiftsAtOnce)
-
-	// The pieces depend on the shape alone, so the threads do not change the sums.
-	const workPerPiece, mostPieces = 1 << 19, 16
-	bands, perSample := ceilDiv(s.z.Cols, s.bandWidth), (s.order+4)*t.penalties*(t.targets+3)
-	pieces := min(ceilDiv(s.z.Cols*perSample, workPerPiece), bands, mostPieces)
-
-	var room arena
-	t.takeRoom(&room, pieces)
-	scratch := NewScratch[float64](room.used)
-	defer scratch.Release()
-	t.takeRoom(&arena{free: scratch.Data}, pieces)
+	t.watched = m.leastIndex - t.firstPenalty
+	if m.wide || t.firstTarget > 0 || t.watched >= t.penalties {
+		t.watched = -1
+	}
 
 	t.solve()
 	clear(t.sums.Data)
-	if pieces == 1 {
-		t.sumBands(t.sums.Row(0), 0, bands)
+	if tiling.pieces == 1 {
+		t.sumPiece(0, &t.band)
 	} else {
-		t.sumInPieces(bands)
+		t.sumPieces()
 	}
-	t.store(t.sums.Row(0))
+	t.store(t.sums.Row(0), leaveOneOut, gcv)
 }
 
 // solve fills all that the bands share.
 func (t *scoreTile) solve() {
-	lambdas := t.plan.Lambdas[t.firstPenalty:][:t.penalties]
+	m := t.member
+	lambdas := m.plan.Lambdas[t.firstPenalty:][:t.penalties]
 	for l := range t.padded {
 		lambda := lambdas[min(l, t.penalties-1)]
 		t.factors.lambdas[l], t.omegas[l] = lambda, 1
-		if t.wide && t.plan.Intercept {
-			t.omegas[l] = 1 / (t.lift + lambda)
+		if m.wide && m.plan.Intercept {
+			t.omegas[l] = 1 / (m.lift + lambda)
 		}
 	}
-	t.factors.factor(t.pathMember, t.padded)
-	t.watched = -1
-	if least := slices.Index(t.plan.Lambdas, t.leastPenalty) - t.firstPenalty; !t.wide && t.firstTarget == 0 && least < t.penalties {
-		t.watched = least
-	}
+	t.factors.factor(m, t.padded)
 
-	for i := range t.order {
-		row := t.solutions.Row(i)
-		for j, projection := range t.projections.Row(i)[t.firstTarget:][:t.targets] {
+	t.solutions.Rows, t.solutions.Cols = m.order, t.penalties*t.targets
+	for i := range m.order {
+		row := t.solutions.Data[i*t.solutions.RowStride:]
+		for j, projection := range m.projections.Data[i*m.projections.RowStride+t.firstTarget:][:t.targets] {
 			copies := row[j*t.penalties:][:t.penalties]
 			for l := range copies {
 				copies[l] = projection
@@ -161,75 +179,83 @@ func (t *scoreTile) solve() {
 		}
 	}
 	for j := range t.targets {
-		t.factors.solve(t.solutions.Block(0, j*t.penalties, t.order, t.penalties))
+		t.factors.solve(&t.solutions, j*t.penalties, t.penalties)
 	}
 }
 
-// sumInPieces leaves the totals in the first row of sums.
-func (t scoreTile) sumInPieces(bands int) {
-	pieces, last := t.sums.Rows, t.sums.Cols-1
-	t.team.For(pieces, func(piece int) {
-		t.sumBands(t.sums.Row(piece), piece*bands/pieces, (piece+1)*bands/pieces)
+// sumPieces leaves the totals in the first row of sums.
+func (t *scoreTile) sumPieces() {
+	m, last := t.member, t.sums.Cols-1
+	m.team.For(t.sums.Rows, func(piece int) {
+		var band scoreBand
+		var size arena
+		band.takeRoom(&size, m.pathSolver)
+		scratch := NewScratch[float64](size.used)
+		defer scratch.Release()
+		band.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
+		t.sumPiece(piece, &band)
 	})
 	totals := t.sums.Row(0)
-	for piece := 1; piece < pieces; piece++ {
+	for piece := 1; piece < t.sums.Rows; piece++ {
 		Axpy(1, t.sums.Row(piece)[:last], totals)
 		totals[last] = max(totals[last], *t.sums.At(piece, last))
 	}
 }
 
-// sumBands adds the terms of the bands [lo, hi) to a row of sums.
-func (t *scoreTile) sumBands(sums []float64, lo, hi int) {
-	micro, pairs := &active.f64, t.solutions.Cols
-	room, scratch := ScratchMatrix[float64](pairs+t.padded+t.order, t.bandWidth)
-	defer scratch.Release()
-	fitted, inverses, stride := room.Block(0, 0, pairs, 0), room.from(pairs, 0), room.RowStride
-	plain, leftOut, traces, greatest := sums, sums[pairs:], sums[2*pairs:], &sums[len(sums)-1]
+func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
+	live, width, pieces := t.member.z.Cols, t.member.tiling.bandWidth, t.sums.Rows
+	sums, bands := t.sums.Row(piece), ceilDiv(live, width)
+	clear(band.greatest)
+	for index := piece * bands / pieces; index < (piece+1)*bands/pieces; index++ {
+		t.sumBand(sums, band, index*width, min(width, live-index*width))
+	}
+	sums[len(sums)-1] = largestMagnitude(band.greatest)
+}
 
-	for band := lo; band < hi; band++ {
-		first := band * t.bandWidth
-		width := min(t.bandWidth, t.z.Cols-first)
-		z := t.z.Block(0, first, t.order, width)
-		if z.Rows*z.RowStride*sizeOf[float64]() > cachedBytes { // its rows would each be on a page of their own
-			packed := room.Block(pairs+t.padded, 0, t.order, width)
-			micro.copyInto(packed, z)
-			z = packed
-		}
-		for l := 0; l < t.padded; l += shiftsAtOnce {
-			micro.shifted.divisors(t.order, width, &z.Data[0], z.RowStride,
-				&t.factors.multipliers.Data[l], &t.factors.reciprocals.Data[l], t.factors.multipliers.RowStride,
-				&t.omegas[l], &t.base[first], inverses.At(l, 0), stride, &traces[l])
-		}
-		if t.watched >= 0 {
-			*greatest = max(*greatest, largestMagnitude(inverses.Row(t.watched)[:width]))
-		}
+// sumBand adds the terms of so many samples from first on.
+func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
+	m, micro, pairs, stride := t.member, &active.f64, t.solutions.Cols, band.fitted.RowStride
+	plain, leftOut, traces := sums, sums[pairs:], sums[2*pairs:]
+	z := RowMajor(m.z.Data[first:], m.order, width, m.z.RowStride)
+	if band.packed.Rows > 0 {
+		micro.block.copy(z.Rows, width, &z.Data[0], z.RowStride, &band.packed.Data[0], stride)
+		z.Data, z.RowStride = band.packed.Data, stride
+	}
 
-		fitted.Cols = width
-		Gemm(t.team.alone(), 1, t.solutions.T(), z, 0, fitted)
-		for j := range t.targets {
-			target, pair := t.zeros, j*t.penalties
-			if !t.wide {
-				target = t.b.column(t.firstTarget + j)
-			}
-			micro.shifted.score(t.penalties, width, fitted.At(pair, 0), stride, &target[first], &inverses.Data[0],
-				&plain[pair], &leftOut[pair])
+	for l := 0; l < t.padded; l += shiftsAtOnce {
+		micro.shifted.divisors(m.order, width, &z.Data[0], z.RowStride,
+			&t.factors.multipliers.Data[l], &t.factors.reciprocals.Data[l], t.factors.multipliers.RowStride,
+			&t.omegas[l], &m.base[first], &band.inverses.Data[l*stride], stride, &traces[l])
+	}
+	if t.watched >= 0 {
+		micro.block.keepLarger(1, width, &band.inverses.Data[t.watched*stride], stride, &band.greatest[0])
+	}
+
+	band.fitted.Rows, band.fitted.Cols = pairs, width
+	multiplyTransposed(m.team.alone(), 1, &t.solutions, &z, 0, &band.fitted)
+	for j := range t.targets {
+		target, pair := &m.zeros[0], j*t.penalties
+		if !m.wide {
+			target = &m.b.Data[(t.firstTarget+j)*m.b.ColStride+first]
 		}
+		micro.shifted.score(t.penalties, width, &band.fitted.Data[pair*stride], stride, target, &band.inverses.Data[0],
+			&plain[pair], &leftOut[pair])
 	}
 }
 
 // store turns the totals into mean errors. GCV gives every sample the mean divisor.
-func (t *scoreTile) store(totals []float64) {
-	pairs, share := t.solutions.Cols, 1/float64(t.samples)
+func (t *scoreTile) store(totals, leaveOneOut, gcv []float64) {
+	m, pairs := t.member, t.solutions.Cols
 	plain, leftOut, traces := totals, totals[pairs:], totals[2*pairs:]
+	share, live := 1/float64(m.samples), float64(m.z.Cols)
 	for l, trace := range traces[:t.penalties] {
-		first := (t.firstPenalty+l)*t.pathShape.targets + t.firstTarget
-		magnified := share * square(float64(t.z.Cols)/trace)
+		first, magnified := (t.firstPenalty+l)*m.targets+t.firstTarget, share*square(live/trace)
 		for j := range t.targets {
-			t.leaveOneOut[first+j] = share * leftOut[j*t.penalties+l]
-			t.gcv[first+j] = magnified * plain[j*t.penalties+l]
+			leaveOneOut[first+j] = share * leftOut[j*t.penalties+l]
+			gcv[first+j] = magnified * plain[j*t.penalties+l]
 		}
 	}
 	if t.watched >= 0 {
-		t.estimate.LeastDivisor = 1 / math.Abs(totals[len(totals)-1])
+		m.estimate.LeastDivisor = 1 / math.Abs(totals[len(totals)-1])
 	}
 }

@@ -175,10 +175,9 @@ type framer struct {
 func newFramer(room []float64, rows int) framer {
 	f := framer{ones: room[:rows], roots: room[rows:][:rows], shares: room[2*rows:][:rows]}
 	f.norm, f.live = math.Sqrt(float64(rows)), rows
-	share := 1 / float64(rows)
-	for i := range rows {
-		f.ones[i], f.roots[i], f.shares[i] = 1, 1, share
-	}
+	fillVector(f.ones, 1)
+	fillVector(f.roots, 1)
+	fillVector(f.shares, 1/float64(rows))
 	return f
 }
 

@@ -131,12 +131,8 @@ func (b Batch) Float64s() []float64 { return flatten(b, b.doubles) }
 func (b Batch) Float32s() []float32 { return flatten(b, b.singles) }
 
 func flatten[T float32 | float64](b Batch, own []T) []T {
-	size, contiguous := 1, own != nil
-	for axis := 2; axis >= 0; axis-- {
-		contiguous = contiguous && (b.shape[axis] == 1 || b.strides[axis] == size)
-		size *= b.shape[axis]
-	}
-	if contiguous {
+	size := b.shape[0] * b.shape[1] * b.shape[2]
+	if own != nil && b.contiguous() {
 		return own[:size:size]
 	}
 	flat := make([]T, 0, size)
@@ -151,6 +147,18 @@ func flatten[T float32 | float64](b Batch, own []T) []T {
 		}
 	}
 	return flat
+}
+
+// contiguous reports whether the entries lie in row-major order, with no gaps.
+func (b Batch) contiguous() bool {
+	size := 1
+	for axis := 2; axis >= 0; axis-- {
+		if b.shape[axis] > 1 && b.strides[axis] != size {
+			return false
+		}
+		size *= b.shape[axis]
+	}
+	return true
 }
 
 // Matrix returns member k, over [Batch.Float64s], or nil if there is no such member.

@@ -161,6 +161,10 @@ func (b Batch) store(s *backend.Scope, first int, m backend.Matrix) {
 // assign sets the first entries of a float64 batch to the row-major values.
 func (b Batch) assign(values []float64) {
 	rows, cols := b.shape[1], b.shape[2]
+	if b.contiguous() {
+		copy(b.doubles, values)
+		return
+	}
 	for row := range len(values) / cols {
 		for j, value := range values[row*cols:][:cols] {
 			b.doubles[b.offset(row/rows, row%rows, j)] = value
