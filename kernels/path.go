@@ -35,6 +35,8 @@ type PathPlan struct {
 	Group int
 	// Intercept adds a last row to X. Kernel takes A as G, and gives X = (G + λI)⁻¹B.
 	Intercept, Kernel bool
+	// Skipped, unless nil, marks the members to leave alone. Their Live is 0.
+	Skipped []bool
 	// MostLoss is the Loss above which a member is not worth solving.
 	MostLoss float64
 	// RefineAbove and Contraction are as in a [RidgePlan].

@@ -23,14 +23,14 @@ func (p *coefficientPanel) setSize(order, width int) {
 	p.reduced.Cols, p.change.Cols, p.dual.Cols = width, width, width
 }
 
-// project fills the projections, and Z if the member is to be scored.
+// project fills the projections, and Z if it is whole.
 func (m *pathMember) project() {
 	m.projections.Rows = m.order
 	switch {
 	case m.wide:
 		m.z = m.basis
 		multiply(m.team, 1, &m.z, &m.b, 0, &m.projections)
-	case m.penalties > 0:
+	case m.keepsZ:
 		m.z = RowMajor(m.long.Data, m.order, m.a.Rows, m.long.RowStride)
 		multiply(m.team, 1, &m.basis, new(m.a.T()), 0, &m.z)
 		multiply(m.team, 1, &m.z, &m.b, 0, &m.projections)
@@ -111,6 +111,12 @@ func (m *pathMember) solvePanel(x *Matrix[float64], first int) {
 
 // leaveFrame gives a kernel's X a row for each sample, times the root of its weight.
 func (m *pathMember) leaveFrame(x, dual *Matrix[float64]) {
+	if m.plan.Intercept { // which would make up for the rounding along q, times the offsets of K
+		q, along := m.axis(), m.panel.change.Row(0)
+		clear(along)
+		active.f64.addRows(1, *dual, q, along)
+		active.f64.addOuter(-1, q, along, *dual)
+	}
 	if !m.weighted {
 		Copy(m.team, *x, *dual)
 		return

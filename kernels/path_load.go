@@ -8,6 +8,9 @@ import (
 // load makes m member k, up to its Gram matrix. It reports whether that is worth reducing.
 func (p *Paths[S]) load(m *pathMember, k int) bool {
 	m.estimate, m.reflectors, m.units.used = &p.Estimates[k], Reflectors[float64]{}, false
+	if p.Skipped != nil && p.Skipped[k] {
+		return false
+	}
 	m.estimate.Live, m.norm = m.samples, m.framer.norm
 	if m.weighted {
 		m.weigh(p.Weights.member(k))
@@ -193,12 +196,18 @@ func (m *pathMember) formGram() {
 
 // liftNullDirection gives q the mean of the other eigenvalues, which changes neither κ nor the solution.
 func (m *pathMember) liftNullDirection() {
-	q := m.spare[:0]
-	for i := range m.samples {
-		if root := m.root(i); root > 0 {
-			q = append(q, root/m.norm)
-		}
-	}
+	q := m.axis()
 	m.lift = m.estimate.Squares / float64(m.order-1)
 	active.f64.addOuter(m.lift, q, q, m.gram)
+}
+
+// axis returns the q of a wide member, in spare.
+func (m *pathMember) axis() []float64 {
+	q, inverse := m.spare[:0], 1/m.norm
+	for i := range m.samples {
+		if root := m.root(i); root > 0 {
+			q = append(q, root*inverse)
+		}
+	}
+	return q
 }

@@ -10,6 +10,9 @@ type pathShape struct {
 	weighted bool
 	// copiesA and copiesB are false where the caller's matrix serves as it is.
 	copiesA, copiesB bool
+	tiling           scoreTiling
+	// keepsZ says that a tall member's A·V is formed whole, and not band by band as it is scored.
+	keepsZ bool
 }
 
 func (p *Paths[S]) shape() pathShape {
@@ -19,12 +22,19 @@ func (p *Paths[S]) shape() pathShape {
 	if p.Goal != OwnPenalties {
 		s.penalties = len(p.Lambdas)
 	}
+	if s.penalties > 0 {
+		const fewFeatures = 32 // whose product costs little beside a tile
+		s.tiling = newScoreTiling(&s)
+		s.keepsZ = !s.wide && (s.zFitsCache() || s.tiling.count > 1 && s.features > fewFeatures)
+	}
 	const shortRow = 32 // below which products are quicker down the columns
 	changed := s.weighted || p.Intercept || sizeOf[S]() == 4
-	s.copiesA = changed || p.Kernel || !s.wide && s.penalties > 0 && s.features < shortRow && p.A.RowStride != 1
+	s.copiesA = changed || p.Kernel || s.keepsZ && s.features < shortRow && p.A.RowStride != 1
 	s.copiesB = changed || !s.wide && s.penalties > 0 && p.B.RowStride != 1
 	return s
 }
+
+func (s *pathShape) zFitsCache() bool { return s.fullOrder()*s.samples*sizeOf[float64]() <= cachedBytes/4 }
 
 // fullOrder returns that of G, unless some weights are zero.
 func (s *pathShape) fullOrder() int {
@@ -101,12 +111,11 @@ type pathSolver struct {
 	spare []float64
 	// base is a row for the terms that are taken from the leverages, and zeros is one of those.
 	base, zeros []float64
-	tiling      scoreTiling
 	// tile is room for one, which serves unless the threads share them.
 	tile scoreTile
 	// long has a row for each column of A·V, or of a panel's residuals.
 	long Matrix[float64]
-	// z has a column for each sample, in the basis V.
+	// z, if it is whole, has a column for each sample in the basis V.
 	z Matrix[float64]
 	// projections are VᵀAᵀB, or VᵀB if the members are wide.
 	projections Matrix[float64]
@@ -119,12 +128,13 @@ func (s *pathSolver) takeRoom(room *arena) {
 		s.framerRoom = room.vector(3 * m)
 	}
 	s.spare = room.vector(max(3*n, s.features+s.targets))
-	if !s.wide {
-		s.long = room.matrix(max(n*min(s.penalties, 1), s.panelWidth()), m)
+	if s.keepsZ {
+		s.long = room.matrix(max(n, s.panelWidth()), m)
+	} else if !s.wide {
+		s.long = room.matrix(s.panelWidth(), m)
 	}
 	if s.penalties > 0 {
 		s.base, s.zeros = room.vector(m), room.vector(min(m, widestBand))
-		s.tiling = newScoreTiling(&s.pathShape)
 	}
 	if s.tiling.count == 1 {
 		s.tile.takeRoom(room, s)

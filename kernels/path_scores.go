@@ -107,7 +107,8 @@ type scoreTile struct {
 type scoreBand struct {
 	fitted   Matrix[float64] // zᵀS·P for each pair
 	inverses Matrix[float64] // 1/δ for each penalty
-	packed   Matrix[float64] // Z, if its rows lie far apart
+	z        Matrix[float64]
+	packed   Matrix[float64] // room for z, unless all of Z fits the cache
 	greatest []float64       // of the watched inverses
 }
 
@@ -128,7 +129,7 @@ func (b *scoreBand) takeRoom(room *arena, s *pathSolver) {
 	b.fitted = room.matrix(tiling.penalties*tiling.targets, tiling.bandWidth)
 	b.inverses = room.matrix(roundUp(tiling.penalties, shiftsAtOnce), tiling.bandWidth)
 	b.greatest = room.vector(tiling.bandWidth)
-	if s.fullOrder()*s.samples*sizeOf[float64]() > cachedBytes {
+	if !s.zFitsCache() {
 		b.packed = room.matrix(s.fullOrder(), tiling.bandWidth)
 	}
 }
@@ -203,7 +204,7 @@ func (t *scoreTile) sumPieces() {
 }
 
 func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
-	live, width, pieces := t.member.z.Cols, t.member.tiling.bandWidth, t.sums.Rows
+	live, width, pieces := t.member.a.Rows, t.member.tiling.bandWidth, t.sums.Rows
 	sums, bands := t.sums.Row(piece), ceilDiv(live, width)
 	clear(band.greatest)
 	for index := piece * bands / pieces; index < (piece+1)*bands/pieces; index++ {
@@ -212,16 +213,28 @@ func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
 	sums[len(sums)-1] = largestMagnitude(band.greatest)
 }
 
+// findBandOfZ sets the band's z to so many columns from first on.
+func (m *pathMember) findBandOfZ(band *scoreBand, first, width int) {
+	z := &band.z
+	z.Rows, z.Cols, z.ColStride = m.order, width, 1
+	if m.zFitsCache() {
+		z.Data, z.RowStride = m.z.Data[first:], m.z.RowStride
+		return
+	}
+	z.Data, z.RowStride = band.packed.Data, band.packed.RowStride
+	if m.wide || m.keepsZ {
+		Copy(nil, *z, m.z.Block(0, first, m.order, width))
+	} else {
+		Gemm(m.team.alone(), 1, m.basis, m.a.Block(first, 0, width, m.order).T(), 0, *z)
+	}
+}
+
 // sumBand adds the terms of so many samples from first on.
 func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 	m, micro, pairs, stride := t.member, &active.f64, t.solutions.Cols, band.fitted.RowStride
 	plain, leftOut, traces := sums, sums[pairs:], sums[2*pairs:]
-	z := RowMajor(m.z.Data[first:], m.order, width, m.z.RowStride)
-	if band.packed.Rows > 0 {
-		micro.block.copy(z.Rows, width, &z.Data[0], z.RowStride, &band.packed.Data[0], stride)
-		z.Data, z.RowStride = band.packed.Data, stride
-	}
-
+	z := &band.z
+	m.findBandOfZ(band, first, width)
 	for l := 0; l < t.padded; l += shiftsAtOnce {
 		micro.shifted.divisors(m.order, width, &z.Data[0], z.RowStride,
 			&t.factors.multipliers.Data[l], &t.factors.reciprocals.Data[l], t.factors.multipliers.RowStride,
@@ -232,7 +245,7 @@ func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 	}
 
 	band.fitted.Rows, band.fitted.Cols = pairs, width
-	multiplyTransposed(m.team.alone(), 1, &t.solutions, &z, 0, &band.fitted)
+	multiplyTransposed(m.team.alone(), 1, &t.solutions, z, 0, &band.fitted)
 	for j := range t.targets {
 		target, pair := &m.zeros[0], j*t.penalties
 		if !m.wide {
@@ -247,7 +260,7 @@ func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 func (t *scoreTile) store(totals, leaveOneOut, gcv []float64) {
 	m, pairs := t.member, t.solutions.Cols
 	plain, leftOut, traces := totals, totals[pairs:], totals[2*pairs:]
-	share, live := 1/float64(m.samples), float64(m.z.Cols)
+	share, live := 1/float64(m.samples), float64(m.a.Rows)
 	for l, trace := range traces[:t.penalties] {
 		first, magnified := (t.firstPenalty+l)*m.targets+t.firstTarget, share*square(live/trace)
 		for j := range t.targets {

@@ -17,6 +17,8 @@ type fusedPath struct {
 	lambdas []float64
 	Options
 	count int
+	// narrow, unless nil, marks the members that are left to the routes, for their float32 arithmetic.
+	narrow []bool
 }
 
 func newFusedPath(a, b backend.Matrix, lambdas []float64, o Options) fusedPath {
@@ -38,6 +40,24 @@ func (f *fusedPath) holds(request pathRequest) bool {
 	const fewEntries = 1 << 22
 	entries := float64(len(f.lambdas)) * float64(f.a.Cols()) * float64(f.b.Cols())
 	return request.keep != KeepAll || float64(f.count)*entries <= fewEntries || entries <= 4*float64(f.a.Rows())*float64(f.a.Cols())
+}
+
+// leaveNarrow marks the members that float32 arithmetic is likely to solve sooner, and reports whether there are others.
+func (f *fusedPath) leaveNarrow(s *backend.Scope) bool {
+	const fewestUnknowns, leastWork = 40, 1 << 24
+	long, short := f.sides()
+	large := short >= fewestUnknowns && float64(long)*square(float64(short)) >= leastWork
+	if f.a.Precision() != backend.Float32 || f.framed() || f.Kernel || !large {
+		return true
+	}
+	t := newRegression(s, f.a, f.b, f.lambdas, f.Options)
+	t.spectral = true
+	chosen := t.chooseNarrow(s)
+	f.narrow = make([]bool, f.count)
+	for _, i := range chosen.indices() {
+		f.narrow[i] = true
+	}
+	return len(chosen.members) < f.count
 }
 
 // solve is [RidgePath] for such a batch.
@@ -88,7 +108,7 @@ func (f *fusedPath) arithmetic() gramArithmetic {
 func (f *fusedPath) plan() backend.PathPlan {
 	arithmetic := f.arithmetic()
 	plan := backend.PathPlan{
-		Lambdas: f.lambdas, Intercept: f.Intercept, Kernel: f.Kernel,
+		Lambdas: f.lambdas, Intercept: f.Intercept, Kernel: f.Kernel, Skipped: f.narrow,
 		MostLoss: f.mostLoss(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
 	}
 	if !f.framed() {

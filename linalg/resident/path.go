@@ -55,7 +55,7 @@ func RidgePath(s *backend.Scope, a, b backend.Matrix, lambdas []float64, keep Ke
 
 // solvePaths is [RidgePath] for members that share nothing.
 func solvePaths(s *backend.Scope, a, b backend.Matrix, lambdas []float64, request pathRequest, o Options) (Scores, []Report) {
-	if fused := newFusedPath(a, b, lambdas, o); fused.offered(s) && fused.holds(request) {
+	if fused := newFusedPath(a, b, lambdas, o); fused.offered(s) && fused.holds(request) && fused.leaveNarrow(s) {
 		return fused.solve(s, request)
 	}
 	return newRegression(s, a, b, lambdas, o).solvePath(s, request)
