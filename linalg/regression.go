@@ -59,6 +59,15 @@ func (r regression) checkWeights() error {
 	return nil
 }
 
+// giveEachAPenalty checks their number, which may make more members of a lone problem.
+func (r *regression) giveEachAPenalty(penalties int) error {
+	if penalties != r.members && (r.members > 1 || penalties == 0) {
+		return fmt.Errorf("there are %d members and %d penalties: give one for each member", r.members, penalties)
+	}
+	r.members = penalties
+	return nil
+}
+
 // failOnSharedWeights fails the whole call if weights that serve all its members have failed a piece's first.
 func (r regression) failOnSharedWeights(s *backend.Scope, reports []Report) {
 	if r.weights.shape[0] != 1 || len(reports) == 0 {

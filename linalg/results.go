@@ -16,10 +16,10 @@ import (
 // Into returns a solver that writes its results into the given batches, and returns
 // those, rather than new ones. Give them in the order of the result's fields:
 //
-//	Pinv, Ridge, RidgePerTarget   X
-//	SVD, TruncatedSVD             U, S, Vt
-//	SingularValues                S
-//	RidgePath                     each batch of X, LeaveOneOut, GCV
+//	Pinv, Ridge, RidgePerTarget, RidgePerMember   X
+//	SVD, TruncatedSVD                             U, S, Vt
+//	SingularValues                                S
+//	RidgePath                                     each batch of X, LeaveOneOut, GCV
 //
 // Each needs its result's shape and precision, and may have any strides. None may share
 // an entry with another, or lie within the span of an input. After an error that

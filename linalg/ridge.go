@@ -53,19 +53,37 @@ func (s Solver) Ridge(ctx context.Context, a, b Batch, lambda float64) (Solution
 // RidgePerTarget is [Solver.Ridge] with the penalty lambdas[j] for column j of B.
 // The reports are those of the smallest penalty.
 func (s Solver) RidgePerTarget(ctx context.Context, a, b Batch, lambdas []float64) (Solution, error) {
-	return s.regress(ctx, a, b, ridgeCall{lambdas: lambdas, perTarget: true})
+	return s.regress(ctx, a, b, ridgeCall{lambdas: lambdas, owner: eachTarget})
 }
 
+// RidgePerMember is [Solver.Ridge] with the penalty lambdas[i] for member i. A and B may both be
+// batches of one. The results agree with those of separate calls to rounding.
+func (s Solver) RidgePerMember(ctx context.Context, a, b Batch, lambdas []float64) (Solution, error) {
+	return s.regress(ctx, a, b, ridgeCall{lambdas: lambdas, owner: eachMember})
+}
+
+// A penaltyOwner says what has a penalty of its own.
+type penaltyOwner int
+
+const (
+	wholeCall penaltyOwner = iota
+	eachTarget
+	eachMember
+)
+
 type ridgeCall struct {
-	inputs    regression
-	lambdas   []float64
-	perTarget bool
-	x         Batch
+	inputs  regression
+	lambdas []float64
+	owner   penaltyOwner
+	x       Batch
 }
 
 // regress checks a regression with one X a member, makes room for that, and solves it.
 func (s Solver) regress(ctx context.Context, a, b Batch, call ridgeCall) (Solution, error) {
 	r, err := s.newRegression(a, b, call.lambdas...)
+	if err == nil && call.owner == eachMember {
+		err = r.giveEachAPenalty(len(call.lambdas))
+	}
 	if err != nil {
 		return Solution{}, err
 	}
@@ -81,11 +99,15 @@ func (c ridgeCall) solveMembers(s *backend.Scope, lo, hi int) (reports []Report)
 	a, b, options := c.inputs.onDevice(s, lo, hi)
 	result := c.x.members(lo, hi).host()
 	var x backend.Matrix
-	if c.perTarget {
-		x, reports = resident.RidgePerTarget(s, a, b, c.lambdas, options)
-	} else {
+	switch c.owner {
+	case wholeCall:
 		x = s.RoomFor(result)
 		reports = resident.RidgeInto(s, x, a, b, c.lambdas[0], options)
+	case eachTarget:
+		x, reports = resident.RidgePerTarget(s, a, b, c.lambdas, options)
+	case eachMember:
+		x = s.RoomFor(result)
+		reports = resident.RidgePerMemberInto(s, x, a, b, c.lambdas[lo:hi], options)
 	}
 	c.inputs.failOnSharedWeights(s, reports)
 	s.Download(result, x)

@@ -114,20 +114,27 @@ func planRidge(p *plan) error {
 	if err != nil {
 		return err
 	}
-	p.mixesSettings = p.weighsPenalties(taken)
+	tolerance, _ := p.input("rtol")
+	p.mixesSettings = taken.cols == 1 && len(tolerance.Shape) == 0
 	p.addResult(outX, r.elementType, r.rows, p.k, append([]int{r.rows}, r.targetAxis...)...)
 	p.solve = (*call).ridge
 	return nil
 }
 
-func (c *call) ridge() (reports []linalg.Report, err error) {
-	if penalties := c.views[inPenalties]; penalties.stride != 0 {
-		reports, err = c.fitEach()
-	} else {
-		reports, err = c.fit(penalties.row())
+func (c *call) ridge() ([]linalg.Report, error) {
+	penalties := c.views[inPenalties]
+	if c.hasPenaltyForEach() {
+		penalties.cols, penalties.colStride = penalties.members, penalties.stride
 	}
+	reports, err := c.fit(penalties.row())
 	c.noteDropped(reports)
 	return reports, err
+}
+
+// hasPenaltyForEach reports whether the members of the run in hand have their own.
+func (c *call) hasPenaltyForEach() bool {
+	penalties := c.views[inPenalties]
+	return penalties.stride != 0 && penalties.members > 1
 }
 
 // regressor returns the solver with the weights of the run in hand.
@@ -140,7 +147,7 @@ func (c *call) regressor() (linalg.Solver, error) {
 	return solver, err
 }
 
-// fit fills X, under one penalty or one for each target.
+// fit fills X, under one penalty or one for each target or member.
 func (c *call) fit(lambdas []float64) ([]linalg.Report, error) {
 	solver, err := c.regressor()
 	if err := errors.Join(err, resident.Options{}.Validate(lambdas...)); err != nil {
@@ -158,9 +165,12 @@ func (c *call) fit(lambdas []float64) ([]linalg.Report, error) {
 	a := c.views[inA].distinct().batch()
 	b := c.views[inB].batch()
 	var solution linalg.Solution
-	if len(lambdas) == 1 {
+	switch {
+	case c.hasPenaltyForEach():
+		solution, err = solver.RidgePerMember(c.ctx, a, b, lambdas)
+	case len(lambdas) == 1:
 		solution, err = solver.Ridge(c.ctx, a, b, lambdas[0])
-	} else {
+	default:
 		solution, err = solver.RidgePerTarget(c.ctx, a, b, lambdas)
 	}
 	return solution.Reports, err

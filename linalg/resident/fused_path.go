@@ -17,6 +17,7 @@ type fusedPath struct {
 	lambdas []float64
 	Options
 	count int
+	goal  kernels.PathGoal
 	// narrow, unless nil, marks the members that are left to the routes, for their float32 arithmetic.
 	narrow []bool
 }
@@ -64,14 +65,14 @@ func (f *fusedPath) leaveNarrow(s *backend.Scope) bool {
 func (f *fusedPath) solve(parent *backend.Scope, request pathRequest) (Scores, []Report) {
 	s := parent.Nested()
 	defer s.Close()
+	if request.keep == KeepAll {
+		f.goal = kernels.EveryPenalty
+	}
 	plan, k := f.plan(), f.b.Cols()
 	plan.Group = request.group
-	if request.keep == KeepAll {
-		plan.Goal = kernels.EveryPenalty
-	}
 	x, results := f.run(s, plan)
 	reports, referred := f.judge(s, results.Estimates)
-	for l := 0; l*k < x.Cols() && s.Err() == nil && !referred.coversAll(f.count); l++ {
+	for l := 0; l*k < x.Cols() && s.Err() == nil && referred.count() < f.count; l++ {
 		request.emit(0, l, x.ColRange(l*k, (l+1)*k))
 	}
 	s.Free(x)
@@ -93,7 +94,11 @@ func (f *fusedPath) run(s *backend.Scope, plan backend.PathPlan) (backend.Matrix
 	}
 	x := s.New(backend.Float64, f.count, f.rowsOfX(f.a), plan.Columns(f.b.Cols()))
 	results := s.FusedPath(x, f.a, f.b, weights, plan)
-	return convert(s, f.a.Precision(), x), results
+	if f.a.Precision() == backend.Float64 {
+		return x, results
+	}
+	defer s.Free(x)
+	return s.Clone(backend.Float32, x), results
 }
 
 func (f *fusedPath) sides() (long, short int) {
@@ -108,7 +113,7 @@ func (f *fusedPath) arithmetic() gramArithmetic {
 func (f *fusedPath) plan() backend.PathPlan {
 	arithmetic := f.arithmetic()
 	plan := backend.PathPlan{
-		Lambdas: f.lambdas, Intercept: f.Intercept, Kernel: f.Kernel, Skipped: f.narrow,
+		Lambdas: f.lambdas, Goal: f.goal, Intercept: f.Intercept, Kernel: f.Kernel, Skipped: f.narrow,
 		MostLoss: f.mostLoss(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
 	}
 	if !f.framed() {
@@ -119,10 +124,40 @@ func (f *fusedPath) plan() backend.PathPlan {
 
 // mostLoss returns the loss beyond which no member is accepted.
 func (f *fusedPath) mostLoss() float64 {
-	if f.Kernel {
+	switch {
+	case f.Kernel:
 		return 1 / (estimateSlack * regressionNoise(f.a.Rows()))
+	case f.goal == kernels.OwnPenalties: // refinement mends coefficients, but not scores
+		return slowestContraction / f.arithmetic().contraction(1)
 	}
-	return min(mostPathLoss(f.sides()), slowestContraction/f.arithmetic().contraction(1))
+	return mostPathLoss(f.sides())
+}
+
+// outrunsCholesky reports whether the primitive is likely to be quicker than a factorisation for
+// each of so many penalties, each of which may form the Gram matrix again.
+func (f *fusedPath) outrunsCholesky(penalties int, formsAgain bool) bool {
+	const reduction = 12 // in factorisations
+	long, short := f.sides()
+	each := 1.0
+	if formsAgain && !f.Kernel {
+		each += 3 * float64(long) / float64(short)
+	}
+	return float64(penalties-1)*each >= reduction
+}
+
+// solvePerTarget is [RidgePerTarget] for such a batch.
+func (f *fusedPath) solvePerTarget(s *backend.Scope) (backend.Matrix, []Report) {
+	f.goal = kernels.OwnPenalties
+	x, results := f.run(s, f.plan())
+	reports, referred := f.judge(s, results.Estimates)
+	for _, chosen := range referred {
+		chosen.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
+			options := f.Options
+			options.Weights = chosen.gather(s, f.Weights)
+			return perTargetByRoutes(s, chosen.gather(s, f.a), chosen.gather(s, f.b), f.lambdas, options)
+		})
+	}
+	return x, unlessFailed(s, reports)
 }
 
 // gather returns the task of the chosen members on a route.
@@ -162,14 +197,7 @@ func (f *fusedPath) redoPaths(parent *backend.Scope, chosen selection, route Rou
 // pathReferrals hold the members that are refused, by the route that they go down.
 type pathReferrals [SVD + 1]selection
 
-func (r *pathReferrals) coversAll(members int) bool {
-	for _, chosen := range r {
-		if !chosen.empty() {
-			members -= chosen.runs[len(chosen.runs)-1].end()
-		}
-	}
-	return members == 0
-}
+func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
 
 // judge reports on the members that are accepted, and selects the others.
 func (f *fusedPath) judge(s *backend.Scope, estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
@@ -180,7 +208,7 @@ func (f *fusedPath) judge(s *backend.Scope, estimates []kernels.PathEstimate) (r
 		switch {
 		case !f.inRange(e):
 		case e.Loss <= mostLoss && f.trusts(s, e, i, least):
-			reports[i] = f.report(e)
+			reports[i] = f.report(e, 0)
 			continue
 		case e.Loss > 2*mostLoss && e.Stretch == 0 && f.hasEvenDiagonal(e): // which eigenvalues would only confirm
 			route = SVD
@@ -214,10 +242,17 @@ func (f *fusedPath) trusts(s *backend.Scope, e *kernels.PathEstimate, i int, lea
 	case f.Kernel:
 		return f.trustsKernel(e, leastPenalty)
 	case e.UnitSmallest > 0:
-		return e.Loss <= unitPathLoss && e.UnitSmallest > estimateSlack*e.Stretch*unitRoundingNoise(data, f.a.Cols())
+		unit := estimate{
+			condition: math.Sqrt(e.Loss), smallest: e.UnitSmallest, rounding: e.Stretch * unitRoundingNoise(data, f.a.Cols()),
+		}
+		return e.Loss <= unitPathLoss && f.arithmetic().trusts(unit, Cholesky)
 	}
 	rounding := roundingNoise(data, e.Largest, math.Sqrt(e.Squares+square(e.Offsets)))
-	return e.Smallest > estimateSlack*rounding && (e.Loss <= gradedPathLoss || f.hasEvenUnits(s, e, i))
+	plain := estimate{condition: math.Sqrt(e.Loss), smallest: e.Smallest, penalty: leastPenalty, rounding: rounding}
+	if f.goal == kernels.OwnPenalties {
+		return f.arithmetic().trusts(plain, Auto)
+	}
+	return f.arithmetic().trusts(plain, Cholesky) && (e.Loss <= gradedPathLoss || f.hasEvenUnits(s, e, i))
 }
 
 // trustsKernel applies the rule of factorKernel, to samples of about one size. The estimates are of the roots of eigenvalues.
@@ -239,14 +274,15 @@ func (f *fusedPath) hasEvenUnits(s *backend.Scope, e *kernels.PathEstimate, i in
 	return f.hasEvenDiagonal(e) && spreadUnder(lengths, slices.Min(f.lambdas)) <= evenSpread
 }
 
-func (f *fusedPath) report(e *kernels.PathEstimate) Report {
+// report is that of a member under a penalty that exceeds the least by so much.
+func (f *fusedPath) report(e *kernels.PathEstimate, excess float64) Report {
 	freedom := e.Live
 	if f.Intercept {
 		freedom--
 	}
-	report := Report{Route: Cholesky, Rank: min(freedom, f.a.Cols()), Condition: conditionOf(&e.RidgeEstimate)}
-	if f.Kernel {
-		report.Condition = square(report.Condition)
+	condition := max(1, (square(e.Largest)+excess)/(square(e.Smallest)+excess))
+	if !f.Kernel {
+		condition = math.Sqrt(condition)
 	}
-	return report
+	return Report{Route: Cholesky, Rank: min(freedom, f.a.Cols()), Condition: condition}
 }

@@ -85,6 +85,13 @@ func (c selection) has(m *member) bool { return slices.Contains(c.members, m) }
 
 func (c selection) empty() bool { return len(c.runs) == 0 }
 
+func (c selection) count() int {
+	if c.empty() {
+		return 0
+	}
+	return c.runs[len(c.runs)-1].end()
+}
+
 // copies reports whether the members of whole must be copied to make a batch. An
 // absent or shared matrix serves as it is, and neighbours make a view.
 func (c selection) copies(whole backend.Matrix) bool { return whole.Batch() > 1 && len(c.runs) > 1 }
@@ -93,7 +100,7 @@ func (c selection) copies(whole backend.Matrix) bool { return whole.Batch() > 1 
 func (c selection) room(s *backend.Scope, whole backend.Matrix) backend.Matrix {
 	switch {
 	case c.copies(whole):
-		return newInLayout(s, whole, c.runs[len(c.runs)-1].end())
+		return newInLayout(s, whole, c.count())
 	case whole.Batch() > 1:
 		return whole.Members(c.runs[0].lo, c.runs[0].hi)
 	}

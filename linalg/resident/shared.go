@@ -125,7 +125,7 @@ func ridgePerTargetShared(out *backend.Scope, a, b backend.Matrix, lambdas []flo
 	var joinedX backend.Matrix
 	var reports []Report
 	faults, ok := solveShared(s, b, func(joined backend.Matrix) []Report {
-		joinedX, reports = newRegression(s, a, joined, slices.Repeat(lambdas, b.Batch()), o).solvePerTarget(s)
+		joinedX, reports = solvePerTarget(s, a, joined, slices.Repeat(lambdas, b.Batch()), o)
 		return reports
 	})
 	if !ok {

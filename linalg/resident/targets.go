@@ -21,8 +21,27 @@ func RidgePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o 
 	if sharesDesign(a, b, o) {
 		return ridgePerTargetShared(s, a, b, lambdas, o)
 	}
-	distinct := distinctOf(lambdas)
-	if s.Err() == nil && len(distinct) <= fewPenalties && (fusesRidge(s, a, b, lambdas, o) || fusesKernel(s, a, b, lambdas, o)) {
+	return solvePerTarget(s, a, b, lambdas, o)
+}
+
+// solvePerTarget is [RidgePerTarget] for members that share nothing.
+func solvePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (backend.Matrix, []Report) {
+	fused := newFusedPath(a, b, lambdas, o)
+	_, short := fused.sides()
+	apart := solvesApart(s, a, b, lambdas, o)
+	if fused.offered(s) && (fused.outrunsCholesky(len(distinctOf(lambdas)), apart) || scattersTargets(lambdas, short)) {
+		return fused.solvePerTarget(s)
+	}
+	return perTargetByRoutes(s, a, b, lambdas, o)
+}
+
+// solvesApart reports whether a Gram matrix costs too little to share among a few penalties.
+func solvesApart(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) bool {
+	return s.Err() == nil && (fusesRidge(s, a, b, lambdas, o) || fusesKernel(s, a, b, lambdas, o))
+}
+
+func perTargetByRoutes(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (backend.Matrix, []Report) {
+	if len(distinctOf(lambdas)) <= fewPenalties && solvesApart(s, a, b, lambdas, o) {
 		return ridgePerTargetApart(s, a, b, lambdas, o)
 	}
 	return newRegression(s, a, b, lambdas, o).solvePerTarget(s)
@@ -37,7 +56,8 @@ func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Rep
 	t.perTarget = true
 	x = t.newResult(s)
 	distinct := distinctOf(t.lambdas)
-	t.spectral = t.Route == SVD || t.Route == Auto && (len(distinct) > fewPenalties || t.scattersTargets())
+	_, short := t.sides()
+	t.spectral = t.Route == SVD || t.Route == Auto && (len(distinct) > fewPenalties || scattersTargets(t.lambdas, short))
 	own := choice{width: len(t.lambdas), at: func(_, j int) int { return j }}
 	t.run(s, func(s *backend.Scope, p problem, chosen selection) {
 		dst := chosen.room(s, x)
@@ -60,12 +80,11 @@ func (t *task) solvePerTarget(s *backend.Scope) (x backend.Matrix, reports []Rep
 	return x, t.reports(s)
 }
 
-// scattersTargets reports whether gathering the targets of each penalty would cost more than an eigendecomposition.
-func (t *task) scattersTargets() bool {
+// scattersTargets reports whether gathering the targets of each penalty would cost more than an eigendecomposition of that order.
+func scattersTargets(lambdas []float64, order int) bool {
 	const fewestChanges = 32
-	changes := len(slices.Compact(slices.Clone(t.lambdas)))
-	_, short := t.sides()
-	return changes >= max(fewestChanges, short)
+	changes := len(slices.Compact(slices.Clone(lambdas)))
+	return changes >= max(fewestChanges, order)
 }
 
 // solveGroups solves together the columns that share each of the ascending distinct penalties.
