@@ -35,6 +35,11 @@ type estimateLender interface {
 	JudgeFusedRidge(x, a, b driver.Matrix, plan RidgePlan, judge func(int, []RidgeEstimate)) error
 }
 
+// A kernelFuser is a queue that can also frame and solve small kernel systems.
+type kernelFuser interface {
+	FusedFramedKernel(x, k, b, weights driver.Matrix, lambda float64) ([]RidgeEstimate, []FrameSummary, error)
+}
+
 // A rankFuser is a queue that can also find a member's rank as it solves.
 type rankFuser interface {
 	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
@@ -123,6 +128,28 @@ func (s *Scope) FusedFrame(framed, means, a, b, weights Matrix) []FrameSummary {
 	summaries, err := s.queue.(fuser).FusedFrame(framed.view, means.view, operand(a, count), operand(b, count), weights.view)
 	s.Fail(err)
 	return summaries
+}
+
+// FusedFramedKernel is [Scope.FusedRidge] for kernel matrices, on a CPU, with a float64 column of weights unless
+// that is absent. If X has one row more than K, that is for an intercept.
+func (s *Scope) FusedFramedKernel(x, k, b, weights Matrix, lambda float64) ([]RidgeEstimate, []FrameSummary) {
+	queue, fuses := s.queue.(kernelFuser)
+	n, count := k.Rows(), x.Batch()
+	fits := fuses && k.is(n, n) && b.Rows() == n && s.FusesRidge(k, b.Cols()) && (x.is(n, b.Cols()) || x.is(n+1, b.Cols()))
+	if weights.Batch() > 0 {
+		serves := weights.Batch() == count || weights.Batch() == 1
+		fits = s.usable("FusedFramedKernel", 0, weights) && fits && serves && weights.is(n, 1) && weights.Precision() == Float64
+		weights.view = operand(weights, count)
+	}
+	if !s.conform("FusedFramedKernel", fits, 1, x, k, b) {
+		return nil, nil
+	}
+	estimates, summaries, err := queue.FusedFramedKernel(x.view, operand(k, count), operand(b, count), weights.view, lambda)
+	s.Fail(err)
+	if err != nil {
+		return nil, nil
+	}
+	return estimates, summaries
 }
 
 // FusesLeastSquares reports whether [Scope.FusedLeastSquares] takes a's members, with that many targets.

@@ -35,12 +35,8 @@ func (m *pathMember) project() {
 		multiply(m.team, 1, &m.basis, new(m.a.T()), 0, &m.z)
 		multiply(m.team, 1, &m.z, &m.b, 0, &m.projections)
 	default:
-		for first := 0; first < m.targets; first += m.panelWidth() {
-			width := min(m.panelWidth(), m.targets-first)
-			m.panel.setSize(m.order, width)
-			multiplyTransposed(m.team, 1, &m.a, new(m.b.Block(0, first, m.b.Rows, width)), 0, &m.panel.change)
-			multiply(m.team, 1, &m.basis, &m.panel.change, 0, new(m.projections.Block(0, first, m.order, width)))
-		}
+		multiplyTransposed(m.team, 1, &m.a, &m.b, 0, &m.crossed)
+		multiply(m.team, 1, &m.basis, &m.crossed, 0, &m.projections)
 	}
 }
 

@@ -117,8 +117,8 @@ type pathSolver struct {
 	long Matrix[float64]
 	// z, if it is whole, has a column for each sample in the basis V.
 	z Matrix[float64]
-	// projections are VᵀAᵀB, or VᵀB if the members are wide.
-	projections Matrix[float64]
+	// projections are VᵀAᵀB, or VᵀB if the members are wide. crossed is room for AᵀB.
+	projections, crossed Matrix[float64]
 	panel       coefficientPanel
 }
 
@@ -131,7 +131,7 @@ func (s *pathSolver) takeRoom(room *arena) {
 	if s.keepsZ {
 		s.long = room.matrix(max(n, s.panelWidth()), m)
 	} else if !s.wide {
-		s.long = room.matrix(s.panelWidth(), m)
+		s.long, s.crossed = room.matrix(s.panelWidth(), m), room.matrix(n, s.targets)
 	}
 	if s.penalties > 0 {
 		s.base, s.zeros = room.vector(m), room.vector(min(m, widestBand))

@@ -50,22 +50,32 @@ func (j *frameJob[S]) interleaveWeights(g *group[float64]) laneFramer {
 // frame stores some columns of the samples in their frame, and their means unless those are absent.
 func (f *laneFramer) frame(samples laneMatrix[float64], framed, means Batch[float64]) {
 	if means.present() {
-		mean, shift := f.vector(samples.cols), f.vector(samples.cols)
-		f.addProduct(1, samples.t(), f.shares, mean)
-		for j := range samples.cols {
-			SnapMeans(mean.entry(j)[:f.count], samples.entry(samples.rows-1, j), 1)
-		}
-		f.subtractOuter(f.ones, mean, samples)
-
-		f.addProduct(1, samples.t(), f.shares, shift) // the mean's own error
-		f.micro.axpy(1, shift.data, mean.data)
+		mean, shift := f.subtractMeans(samples)
 		f.addProduct(1, samples.row(samples.rows-1).asColumn(), f.q, shift)
 		f.scale(shift, f.damping.data)
 		f.subtractOuter(f.ones, shift, samples)
 		deinterleave(means.Transposed(), mean.asColumn())
 	}
+	f.weighRows(samples)
+	deinterleave(framed, samples)
+}
+
+// subtractMeans returns the means of the columns, and the part of those that rounding has left in them.
+func (f *laneFramer) subtractMeans(samples laneMatrix[float64]) (mean, drift laneVector[float64]) {
+	mean, drift = f.vector(samples.cols), f.vector(samples.cols)
+	f.addProduct(1, samples.t(), f.shares, mean)
+	for j := range samples.cols {
+		SnapMeans(mean.entry(j)[:f.count], samples.entry(samples.rows-1, j), 1)
+	}
+	f.subtractOuter(f.ones, mean, samples)
+
+	f.addProduct(1, samples.t(), f.shares, drift)
+	f.micro.axpy(1, drift.data, mean.data)
+	return mean, drift
+}
+
+func (f *laneFramer) weighRows(samples laneMatrix[float64]) {
 	for column := 0; column < samples.cols && f.weighted; column++ {
 		f.multiply(f.roots, samples.column(0, column))
 	}
-	deinterleave(framed, samples)
 }

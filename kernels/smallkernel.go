@@ -13,20 +13,31 @@ func (kernelDesign[T]) MeasureMisfits([]RidgeEstimate, []T) {}
 // solveKernels is [SmallRidge] for such members.
 func solveKernels[T, S Float](team *Team, whole ridgeMembers[S], lambda float64, estimates []RidgeEstimate) {
 	n, k := whole.a.Rows, whole.b.Cols
-	cost := memberCost{entries: 2*laneEntries(n, n) + 2*laneEntries(n, k) + 8*(n+5), work: n*n*(n/6+k+8) + 128*n}
-	plan := RidgePlan{RefineAbove: math.Inf(1), GiveUpAbove: math.Inf(1)}
-	eachGroup(team, whole.a.Count, cost, func(g *group[T], lo, hi int) {
+	eachGroup(team, whole.a.Count, kernelCost(n, k), func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(lambda), estimates: estimates[lo:hi]}
-		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)
-		interleaveInto(g, r.gram, whole.a.members(lo, hi))
-		interleaveInto(g, r.y, whole.b.members(lo, hi))
-		r.measureAsymmetry()
-		g.mirrorLower(r.gram)
-		g.measureTargets(r.y, r.estimates)
-		if r.solve(kernelDesign[T]{}, r.penalize(), plan) {
+		loadKernels(&r, whole.a.members(lo, hi), whole.b.members(lo, hi))
+		if r.solveKernel() {
 			deinterleave(whole.x.members(lo, hi), r.y)
 		}
 	})
+}
+
+func kernelCost(n, targets int) memberCost {
+	return memberCost{entries: 2*laneEntries(n, n) + 2*laneEntries(n, targets) + 8*(n+5), work: n*n*(n/6+targets+8) + 128*n}
+}
+
+// loadKernels interleaves and measures K and B. K is then the mirror image of its lower triangle.
+func loadKernels[T, S Float](r *laneRidge[T], k, b Batch[S]) {
+	r.gram, r.y = r.zeros(k.Rows, k.Rows), r.zerosForTargets(k.Rows, b.Cols)
+	interleaveInto(r.group, r.gram, k)
+	interleaveInto(r.group, r.y, b)
+	r.measureAsymmetry()
+	r.mirrorLower(r.gram)
+	r.measureTargets(r.y, r.estimates)
+}
+
+func (r *laneRidge[T]) solveKernel() (solved bool) {
+	return r.solve(kernelDesign[T]{}, r.penalize(), RidgePlan{RefineAbove: math.Inf(1), GiveUpAbove: math.Inf(1)})
 }
 
 // measureAsymmetry takes that of the Gram matrix as it was given.

@@ -71,6 +71,10 @@ func (p problem) refinesCheaply() bool {
 func (p problem) refinesSooner(s *backend.Scope, m *member) bool {
 	const fewTargets = 16 // below which a step costs about one reading of A
 	const thin = 128      // unknowns, up to which the products for a basis wait for memory
+	const fewSteps = 3    // which cost less than framing the targets for a basis
+	if p.defersDesign() && p.task.framed() && !p.deferred.filled && m.steps <= fewSteps {
+		return true
+	}
 	if !p.refinesCheaply() {
 		return false
 	}

@@ -58,7 +58,7 @@ func (p *problem) formStoredGram(s *backend.Scope) {
 
 // defersFrame reports whether weights or an intercept can be applied as the normal equations are formed.
 func (t *task) defersFrame(s *backend.Scope) bool {
-	const fewUnknowns = 24 // which are seldom so ill conditioned that many targets must be framed after all
+	const fewUnknowns = 24 // for which refining many targets costs little more than reading them
 	n := t.a.Cols()
 	thin := t.a.Rows() >= 3*n && (n <= fewUnknowns || t.b.Cols() <= n)
 	return t.framed() && thin && t.startsWithCholesky() && s.ReadsSamples(t.a, t.b)

@@ -68,11 +68,13 @@ func (f *fusedFrame) unsolved(keep func(i int) bool) (chosen selection) {
 }
 
 // freedom returns the number of independent equations that member i has.
-func (f *fusedFrame) freedom(i int) int {
-	if f.Intercept {
-		return f.summaries[i].Live - 1
+func (f *fusedFrame) freedom(i int) int { return f.freedomOf(f.summaries[i]) }
+
+func (o Options) freedomOf(frame backend.FrameSummary) int {
+	if o.Intercept {
+		return frame.Live - 1
 	}
-	return f.summaries[i].Live
+	return frame.Live
 }
 
 // byNormalEquations fills the coefficients, and reports on the members for which they are sound.
@@ -133,10 +135,7 @@ func (f *fusedFrame) enter(s *backend.Scope, count int) (framed backend.Matrix) 
 	} else {
 		framed = s.New(backend.Float64, count, m, n+k)
 	}
-	f.weights = convert(s, backend.Float64, f.Weights)
-	if f.weights.Cols() > 1 {
-		f.weights = f.weights.T()
-	}
+	f.weights = f.columnsOfWeights(s)
 	if f.Intercept {
 		f.means, m = s.New(backend.Float64, count, 1, n+k), m-1
 	}

@@ -10,41 +10,53 @@ import (
 
 // fusesKernel reports whether a regression is such a system.
 func fusesKernel(s *backend.Scope, k, b backend.Matrix, lambdas []float64, o Options) bool {
-	plain := o.Kernel && o.Route == Auto && o.Cutoff == 0 && !o.framed() && k.Rows() == k.Cols()
+	simple := o.Kernel && o.Route == Auto && o.Cutoff == 0 && k.Rows() == k.Cols()
 	o.Kernel = false
-	return plain && s.Backend().SharesHostMemory() && fusesRidge(s, k, b, lambdas, o)
+	return simple && s.Backend().SharesHostMemory() && fusesRidge(s, k, b, lambdas, o) && s.FusesRidge(k, b.Cols())
 }
 
 // kernelIntoFused is [RidgeInto] for those.
-func kernelIntoFused(s *backend.Scope, x, k, b backend.Matrix, lambda float64) []Report {
-	reports := make([]Report, max(k.Batch(), 0))
-	estimates := s.FusedRidge(x, k, b, backend.Float64, backend.RidgePlan{Lambda: lambda, Kernel: true})
+func kernelIntoFused(s *backend.Scope, x, k, b backend.Matrix, lambda float64, o Options) []Report {
+	var estimates []backend.RidgeEstimate
+	var summaries []backend.FrameSummary
+	if o.framed() {
+		estimates, summaries = s.FusedFramedKernel(x, k, b, o.columnsOfWeights(s), lambda)
+	} else {
+		estimates = s.FusedRidge(x, k, b, backend.Float64, backend.RidgePlan{Lambda: lambda, Kernel: true})
+	}
+	reports, frame := make([]Report, max(x.Batch(), 0)), backend.FrameSummary{Live: k.Rows()}
 	var others selection
 	for i := range estimates {
-		if e := &estimates[i]; trustsKernel(e, k, lambda) {
-			reports[i] = Report{Route: Cholesky, Rank: k.Rows(), Condition: square(conditionOf(e))}
+		if summaries != nil {
+			frame = summaries[i]
+		}
+		if e, rank := &estimates[i], o.freedomOf(frame); rank > 0 && trustsSmallKernel(e, k, frame.Offsets, lambda) {
+			reports[i] = Report{Route: Cholesky, Rank: rank, Condition: square(conditionOf(e))}
 		} else {
 			others.runs = extend(others.runs, i)
 		}
 	}
 	others.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
-		t := newRegression(s, others.gather(s, k), others.gather(s, b), []float64{lambda}, Options{Kernel: true})
-		x, reports := t.solveEach(s)
+		o.Weights = others.gather(s, o.Weights)
+		x, reports := newRegression(s, others.gather(s, k), others.gather(s, b), []float64{lambda}, o).solveEach(s)
 		return x[0], reports[0]
 	})
 	return unlessFailed(s, reports)
 }
 
-// trustsKernel applies the rule of factorKernel. The estimates are of R, whose singular values are the roots of K's.
-func trustsKernel(e *backend.RidgeEstimate, k backend.Matrix, lambda float64) bool {
-	const roomInFloat32 = 0x1p100
-	data, trace, largest, least := k.Precision(), e.Squares, square(e.Largest), square(e.Smallest)
-	inScale := fusedInRange(e, backend.Float64, data) && (data == backend.Float64 || e.LargestTarget < roomInFloat32*least)
-	symmetric := e.Asymmetry <= mostAsymmetry/8*trace/math.Sqrt(float64(k.Rows())) // which is at most |K|_F
+func trustsSmallKernel(e *backend.RidgeEstimate, k backend.Matrix, offsets, lambda float64) bool {
+	const roomInFloat32 = 0x1p60 // to spare for an intercept, which may be 1/ε times the rest
+	data := k.Precision()
+	inScale := fusedInRange(e, backend.Float64, data) && (data == backend.Float64 || e.LargestTarget < roomInFloat32*square(e.Smallest))
+	symmetric := e.Asymmetry <= mostAsymmetry/8*e.Squares/math.Sqrt(float64(k.Rows())) // which is at most |K|_F
+	return inScale && symmetric && clearsKernelNoise(e, k, offsets, lambda)
+}
 
-	arithmetic := regressionNoise(k.Rows()) * largest
-	noise := noiseLevel{
-		arithmetic: arithmetic, realPenalty: arithmetic, rounding: roundingNoise(data, largest, math.Sqrt(largest*trace)),
-	}
-	return inScale && symmetric && least > estimateSlack*noise.under(lambda)
+// clearsKernelNoise applies the rule of factorKernel. The estimates are of the roots of the eigenvalues of K + λI.
+func clearsKernelNoise(e *backend.RidgeEstimate, k backend.Matrix, offsets, lambda float64) bool {
+	largest, least := square(e.Largest), square(e.Smallest)
+	arithmetic := regressionNoise(k.Rows())*largest + backend.Float64.Epsilon()*offsets
+	rounding := roundingNoise(k.Precision(), largest, math.Sqrt(largest*e.Squares+square(offsets)))
+	noise := noiseLevel{arithmetic: arithmetic, realPenalty: arithmetic, rounding: rounding}
+	return least > estimateSlack*noise.under(lambda)
 }

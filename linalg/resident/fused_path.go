@@ -22,8 +22,9 @@ type fusedPath struct {
 	narrow []bool
 }
 
-func newFusedPath(a, b backend.Matrix, lambdas []float64, o Options) fusedPath {
-	return fusedPath{a: a, b: b, lambdas: lambdas, Options: o, count: max(a.Batch(), b.Batch(), o.Weights.Batch())}
+func newFusedPath(a, b backend.Matrix, lambdas []float64, goal kernels.PathGoal, o Options) fusedPath {
+	count := max(a.Batch(), b.Batch(), o.Weights.Batch())
+	return fusedPath{a: a, b: b, lambdas: lambdas, Options: o, count: count, goal: goal}
 }
 
 // offered reports whether the primitive takes them. The routes name the fault in any that make no sense.
@@ -37,18 +38,15 @@ func (f *fusedPath) offered(s *backend.Scope) bool {
 }
 
 // holds reports whether all the coefficients that are asked for take little room beside A.
-func (f *fusedPath) holds(request pathRequest) bool {
+func (f *fusedPath) holds() bool {
 	const fewEntries = 1 << 22
 	entries := float64(len(f.lambdas)) * float64(f.a.Cols()) * float64(f.b.Cols())
-	return request.keep != KeepAll || float64(f.count)*entries <= fewEntries || entries <= 4*float64(f.a.Rows())*float64(f.a.Cols())
+	return f.goal != kernels.EveryPenalty || float64(f.count)*entries <= fewEntries || entries <= 4*float64(f.a.Rows())*float64(f.a.Cols())
 }
 
 // leaveNarrow marks the members that float32 arithmetic is likely to solve sooner, and reports whether there are others.
 func (f *fusedPath) leaveNarrow(s *backend.Scope) bool {
-	const fewestUnknowns, leastWork = 40, 1 << 24
-	long, short := f.sides()
-	large := short >= fewestUnknowns && float64(long)*square(float64(short)) >= leastWork
-	if f.a.Precision() != backend.Float32 || f.framed() || f.Kernel || !large {
+	if f.a.Precision() != backend.Float32 || f.framed() || f.Kernel || !f.isMostlyProducts() {
 		return true
 	}
 	t := newRegression(s, f.a, f.b, f.lambdas, f.Options)
@@ -61,13 +59,20 @@ func (f *fusedPath) leaveNarrow(s *backend.Scope) bool {
 	return len(chosen.members) < f.count
 }
 
+// isMostlyProducts reports whether large products, which float32 halves, would take most of the time.
+func (f *fusedPath) isMostlyProducts() bool {
+	const fewestUnknowns, leastWork = 40, 1 << 24
+	long, short := f.sides()
+	if f.goal == kernels.OwnPenalties && 2*f.b.Cols() >= short {
+		return true
+	}
+	return short >= fewestUnknowns && float64(long)*square(float64(short)) >= leastWork
+}
+
 // solve is [RidgePath] for such a batch.
 func (f *fusedPath) solve(parent *backend.Scope, request pathRequest) (Scores, []Report) {
 	s := parent.Nested()
 	defer s.Close()
-	if request.keep == KeepAll {
-		f.goal = kernels.EveryPenalty
-	}
 	plan, k := f.plan(), f.b.Cols()
 	plan.Group = request.group
 	x, results := f.run(s, plan)
@@ -88,12 +93,8 @@ func (f *fusedPath) solve(parent *backend.Scope, request pathRequest) (Scores, [
 
 // run returns X in the precision of A.
 func (f *fusedPath) run(s *backend.Scope, plan backend.PathPlan) (backend.Matrix, backend.PathResults) {
-	weights := convert(s, backend.Float64, f.Weights)
-	if weights.Cols() > 1 {
-		weights = weights.T()
-	}
 	x := s.New(backend.Float64, f.count, f.rowsOfX(f.a), plan.Columns(f.b.Cols()))
-	results := s.FusedPath(x, f.a, f.b, weights, plan)
+	results := s.FusedPath(x, f.a, f.b, f.columnsOfWeights(s), plan)
 	if f.a.Precision() == backend.Float64 {
 		return x, results
 	}
@@ -147,7 +148,6 @@ func (f *fusedPath) outrunsCholesky(penalties int, formsAgain bool) bool {
 
 // solvePerTarget is [RidgePerTarget] for such a batch.
 func (f *fusedPath) solvePerTarget(s *backend.Scope) (backend.Matrix, []Report) {
-	f.goal = kernels.OwnPenalties
 	x, results := f.run(s, f.plan())
 	reports, referred := f.judge(s, results.Estimates)
 	for _, chosen := range referred {
@@ -240,7 +240,8 @@ func (f *fusedPath) trusts(s *backend.Scope, e *kernels.PathEstimate, i int, lea
 	}
 	switch {
 	case f.Kernel:
-		return f.trustsKernel(e, leastPenalty)
+		even := e.LargestSquare <= evenKernelDiagonal*e.LeastSquare
+		return even && e.Asymmetry <= mostAsymmetry/8 && clearsKernelNoise(&e.RidgeEstimate, f.a, e.Offsets, leastPenalty)
 	case e.UnitSmallest > 0:
 		unit := estimate{
 			condition: math.Sqrt(e.Loss), smallest: e.UnitSmallest, rounding: e.Stretch * unitRoundingNoise(data, f.a.Cols()),
@@ -255,16 +256,6 @@ func (f *fusedPath) trusts(s *backend.Scope, e *kernels.PathEstimate, i int, lea
 	return f.arithmetic().trusts(plain, Cholesky) && (e.Loss <= gradedPathLoss || f.hasEvenUnits(s, e, i))
 }
 
-// trustsKernel applies the rule of factorKernel, to samples of about one size. The estimates are of the roots of eigenvalues.
-func (f *fusedPath) trustsKernel(e *kernels.PathEstimate, leastPenalty float64) bool {
-	largest, least := square(e.Largest), square(e.Smallest)
-	arithmetic := regressionNoise(f.a.Rows())*largest + backend.Float64.Epsilon()*e.Offsets
-	rounding := roundingNoise(f.a.Precision(), largest, math.Hypot(math.Sqrt(largest*e.Squares), e.Offsets))
-	noise := noiseLevel{arithmetic: arithmetic, realPenalty: arithmetic, rounding: rounding}
-	even := e.LargestSquare <= evenKernelDiagonal*e.LeastSquare
-	return even && e.Asymmetry <= mostAsymmetry/8 && least > estimateSlack*noise.under(leastPenalty)
-}
-
 // hasEvenUnits reports whether an SVD would gain little by scaling member i's rows or columns.
 func (f *fusedPath) hasEvenUnits(s *backend.Scope, e *kernels.PathEstimate, i int) bool {
 	if f.a.Rows() > f.a.Cols()+1 { // where the primitive scales any that need it
@@ -276,13 +267,9 @@ func (f *fusedPath) hasEvenUnits(s *backend.Scope, e *kernels.PathEstimate, i in
 
 // report is that of a member under a penalty that exceeds the least by so much.
 func (f *fusedPath) report(e *kernels.PathEstimate, excess float64) Report {
-	freedom := e.Live
-	if f.Intercept {
-		freedom--
-	}
 	condition := max(1, (square(e.Largest)+excess)/(square(e.Smallest)+excess))
 	if !f.Kernel {
 		condition = math.Sqrt(condition)
 	}
-	return Report{Route: Cholesky, Rank: min(freedom, f.a.Cols()), Condition: condition}
+	return Report{Route: Cholesky, Rank: min(f.freedomOf(e.FrameSummary), f.a.Cols()), Condition: condition}
 }

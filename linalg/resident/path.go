@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // Keep says which coefficients of a path are wanted.
@@ -55,7 +56,11 @@ func RidgePath(s *backend.Scope, a, b backend.Matrix, lambdas []float64, keep Ke
 
 // solvePaths is [RidgePath] for members that share nothing.
 func solvePaths(s *backend.Scope, a, b backend.Matrix, lambdas []float64, request pathRequest, o Options) (Scores, []Report) {
-	if fused := newFusedPath(a, b, lambdas, o); fused.offered(s) && fused.holds(request) && fused.leaveNarrow(s) {
+	goal := kernels.BestPenalties
+	if request.keep == KeepAll {
+		goal = kernels.EveryPenalty
+	}
+	if fused := newFusedPath(a, b, lambdas, goal, o); fused.offered(s) && fused.holds() && fused.leaveNarrow(s) {
 		return fused.solve(s, request)
 	}
 	return newRegression(s, a, b, lambdas, o).solvePath(s, request)

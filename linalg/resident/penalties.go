@@ -119,7 +119,7 @@ func (p *ownPenalties) solveByWeights(s *backend.Scope) {
 // solveSideBySide serves one A, as a path with a penalty for each of the joined targets.
 // If that is refused, it tries again without the members that are likely to blame.
 func (p *ownPenalties) solveSideBySide(s *backend.Scope) {
-	whole := newFusedPath(p.a, memberOf(p.b, 0), p.lambdas, p.Options)
+	whole := newFusedPath(p.a, memberOf(p.b, 0), p.lambdas, kernels.OwnPenalties, p.Options)
 	if whole.count > 1 || !whole.offered(s) || !whole.outrunsCholesky(len(distinctOf(p.lambdas)), true) {
 		return
 	}
@@ -142,8 +142,7 @@ func (p *ownPenalties) attemptSideBySide(s *backend.Scope, chosen selection) (e 
 				lambdas = append(lambdas, p.lambdas[i])
 			}
 		}
-		joined := newFusedPath(p.a, sideBySide(s, b), lambdas, p.Options)
-		joined.goal = kernels.OwnPenalties
+		joined := newFusedPath(p.a, sideBySide(s, b), lambdas, kernels.OwnPenalties, p.Options)
 		joinedX, results := joined.run(s, joined.plan())
 		_, referred := joined.judge(s, results.Estimates)
 		if s.Err() != nil {

@@ -34,7 +34,7 @@ func ridgeIntoByFactors(s *backend.Scope, x, a, b backend.Matrix, lambda float64
 		return ridgeIntoFused(s, x, a, b, lambda, o)
 	}
 	if fusesKernel(s, a, b, lambdas, o) {
-		return kernelIntoFused(s, x, a, b, lambda)
+		return kernelIntoFused(s, x, a, b, lambda, o)
 	}
 	t := newRegression(s, a, b, lambdas, o)
 	t.room = x

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // fewPenalties is about how many Cholesky factorisations cost as much as an eigendecomposition.
@@ -26,10 +27,11 @@ func RidgePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o 
 
 // solvePerTarget is [RidgePerTarget] for members that share nothing.
 func solvePerTarget(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) (backend.Matrix, []Report) {
-	fused := newFusedPath(a, b, lambdas, o)
+	fused := newFusedPath(a, b, lambdas, kernels.OwnPenalties, o)
 	_, short := fused.sides()
 	apart := solvesApart(s, a, b, lambdas, o)
-	if fused.offered(s) && (fused.outrunsCholesky(len(distinctOf(lambdas)), apart) || scattersTargets(lambdas, short)) {
+	many := scattersTargets(lambdas, short) || fused.outrunsCholesky(len(distinctOf(lambdas)), apart)
+	if many && fused.offered(s) && fused.leaveNarrow(s) {
 		return fused.solvePerTarget(s)
 	}
 	return perTargetByRoutes(s, a, b, lambdas, o)

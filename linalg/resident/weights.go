@@ -76,6 +76,15 @@ func weightsFit(weights backend.Matrix, members, rows int) bool {
 	return isVector && (weights.Batch() == 1 || weights.Batch() == members)
 }
 
+// columnsOfWeights returns them in float64, as the fused primitives take them.
+func (o Options) columnsOfWeights(s *backend.Scope) backend.Matrix {
+	weights := convert(s, backend.Float64, o.Weights)
+	if weights.Cols() > 1 {
+		return weights.T()
+	}
+	return weights
+}
+
 func checkWeights(weights []float64) (largest float64, err error) {
 	const remedy = "use 0 to leave a sample out"
 	for i, w := range weights {

@@ -54,6 +54,27 @@ func smallFrame[S kernels.Float](team *kernels.Team, framed, means, a, b, weight
 		batchOf[float64](framed), batchOf[float64](means), summaries)
 }
 
+// FusedFramedKernel solves small kernel systems with weights or an intercept.
+func (d *Device) FusedFramedKernel(x, k, b, weights driver.Matrix, lambda float64) (
+	[]kernels.RidgeEstimate, []kernels.FrameSummary, error,
+) {
+	solve := smallFramedKernels[float64]
+	if k.Single {
+		solve = smallFramedKernels[float32]
+	}
+	estimates, summaries := make([]kernels.RidgeEstimate, x.Batch), make([]kernels.FrameSummary, x.Batch)
+	return estimates, summaries, kernels.Guard(func() { solve(d.team, x, k, b, weights, lambda, estimates, summaries) })
+}
+
+func smallFramedKernels[S kernels.Float](team *kernels.Team, x, k, b, weights driver.Matrix, lambda float64,
+	estimates []kernels.RidgeEstimate, summaries []kernels.FrameSummary,
+) {
+	kernels.SmallFramedKernels(team, kernels.FramedKernels[S]{
+		K: batchOf[S](k), B: batchOf[S](b), X: batchOf[S](x), Weights: batchOf[float64](weights),
+		Lambda: lambda, Estimates: estimates, Summaries: summaries,
+	})
+}
+
 // FusedLeastSquares solves small least-squares problems of any rank.
 func (d *Device) FusedLeastSquares(x, a, b driver.Matrix, plan kernels.RankPlan) ([]kernels.RankEstimate, error) {
 	solve := smallLeastSquares[float64]
