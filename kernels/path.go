@@ -37,8 +37,14 @@ type PathPlan struct {
 	Intercept, Kernel bool
 	// Skipped, unless nil, marks the members to leave alone. Their Live is 0.
 	Skipped []bool
-	// MostLoss is the Loss above which a member is not worth solving.
-	MostLoss float64
+	// MostLoss is the Loss above which a member is not worth solving. Up to MostProbed, it may be measured more closely first.
+	MostLoss, MostProbed float64
+	// MostLifted is the loss above which such a member's X is not wanted. It may be so under MostLossy of every penalty.
+	MostLifted float64
+	MostLossy  int
+	// EvenSquares is the greatest ratio of a kernel's diagonal entries. A wide member may
+	// lose only MostUnevenLoss if the squared lengths of its rows or columns differ by more.
+	EvenSquares, MostUnevenLoss float64
 	// RefineAbove and Contraction are as in a [RidgePlan].
 	RefineAbove, Contraction float64
 }
@@ -79,12 +85,21 @@ type PathEstimate struct {
 	// to one size. A kernel's Asymmetry is |Kv − Kᵀv|/|Kv|, for a fixed v.
 	RidgeEstimate
 	FrameSummary
-	// Loss times ε is about the relative error of the scores. It is κ², unless the columns were scaled.
+	// Loss times ε is about the relative error of the scores. It is κ², or less for scaled columns or null directions.
 	Loss float64
-	// Stretch is, in that case, the greatest ratio of a column's lengths before and after centring.
+	// CoefficientLoss is that of X before it was refined.
+	CoefficientLoss float64
+	// SoundFrom is the penalty below which X was not found.
+	SoundFrom float64
+	// Stretch is the greatest ratio of a column's lengths before and after centring, if the columns were scaled.
 	Stretch float64
 	// LeastDivisor is the least share that cancellation left of any sample's 1 − Hᵢᵢ.
 	LeastDivisor float64
+}
+
+// SquaredCondition returns the ratio of the extreme eigenvalues of G + λI, for a λ that exceeds the least by so much.
+func (e *PathEstimate) SquaredCondition(excess float64) float64 {
+	return max(1, (square(e.Largest)+excess)/(square(e.Smallest)+excess))
 }
 
 // PathResults have room for each member's.
@@ -161,10 +176,20 @@ func (p *Paths[S]) finish(m *pathMember, k int) {
 		m.reduce()
 	}
 	m.measureLoss()
-	if !(m.estimate.Loss <= p.MostLoss) {
+	if m.losesToUnits() {
+		m.estimate.Loss = math.Inf(1)
+	}
+	lossy := !(m.estimate.Loss <= p.MostLoss)
+	if lossy && !m.mayProbe() {
 		return
 	}
 	m.completeBasis()
+	if lossy {
+		m.probeLoss()
+	}
+	if !(m.estimate.Loss <= p.MostLoss) {
+		return
+	}
 	m.project()
 	var best []int
 	if p.Goal != OwnPenalties {

@@ -47,6 +47,9 @@ func (m *pathMember) fillCoefficients(x *Matrix[float64], best []int) {
 		for j := range width {
 			m.panel.factors.lambdas[j] = m.plan.Lambdas[m.penaltyOfColumn(first+j, best)]
 		}
+		if m.probed {
+			m.skipLossy(m.panel.factors.lambdas[:width])
+		}
 		m.panel.setSize(m.order, width)
 		m.panel.factors.factor(m, width)
 		coefficients := RowMajor(x.Data[first:], m.features, width, x.RowStride)
@@ -128,15 +131,20 @@ func (m *pathMember) leaveFrame(x, dual *Matrix[float64]) {
 	}
 }
 
-// refinements returns the steps that bring the error under a penalty down to about ε·κ.
-func (m *pathMember) refinements(lambda float64) int {
-	e, above := m.estimate, lambda-m.leastPenalty
-	loss := (square(e.Largest) + above) / (square(e.Smallest) + above)
-	if loss <= square(m.plan.RefineAbove) {
-		return 0
-	}
+// lossUnder returns that of a solve under a penalty.
+func (m *pathMember) lossUnder(lambda float64) float64 {
 	if m.units.used {
-		loss = e.Loss
+		return m.unitFreeLoss(lambda)
+	}
+	return m.estimate.SquaredCondition(lambda - m.leastPenalty)
+}
+
+// refinements returns the steps that bring the error under a penalty down to about ε·κ, and notes its loss.
+func (m *pathMember) refinements(lambda float64) int {
+	loss := m.lossUnder(lambda)
+	m.estimate.CoefficientLoss = max(m.estimate.CoefficientLoss, loss)
+	if m.estimate.SquaredCondition(lambda-m.leastPenalty) <= square(m.plan.RefineAbove) {
+		return 0
 	}
 	steps := math.Log(machineEpsilon[float64]()*math.Sqrt(loss)) / math.Log(m.plan.Contraction*loss)
 	return min(max(int(steps), 1), SmallRidgeRefinements)
@@ -158,13 +166,19 @@ func (m *pathMember) refine(x, dual *Matrix[float64], first int) {
 	block.multiply(n, width, &dual.Data[0], dual.RowStride, &reduced.Data[0], stride, &m.panel.factors.lambdas[0], 0)
 	block.combine(n, width, &reduced.Data[0], stride, &change.Data[0], stride, -1, 1)
 
-	multiply(m.team, 1, &m.basis, change, 0, reduced)
-	m.panel.factors.solve(reduced, 0, width)
-	multiplyTransposed(m.team, 1, &m.basis, reduced, 0, change)
+	m.solveGram(change)
 	block.combine(n, width, &change.Data[0], stride, &dual.Data[0], dual.RowStride, 1, 1)
 	if m.wide {
 		multiplyTransposed(m.team, 1, &m.a, change, 1, x)
 	}
+}
+
+// solveGram overwrites each column of a panel with (G + λI)⁻¹ times it.
+func (m *pathMember) solveGram(columns *Matrix[float64]) {
+	reduced := &m.panel.reduced
+	multiply(m.team, 1, &m.basis, columns, 0, reduced)
+	m.panel.factors.solve(reduced, 0, columns.Cols)
+	multiplyTransposed(m.team, 1, &m.basis, reduced, 0, columns)
 }
 
 // fillIntercepts sets them to mean(B) − mean(A)·X.

@@ -7,7 +7,8 @@ import (
 
 // load makes m member k, up to its Gram matrix. It reports whether that is worth reducing.
 func (p *Paths[S]) load(m *pathMember, k int) bool {
-	m.estimate, m.reflectors, m.units.used = &p.Estimates[k], Reflectors[float64]{}, false
+	m.estimate, m.reflectors = &p.Estimates[k], Reflectors[float64]{}
+	m.units.used, m.probed = false, false
 	if p.Skipped != nil && p.Skipped[k] {
 		return false
 	}
@@ -34,7 +35,10 @@ func (p *Paths[S]) load(m *pathMember, k int) bool {
 	if !(m.estimate.Squares <= math.MaxFloat64) {
 		return false
 	}
-	return m.wide || !m.hasUnevenUnits() || m.freeOfUnits()
+	if !m.wide && m.hasUnevenUnits() {
+		return m.freeOfUnits()
+	}
+	return m.passesScreen(machineEpsilon[S]())
 }
 
 // asGivenOrCopied returns a copy in the room, if there is any.

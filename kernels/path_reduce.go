@@ -8,7 +8,7 @@ func (m *pathMember) reduce() {
 	Copy(m.team, upper, m.gram.T())
 	ZeroAboveDiagonal(m.team, upper.T())
 	m.e[0] = 0
-	m.reflectors = tridiagonalize(m.team, upper, m.d, m.e[1:n], m.spare[:n])
+	m.reflectors = tridiagonalize(m.team, upper, m.d, m.e[1:n], m.taus)
 }
 
 // completeBasis forms V, where that is still to be done.

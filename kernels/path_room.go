@@ -107,8 +107,8 @@ type pathSolver struct {
 	framerRoom []float64
 	// weighed is the first of the weights that the framer holds.
 	weighed *float64
-	// spare has an entry for each sample, feature and target.
-	spare []float64
+	// spare is for any one step, and taus for a member's reflectors.
+	spare, taus []float64
 	// base is a row for the terms that are taken from the leverages, and zeros is one of those.
 	base, zeros []float64
 	// tile is room for one, which serves unless the threads share them.
@@ -127,7 +127,7 @@ func (s *pathSolver) takeRoom(room *arena) {
 	if s.weighted || s.plan.Intercept {
 		s.framerRoom = room.vector(3 * m)
 	}
-	s.spare = room.vector(max(3*n, s.features+s.targets))
+	s.spare, s.taus = room.vector(max(2*n, s.features, s.targets)), room.vector(n)
 	if s.keepsZ {
 		s.long = room.matrix(max(n, s.panelWidth()), m)
 	} else if !s.wide {
@@ -174,6 +174,8 @@ type pathMember struct {
 	estimate *PathEstimate
 	// sound says that it has a Gram matrix to reduce.
 	sound bool
+	// probed says that its Loss is less than that of X under the least penalty.
+	probed bool
 	order int // of G
 	a, b  Matrix[float64]
 	// roots are those of all its weights, if it has any, and norm is √Σw.
@@ -216,7 +218,7 @@ func (m *pathMember) takeRoom(room *arena) {
 		m.means = room.vector(m.features + m.targets)
 	}
 	if !m.wide {
-		m.units.inverse = room.matrix(n, n)
+		m.units.inverse, m.units.lengths = room.matrix(n, n), room.vector(n)
 	}
 }
 

@@ -10,8 +10,11 @@ type unitFreeForm struct {
 	used    bool
 	anchor  float64         // λ₀
 	inverse Matrix[float64] // L⁻¹
-	// squares is |L⁻¹D|_F², for the lengths D of the columns.
+	// lengths are those of the columns under that penalty, D, and squares is |L⁻¹D|_F².
+	lengths []float64
 	squares float64
+	// lossAbove is that of the reduction, under the greatest penalty.
+	lossAbove float64
 }
 
 func (m *pathMember) hasUnevenUnits() bool {
@@ -29,7 +32,7 @@ func (m *pathMember) freeOfUnits() bool {
 	high := low + min(m.mostPenalty-m.leastPenalty, e.LargestSquare)
 	form.used, form.anchor = true, m.leastPenalty+(math.Sqrt(low)*math.Sqrt(high)-low)
 
-	lengths := m.spare[:n]
+	lengths := form.lengths
 	e.Stretch = 1
 	for j := range lengths {
 		squares := gram.At(j, j)
@@ -77,7 +80,14 @@ func (m *pathMember) measureUnitFreeLoss() {
 	if !(anchored > below) {
 		return
 	}
-	atLeast := form.squares * anchored / (anchored - below)
-	atMost := (1 + above/anchored) / (1 + above/(square(e.Largest)+below))
-	e.Smallest, e.UnitSmallest, e.Loss = math.Sqrt(anchored-below), 1/math.Sqrt(atLeast), max(atLeast, atMost)
+	form.lossAbove = (1 + above/anchored) / (1 + above/(square(e.Largest)+below))
+	e.Smallest = math.Sqrt(anchored - below)
+	e.UnitSmallest, e.Loss = e.Smallest/math.Sqrt(form.squares*anchored), m.unitFreeLoss(m.leastPenalty)
+}
+
+// unitFreeLoss bounds that of a solve under a penalty.
+func (m *pathMember) unitFreeLoss(lambda float64) float64 {
+	form, unpenalised := &m.units, square(m.estimate.Smallest)-m.leastPenalty
+	fall := (unpenalised + form.anchor) / (square(m.estimate.Smallest) + (lambda - m.leastPenalty))
+	return max(form.squares*max(fall, 1), form.lossAbove)
 }

@@ -76,7 +76,12 @@ func (f *fusedPath) solve(parent *backend.Scope, request pathRequest) (Scores, [
 	plan, k := f.plan(), f.b.Cols()
 	plan.Group = request.group
 	x, results := f.run(s, plan)
-	reports, referred := f.judge(s, results.Estimates)
+	reports, referred := f.judge(results.Estimates)
+	for i := range results.Estimates {
+		if soundFrom := results.Estimates[i].SoundFrom; soundFrom > 0 && reports[i].Route == Cholesky {
+			f.solveUnderTinyPenalties(s, x.Member(i), i, soundFrom, piece(results.Best, i, k))
+		}
+	}
 	for l := 0; l*k < x.Cols() && s.Err() == nil && referred.count() < f.count; l++ {
 		request.emit(0, l, x.ColRange(l*k, (l+1)*k))
 	}
@@ -89,6 +94,35 @@ func (f *fusedPath) solve(parent *backend.Scope, request pathRequest) (Scores, [
 		}
 	}
 	return scores, unlessFailed(s, reports)
+}
+
+// mostTinyPenalties is how many separate solves cost less than an SVD.
+const mostTinyPenalties = 3
+
+// solveUnderTinyPenalties fills the columns of member i's X that the primitive left, as [Ridge] would.
+func (f *fusedPath) solveUnderTinyPenalties(parent *backend.Scope, x backend.Matrix, i int, soundFrom float64, best []int) {
+	s := parent.Nested()
+	defer s.Close()
+	var indices []int
+	var tiny []float64
+	for l, lambda := range f.lambdas {
+		if lambda < soundFrom && (f.goal == kernels.EveryPenalty || slices.Contains(best, l)) {
+			indices, tiny = append(indices, l), append(tiny, lambda)
+		}
+	}
+	options, k := f.Options, f.b.Cols()
+	options.Weights = memberOf(f.Weights, i)
+	each, reports := RidgeEach(s, memberOf(f.a, i), memberOf(f.b, i), tiny, options)
+	for at, l := range indices {
+		s.Fail(reports[at][0].Err) // which data in range cannot have
+		if f.goal == kernels.EveryPenalty {
+			s.Copy(x.ColRange(l*k, (l+1)*k), each[at])
+			continue
+		}
+		for _, r := range targetsUnder(l, best) {
+			s.Copy(x.ColRange(r.lo, r.hi), each[at].ColRange(r.lo, r.hi))
+		}
+	}
 }
 
 // run returns X in the precision of A.
@@ -106,6 +140,8 @@ func (f *fusedPath) sides() (long, short int) {
 	return max(f.a.Rows(), f.a.Cols()), min(f.a.Rows(), f.a.Cols())
 }
 
+func (f *fusedPath) hasCheapSVD() bool { return mostPathLoss(f.sides()) < evenPathLoss }
+
 func (f *fusedPath) arithmetic() gramArithmetic {
 	long, _ := f.sides()
 	return gramArithmetic{precision: backend.Float64, long: long}
@@ -116,6 +152,17 @@ func (f *fusedPath) plan() backend.PathPlan {
 	plan := backend.PathPlan{
 		Lambdas: f.lambdas, Goal: f.goal, Intercept: f.Intercept, Kernel: f.Kernel, Skipped: f.narrow,
 		MostLoss: f.mostLoss(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
+	}
+	plan.EvenSquares, plan.MostUnevenLoss, plan.MostLossy = square(evenSpread), gradedPathLoss, mostTinyPenalties
+	switch {
+	case f.Kernel:
+		plan.EvenSquares = evenKernelDiagonal
+	case f.goal == kernels.OwnPenalties:
+		plan.MostUnevenLoss = plan.MostLoss
+	}
+	if f.goal == kernels.BestPenalties || f.goal == kernels.EveryPenalty && !f.hasCheapSVD() {
+		inBlocks := gramArithmetic{precision: backend.Float64, long: summedLength(arithmetic.long, true)}
+		plan.MostProbed, plan.MostLifted = slowestContraction/inBlocks.contraction(1), square(nullSpaceCondition)
 	}
 	if !f.framed() {
 		plan.RefineAbove = max(harmlessWide, arithmetic.harmlessOnceRounded(f.a.Precision()))
@@ -149,7 +196,7 @@ func (f *fusedPath) outrunsCholesky(penalties int, formsAgain bool) bool {
 // solvePerTarget is [RidgePerTarget] for such a batch.
 func (f *fusedPath) solvePerTarget(s *backend.Scope) (backend.Matrix, []Report) {
 	x, results := f.run(s, f.plan())
-	reports, referred := f.judge(s, results.Estimates)
+	reports, referred := f.judge(results.Estimates)
 	for _, chosen := range referred {
 		chosen.redo(s, x, reports, func(s *backend.Scope) (backend.Matrix, []Report) {
 			options := f.Options
@@ -200,17 +247,17 @@ type pathReferrals [SVD + 1]selection
 func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
 
 // judge reports on the members that are accepted, and selects the others.
-func (f *fusedPath) judge(s *backend.Scope, estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
+func (f *fusedPath) judge(estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
 	reports = make([]Report, f.count)
 	least, mostLoss := slices.Min(f.lambdas), f.mostLoss()
 	for i := range estimates {
 		e, route := &estimates[i], Auto
 		switch {
 		case !f.inRange(e):
-		case e.Loss <= mostLoss && f.trusts(s, e, i, least):
+		case e.Loss <= mostLoss && f.trusts(e, least):
 			reports[i] = f.report(e, 0)
 			continue
-		case e.Loss > 2*mostLoss && e.Stretch == 0 && f.hasEvenDiagonal(e): // which eigenvalues would only confirm
+		case e.Loss > 2*mostLoss && e.Stretch == 0 && !f.Kernel: // which eigenvalues would only confirm
 			route = SVD
 		}
 		referred[route].runs = extend(referred[route].runs, i)
@@ -224,12 +271,8 @@ func (f *fusedPath) inRange(e *kernels.PathEstimate) bool {
 	return e.Live > 1 && dataInRange(&e.RidgeEstimate, backend.Float64) && e.Offsets <= limit
 }
 
-func (f *fusedPath) hasEvenDiagonal(e *kernels.PathEstimate) bool {
-	return e.LargestSquare <= square(evenSpread)*e.LeastSquare
-}
-
-// trusts reports whether member i's results are as good as those from eigenvectors would be.
-func (f *fusedPath) trusts(s *backend.Scope, e *kernels.PathEstimate, i int, leastPenalty float64) bool {
+// trusts reports whether a member's results are as good as those from eigenvectors would be.
+func (f *fusedPath) trusts(e *kernels.PathEstimate, leastPenalty float64) bool {
 	const roomInFloat32 = 0x1p60 // to spare for an intercept, which may be 1/ε times the rest
 	data := f.a.Precision()
 	if !keepsDivisor(e.Loss, e.LeastDivisor) || e.Smallest*safeMagnitude(backend.Float64) < 1 {
@@ -238,36 +281,41 @@ func (f *fusedPath) trusts(s *backend.Scope, e *kernels.PathEstimate, i int, lea
 	if data == backend.Float32 && e.LargestTarget >= roomInFloat32*square(min(e.Smallest, 1)) {
 		return false
 	}
-	switch {
-	case f.Kernel:
-		even := e.LargestSquare <= evenKernelDiagonal*e.LeastSquare
-		return even && e.Asymmetry <= mostAsymmetry/8 && clearsKernelNoise(&e.RidgeEstimate, f.a, e.Offsets, leastPenalty)
-	case e.UnitSmallest > 0:
-		unit := estimate{
-			condition: math.Sqrt(e.Loss), smallest: e.UnitSmallest, rounding: e.Stretch * unitRoundingNoise(data, f.a.Cols()),
-		}
-		return e.Loss <= unitPathLoss && f.arithmetic().trusts(unit, Cholesky)
+	if f.Kernel {
+		return e.Asymmetry <= mostAsymmetry/8 && clearsKernelNoise(&e.RidgeEstimate, f.a, e.Offsets, leastPenalty)
 	}
-	rounding := roundingNoise(data, e.Largest, math.Sqrt(e.Squares+square(e.Offsets)))
-	plain := estimate{condition: math.Sqrt(e.Loss), smallest: e.Smallest, penalty: leastPenalty, rounding: rounding}
-	if f.goal == kernels.OwnPenalties {
-		return f.arithmetic().trusts(plain, Auto)
-	}
-	return f.arithmetic().trusts(plain, Cholesky) && (e.Loss <= gradedPathLoss || f.hasEvenUnits(s, e, i))
+	refines := f.arithmetic().suffices(math.Sqrt(e.CoefficientLoss))
+	return refines && f.standsAsStored(e, leastPenalty) && f.keepsDigits(e, leastPenalty)
 }
 
-// hasEvenUnits reports whether an SVD would gain little by scaling member i's rows or columns.
-func (f *fusedPath) hasEvenUnits(s *backend.Scope, e *kernels.PathEstimate, i int) bool {
-	if f.a.Rows() > f.a.Cols()+1 { // where the primitive scales any that need it
-		return true
+// standsAsStored reports whether no route would drop a direction as the rounding of the data.
+func (f *fusedPath) standsAsStored(e *kernels.PathEstimate, leastPenalty float64) bool {
+	data := f.a.Precision()
+	if e.UnitSmallest == 0 {
+		rounding := roundingNoise(data, e.Largest, math.Sqrt(e.Squares+square(e.Offsets)))
+		return e.Smallest > estimateSlack*rounding || leastPenalty > realPenalty(estimateSlack*rounding)
 	}
-	lengths := rowLengths(s, memberOf(f.a, i).T())
-	return f.hasEvenDiagonal(e) && spreadUnder(lengths, slices.Min(f.lambdas)) <= evenSpread
+	rounding := estimateSlack * e.Stretch * unitRoundingNoise(data, f.a.Cols())
+	lifted := 2*leastPenalty >= square(e.Smallest) && leastPenalty > realPenalty(rounding*math.Sqrt(e.LeastSquare))
+	return e.UnitSmallest > rounding || lifted
+}
+
+// keepsDigits reports whether an SVD would give a member's results few more of them.
+func (f *fusedPath) keepsDigits(e *kernels.PathEstimate, leastPenalty float64) bool {
+	switch {
+	case e.SoundFrom > 0 && f.hasCheapSVD():
+		return false
+	case e.UnitSmallest > 0:
+		return e.Loss <= unitPathLoss
+	case f.goal == kernels.OwnPenalties:
+		return e.Loss <= square(nullSpaceCondition) || square(e.Smallest) >= 2*leastPenalty
+	}
+	return true
 }
 
 // report is that of a member under a penalty that exceeds the least by so much.
 func (f *fusedPath) report(e *kernels.PathEstimate, excess float64) Report {
-	condition := max(1, (square(e.Largest)+excess)/(square(e.Smallest)+excess))
+	condition := e.SquaredCondition(excess)
 	if !f.Kernel {
 		condition = math.Sqrt(condition)
 	}

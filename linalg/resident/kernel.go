@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -129,7 +130,7 @@ func (p path) byUnevenKernel(s *backend.Scope) {
 		t.Copy(v.Member(i), vectors)
 		t.Close()
 		for j, root := range m.sigma {
-			m.sigma[j] = square(root) - m.lambda
+			m.sigma[j] = asKept(square(root) - m.lambda)
 		}
 		m.Report, m.solved = m.kernelReport(), true
 		m.Err = err
@@ -151,6 +152,7 @@ func (p path) byKernel(s *backend.Scope) {
 		above := floats.Count(func(value float64) bool { return math.Abs(value) > floor }, m.sigma)
 		p.noteRounding(m, m.sigma, above, noise)
 		for j, value := range m.sigma {
+			m.sigma[j] = asKept(value)
 			if math.Abs(value) <= floor && (p.Cutoff > 0 || m.lambda <= floor) {
 				m.sigma[j] = 0
 			}
@@ -162,6 +164,9 @@ func (p path) byKernel(s *backend.Scope) {
 	}
 	p.useKernel(s, v)
 }
+
+// asKept returns an eigenvalue that is not exactly 0, which marks those that are dropped.
+func asKept(value float64) float64 { return cmp.Or(value, 0x1p-1000) }
 
 // useKernel uses the eigenvectors v, once the members have their eigenvalues.
 func (p path) useKernel(s *backend.Scope, v backend.Matrix) {

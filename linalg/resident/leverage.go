@@ -16,7 +16,8 @@ const (
 	// cancelled is the Pᵢᵢ below which it is taken as |P·eᵢ|², not by subtraction.
 	cancelled = 1e-3
 	// unresolved is the divisor, relative to its largest possible term, below which a row is refitted.
-	unresolved = 1e-7
+	// Where even one refit is dear, a row may lose as much as a large Gram matrix does.
+	unresolved, unresolvedIfDear = 1e-7, 1 / evenPathLoss
 	// mostRefits limits the refits of a member, unless they take fewer flops than cheapRefits.
 	mostRefits, cheapRefits = 16, 1 << 26
 )
@@ -168,11 +169,15 @@ func (c memberComplement) doubtfulRows(cheap int) []int {
 		outside := c.omega * c.diagonal[row]
 		return math.Abs(outside+c.inside[row]) / (1 + c.omega*math.Sqrt(c.diagonal[row])*projectionMargin)
 	}
+	limit := unresolved
+	if cheap == 0 {
+		limit = unresolvedIfDear
+	}
 	var doubtful, alone []int
 	for row, value := range c.diagonal {
 		switch {
 		case c.member.weights.root(row) == 0:
-		case resolution(row) < unresolved:
+		case resolution(row) < limit:
 			doubtful = append(doubtful, row)
 		case value == 0 && !c.empty && c.mayHide && math.Abs(c.inside[row]) < unresolved*c.omega:
 			alone = append(alone, row) // its p may be too small to tell from 0

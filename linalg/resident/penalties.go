@@ -144,7 +144,7 @@ func (p *ownPenalties) attemptSideBySide(s *backend.Scope, chosen selection) (e 
 		}
 		joined := newFusedPath(p.a, sideBySide(s, b), lambdas, kernels.OwnPenalties, p.Options)
 		joinedX, results := joined.run(s, joined.plan())
-		_, referred := joined.judge(s, results.Estimates)
+		_, referred := joined.judge(results.Estimates)
 		if s.Err() != nil {
 			return nil
 		}

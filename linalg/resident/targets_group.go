@@ -5,7 +5,7 @@ import "github.com/ridgeless/ridgeless/backend"
 // A targetGroup is the columns of B that share a penalty.
 type targetGroup []run
 
-func targetsUnder(lambda float64, lambdas []float64) (columns targetGroup) {
+func targetsUnder[T comparable](lambda T, lambdas []T) (columns targetGroup) {
 	for j, own := range lambdas {
 		if own == lambda {
 			columns = extend(columns, j)

@@ -1,0 +1,76 @@
+package kernels
+
+import "math"
+
+// An error δ in a tall member's G moves its hat matrix by A·M·δ·M·Aᵀ, with M = (G + λI)⁻¹. Null directions make M large, but
+// not A·M. So the scores of dummy variables under a tiny penalty lose far less than κ²: only |A·M·D|², where δ is about ε·D².
+
+// mayProbe reports whether a member that seems to lose too much might be solved after all.
+func (m *pathMember) mayProbe() bool {
+	if m.wide || !(m.estimate.Loss <= m.plan.MostProbed) {
+		return false
+	}
+	lossy := 0
+	for _, lambda := range m.plan.Lambdas {
+		if m.lossUnder(lambda) > m.plan.MostLifted {
+			lossy++
+		}
+	}
+	return m.plan.Goal != EveryPenalty || lossy <= m.plan.MostLossy
+}
+
+// probeLoss replaces the Loss by that norm, from a round and a half of power iteration.
+func (m *pathMember) probeLoss() {
+	m.panel.setSize(m.order, 1)
+	m.panel.factors.lambdas[0] = m.leastPenalty
+	m.panel.factors.factor(m, 1)
+	x, image := m.spare[:m.order], m.long.Data[:m.a.Rows]
+	forward := func() {
+		m.multiplyByLengths(x)
+		m.solveVector(x)
+		clear(image)
+		Gemv(m.team, 1, m.a, x, image)
+	}
+
+	startIteration(x)
+	forward()
+	clear(x)
+	Gemv(m.team, 1, m.a.T(), image, x)
+	m.solveVector(x)
+	m.multiplyByLengths(x)
+	normalizeVector(x)
+	forward()
+
+	loss := max(Dot(image, image), 1)
+	if m.units.used {
+		loss = max(loss, m.units.lossAbove)
+	}
+	m.estimate.Loss, m.probed = math.Min(m.estimate.Loss, loss), true
+}
+
+// skipLossy notes the panel's penalties under which X would magnify the null directions, and replaces them by one that is quick.
+func (m *pathMember) skipLossy(lambdas []float64) {
+	for j, lambda := range lambdas {
+		if m.lossUnder(lambda) > m.plan.MostLifted {
+			m.estimate.SoundFrom = max(m.estimate.SoundFrom, math.Nextafter(lambda, math.Inf(1)))
+			lambdas[j] = m.mostPenalty
+		}
+	}
+}
+
+// multiplyByLengths overwrites x with D·x.
+func (m *pathMember) multiplyByLengths(x []float64) {
+	if !m.units.used {
+		scaleVector(x, m.estimate.Largest)
+		return
+	}
+	for j, length := range m.units.lengths {
+		x[j] *= length
+	}
+}
+
+// solveVector overwrites x with M·x, under the panel's first penalty.
+func (m *pathMember) solveVector(x []float64) {
+	column := RowMajor(x, len(x), 1, 1)
+	m.solveGram(&column)
+}
