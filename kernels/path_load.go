@@ -91,6 +91,7 @@ func (m *pathMember) enterFrame() {
 	m.estimate.Offsets = m.norm * math.Sqrt(Dot(meanA, meanA))
 	if m.plan.Kernel { // whose columns are samples too
 		m.a = m.enter(m.a.T(), discarded).T()
+		m.estimate.Offsets *= slices.Max(m.framer.roots)
 	}
 }
 

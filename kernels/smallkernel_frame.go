@@ -20,7 +20,7 @@ type FramedKernels[S Float] struct {
 func SmallFramedKernels[S Float](team *Team, p FramedKernels[S]) {
 	n, k := p.K.Rows, p.B.Cols
 	cost := kernelCost(n, k)
-	cost.entries += 12*n + 4*k + 12
+	cost.entries += 12*n + 4*k + 16
 	job := frameJob[S]{a: p.K, weights: p.Weights, summaries: p.Summaries}
 	eachGroup(team, p.K.Count, cost, func(g *group[float64], lo, hi int) {
 		part := job.members(lo, hi)
@@ -84,11 +84,12 @@ func (r *framedKernel) centre(samples laneMatrix[float64]) laneVector[float64] {
 // liftNullDirection also finds q and the offsets.
 func (r *framedKernel) liftNullDirection(traces []float64) {
 	n := r.gram.rows
-	inverseNorms, minusLifts, offsets := r.perLane(), r.perLane(), r.perLane()
+	inverseNorms, minusLifts, offsets, heaviest := r.perLane(), r.perLane(), r.perLane(), r.perLane()
 	r.addSquares(offsets, r.meanK)
+	r.findLargest(heaviest, r.f.roots) // since the columns are weighted too
 	for k, norm := range r.f.norms[:r.count] {
 		inverseNorms[k], minusLifts[k] = 1/norm, -traces[k]/float64(n-1)
-		r.summaries[k].Offsets = norm * math.Sqrt(offsets[k])
+		r.summaries[k].Offsets = norm * heaviest[k] * math.Sqrt(offsets[k])
 	}
 	r.q = r.vector(n)
 	r.copyVector(r.q, r.f.roots)

@@ -162,7 +162,8 @@ func (f *fusedPath) plan() backend.PathPlan {
 	}
 	if f.goal == kernels.BestPenalties || f.goal == kernels.EveryPenalty && !f.hasCheapSVD() {
 		inBlocks := gramArithmetic{precision: backend.Float64, long: summedLength(arithmetic.long, true)}
-		plan.MostProbed, plan.MostLifted = slowestContraction/inBlocks.contraction(1), square(nullSpaceCondition)
+		plan.MostProbed = slowestContraction / inBlocks.contraction(1)
+		plan.MostLifted = min(plan.MostLoss, square(nullSpaceCondition))
 	}
 	if !f.framed() {
 		plan.RefineAbove = max(harmlessWide, arithmetic.harmlessOnceRounded(f.a.Precision()))
