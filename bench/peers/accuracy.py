@@ -8,6 +8,7 @@ import numpy as np
 from cases import Case
 from inputs import Inputs
 from methods import Answer, Array
+from paths import best_of, by_svd
 
 PROBES = 4
 CHECKED_MEMBERS = 2000
@@ -41,7 +42,7 @@ class Judge:
         condition = case.condition if case.condition and amplifies else 1
         self.tolerance = max(math.sqrt(self.epsilon), 30 * condition * self.epsilon)
         # With no penalty, a cut near the noise leaves two digits at most. So may the rounding of B, in short columns.
-        if case.features or (case.orders and case.operation != "top"):
+        if case.features or (case.orders and case.operation not in ("top", "path")):
             condition = float(np.linalg.norm(self.a)) / math.sqrt(case.penalty) if case.penalty else math.inf
             self.tolerance = min(max(self.tolerance, 30 * condition * self.epsilon), ONE_DIGIT)
 
@@ -67,6 +68,8 @@ class Judge:
                     return self.triplets(parts["u"], parts["s"], parts["vt"])
                 case "pinv":
                     return self.pinv(parts["x"])
+                case "path":
+                    return self.path(parts["x"], parts["loo"])
             return self.regression(parts["x"])
 
     def probes(self, length: int) -> Array:
@@ -112,3 +115,14 @@ class Judge:
         a, b = self.a, self.part(self.inputs.b)
         residual = gap((a @ x).mT @ a + self.case.penalty * x.mT, b.mT @ a)
         return Accuracy(residual, gap(x, self.part(self.inputs.x)))
+
+    def path(self, x: Array, errors: Array) -> Accuracy:
+        """Every error counts, each beside its own size. X must be right for the penalty that the answer finds best."""
+        assert self.inputs.b is not None
+        a, b, lambdas = self.a, self.part(self.inputs.b), np.array(self.case.lambdas)
+        best = best_of(errors, lambdas)
+        residual = gap((a @ x).mT @ a + best * x.mT, b.mT @ a)
+        u, s, vt = np.linalg.svd(a, full_matrices=False)
+        exact = vt.mT @ ((u.mT @ b) * s[..., None] / (s[..., None] ** 2 + best))
+        ratios = errors / by_svd(np, a, b, lambdas)[1]
+        return Accuracy(residual, max(gap(x, exact), gap(ratios, np.ones_like(ratios))))

@@ -12,7 +12,10 @@ OPERATIONS = {
     "pinv": "Pseudoinverse",
     "lstsq": "Least squares",
     "ridge": "Ridge",
+    "path": "Ridge path",
 }
+SAMPLED = ["svd", "values", "top", "pinv", "lstsq", "ridge"]
+GREATEST_PENALTY = 1e4  # of a path
 FEATURES = ["Gaussian", "Fourier", "tanh", "ReLU"]
 
 
@@ -31,6 +34,7 @@ class Case:
     triplets: int = 0  # for "top"
     targets: int = 1
     penalty: float = 0.0
+    penalties: int = 0  # of a path, which rise geometrically from that one
     features: str = ""  # one of FEATURES
     inputs: int = 0  # the dimension of the points that those are features of
     orders: int = 0  # of magnitude, between the units of a table's columns
@@ -48,10 +52,17 @@ class Case:
             f"rank {self.rank}" if self.rank else "",
             f"κ = {self.condition:.0e}" if self.condition else "",
             f"{self.targets} targets" if self.targets > 1 else "",
-            f"λ = {self.penalty:g}" if self.penalty else "",
+            f"{self.penalties} λ from {self.penalty:g}" if self.penalties else "",
+            f"λ = {self.penalty:g}" if self.penalty and not self.penalties else "",
             "float32" if self.precision == "float32" else "",
         ]
         return ", ".join(part for part in parts if part)
+
+    @property
+    def lambdas(self) -> list[float]:
+        if not self.penalties:
+            return [self.penalty]
+        return [float(penalty) for penalty in np.geomspace(self.penalty, GREATEST_PENALTY, self.penalties)]
 
     def scaled(self, scale: float) -> "Case":
         def shrink(size: int, least: int) -> int:
@@ -167,7 +178,7 @@ def draw_spectrum(random: np.random.Generator, case: Case) -> Case:
 
 def draw_case(seed: int, index: int) -> Case:
     random = np.random.default_rng([seed, index])
-    operation = list(OPERATIONS)[index % len(OPERATIONS)]
+    operation = SAMPLED[index % len(SAMPLED)]
     case = draw_spectrum(random, draw_shape(random, operation))
     if operation == "top":
         most = min(min(case.rows, case.cols) // 4, case.rank or case.rows)
@@ -246,3 +257,36 @@ def draw_table(seed: int, index: int) -> Case:
 
 def tabular(seed: int, count: int) -> list[Case]:
     return [draw_table(seed, index) for index in range(count)]
+
+
+def draw_path(seed: int, index: int) -> Case:
+    """The data are Gaussian, graded, deficient or a table, in turn."""
+    random = np.random.default_rng([seed, index, 4])
+    short = round(log_uniform(random, 12 if index % 4 == 3 else 3, 800))
+    long = round(log_uniform(random, short, min(2000 * short, 1e6 / short)))
+    rows, cols = (long, short) if random.random() < 0.7 else (short, long)
+    members = round(log_uniform(random, 1, 3e5 / (rows * cols))) if random.random() < 0.5 else 1
+    penalties = round(log_uniform(random, 3, 60))
+    most_targets = min(500, 2e7 / (members * rows * penalties)) if random.random() < 0.4 else 1
+    case = Case(
+        "path",
+        rows,
+        cols,
+        members,
+        "float32" if random.random() < 0.3 else "float64",
+        targets=round(log_uniform(random, 1, most_targets)),
+        penalty=10.0 ** int(random.integers(-6, 0)),
+        penalties=penalties,
+    )
+    match index % 4:
+        case 1:
+            return replace(case, condition=10.0 ** int(random.integers(1, 7)))
+        case 2:
+            return replace(case, rank=round(log_uniform(random, 1, short - 1)), condition=10)
+        case 3:
+            return replace(case, orders=int(random.integers(1, 4)))
+    return case
+
+
+def ridge_paths(seed: int, count: int) -> list[Case]:
+    return [draw_path(seed, index) for index in range(count)]

@@ -105,6 +105,13 @@ def regression(random: np.random.Generator, case: Case, a: Array) -> tuple[Array
     return a @ solution, solution
 
 
+def noisy_targets(random: np.random.Generator, case: Case, a: Array) -> Array:
+    """Half signal and half noise, so that the best penalty is seldom at an end."""
+    signal = a @ random.standard_normal((case.members, case.cols, case.targets))
+    targets: Array = signal / signal.std() + random.standard_normal(signal.shape)
+    return targets
+
+
 def make_inputs(case: Case, data_dir: Path) -> Inputs:
     random = np.random.default_rng(zlib.crc32(case.name.encode()))
     if case.cifar:
@@ -118,6 +125,8 @@ def make_inputs(case: Case, data_dir: Path) -> Inputs:
     else:
         a = random.standard_normal((case.members, case.rows, case.cols))
     a = np.ascontiguousarray(a, dtype=case.precision)
+    if case.operation == "path":
+        return Inputs(a, noisy_targets(random, case, a).astype(case.precision))
     if case.operation not in ("lstsq", "ridge"):
         return Inputs(a)
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 type Array = NDArray[np.floating[Any]]
-type Answer = dict[str, Array]  # "x", or some of "u", "s" and "vt", each of shape (members, rows, cols)
-type Methods = dict[str, Callable[[], Any]]  # each returns X, or the singular values, or (U, s, Vt)
+type Answer = dict[str, Array]  # "x" and perhaps "loo", or some of "u", "s" and "vt", each (members, rows, cols)
+type Methods = dict[str, Callable[[], Any]]  # each returns X, or (X, errors), or the singular values, or (U, s, Vt)
 
 # A full SVD is no rival for a few triplets of more multiply-adds than this.
 MOST_FOR_A_FULL_SVD = 5e9
@@ -27,7 +27,11 @@ class Problem:
     a: Array
     b: Array
     triplets: int
-    penalty: float
+    penalties: list[float]
+
+    @property
+    def penalty(self) -> float:
+        return self.penalties[0]
 
     @property
     def cutoff(self) -> float:
@@ -49,6 +53,8 @@ def as_answer(problem: Problem, result: Any) -> Answer:  # noqa: ANN401
     match problem.operation:
         case "svd" | "top":
             arrays = dict(zip(("u", "s", "vt"), map(np.asarray, result), strict=True))
+        case "path":
+            arrays = dict(zip(("x", "loo"), map(np.asarray, result), strict=True))
         case "values":
             arrays = {"s": np.asarray(result)}
         case _:
@@ -65,10 +71,10 @@ class Worker:
         self.methods_for = methods_for
         self.results: dict[str, Any] = {}
 
-    def load(self, operation: str, paths: list[str], triplets: int, penalty: float) -> dict[str, Any]:
+    def load(self, operation: str, paths: list[str], triplets: int, penalties: list[float]) -> dict[str, Any]:
         arrays = [np.load(path) for path in paths]
         a, *b = (array[0] if len(array) == 1 else array for array in arrays)
-        self.problem = Problem(operation, a, b[0] if b else np.empty(0), triplets, penalty)
+        self.problem = Problem(operation, a, b[0] if b else np.empty(0), triplets, penalties)
         self.methods = self.methods_for(self.problem)
         self.results.clear()
         return {"methods": list(self.methods)}

@@ -7,6 +7,7 @@ from scipy.sparse.linalg import svds
 from threadpoolctl import threadpool_info
 
 from methods import Array, Methods, Problem, Worker
+from paths import path_methods
 
 type Triplets = tuple[Array, Array, Array]
 
@@ -95,6 +96,8 @@ def methods_for(problem: Problem) -> Methods:
                 methods["NumPy `lstsq`"] = lambda: np.linalg.lstsq(a, b, rcond=cutoff)[0]
             else:
                 methods["NumPy `pinv`"] = lambda: np.linalg.pinv(a, rcond=cutoff) @ b
+        case "path":
+            methods |= path_methods(np, "NumPy", a, b, problem.penalties)
         case "ridge" if problem.has_tiny_penalty:
             methods["NumPy `svd`"] = lambda: ridge_by_svd(a, b, penalty)
     if problem.operation in ("lstsq", "ridge"):

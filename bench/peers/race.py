@@ -65,7 +65,7 @@ class Track:
 
     @contextmanager
     def ridgeless(self, case: Case, paths: list[Path]) -> Iterator[Runner]:
-        flags = f"-rank={case.triplets}", f"-lambda={case.penalty}"
+        flags = f"-rank={case.triplets}", "-lambda=" + ",".join(map(str, case.lambdas))
         with ours(self.folder, self.threads, case.operation, *flags, *paths) as side:
             runner = Runner("ridgeless", side)
             runner.warm_up()
@@ -88,7 +88,7 @@ class Track:
     def try_peers(self, case: Case, paths: list[Path]) -> tuple[list[Runner], dict[str, str]]:
         """Returns the peers that gave an answer, fastest first, and why the others gave none."""
         peers, failures = [], {}
-        problem = {"operation": case.operation, "triplets": case.triplets, "penalty": case.penalty}
+        problem = {"operation": case.operation, "triplets": case.triplets, "penalties": case.lambdas}
         for worker in self.workers():
             for method in worker.ask("load", paths=list(map(str, paths)), **problem)["methods"]:
                 peer = Runner(method, Side(worker, method, self.folder))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from methods import Methods, Problem, Worker
+from paths import path_methods
 from torch_baseline import ridge
 
 type Triplets = tuple[Tensor, Tensor, Tensor]
@@ -53,6 +54,8 @@ def methods_for(problem: Problem) -> Methods:
             methods["PyTorch `gels`"] = lambda: torch.linalg.lstsq(a, b, driver="gels").solution
             methods["PyTorch `gelsy`"] = lambda: torch.linalg.lstsq(a, b, cutoff, driver="gelsy").solution
             methods["PyTorch `gelsd`"] = lambda: torch.linalg.lstsq(a, b, cutoff, driver="gelsd").solution
+        case "path":
+            methods |= path_methods(torch, "PyTorch", a, b, problem.penalties)
         case "ridge" if problem.has_tiny_penalty and a.ndim == 2:
             methods["PyTorch `gels`"] = lambda: ridge_by_qr(a, b, penalty)
     if problem.operation in ("lstsq", "ridge"):
