@@ -37,16 +37,24 @@ type PathPlan struct {
 	Intercept, Kernel bool
 	// Skipped, unless nil, marks the members to leave alone. Their Live is 0.
 	Skipped []bool
-	// MostLoss is the Loss above which a member is not worth solving. Up to MostProbed, it may be measured more closely first.
-	MostLoss, MostProbed float64
-	// MostLifted is the loss above which such a member's X is not wanted. It may be so under MostLossy of every penalty.
-	MostLifted float64
-	MostLossy  int
-	// EvenSquares is the greatest ratio of a kernel's diagonal entries. A wide member may
-	// lose only MostUnevenLoss if the squared lengths of its rows or columns differ by more.
-	EvenSquares, MostUnevenLoss float64
+	PathLimits
 	// RefineAbove and Contraction are as in a [RidgePlan].
 	RefineAbove, Contraction float64
+}
+
+// PathLimits say which members are worth solving, and how. A loss times ε is about a relative error.
+type PathLimits struct {
+	// MostLoss bounds that of the scores. MostUnitLoss is the bound if the columns were scaled to one size, and
+	// MostUnevenLoss for a wide member whose rows or columns have squared lengths in a ratio above EvenSquares.
+	MostLoss, MostUnitLoss, MostUnevenLoss float64
+	// EvenSquares also bounds the ratio of a kernel's diagonal entries.
+	EvenSquares float64
+	// MostMended is the loss of a Gram matrix up to which a member is looked at more closely, or reduced again.
+	MostMended float64
+	// MostLifted is the loss up to which such a member's X is wanted, where only λ prevents
+	// singularity. For EveryPenalty, no more than MostLossy of them may exceed it.
+	MostLifted float64
+	MostLossy  int
 }
 
 // Columns returns those of X, for so many targets.
@@ -85,7 +93,7 @@ type PathEstimate struct {
 	// to one size. A kernel's Asymmetry is |Kv − Kᵀv|/|Kv|, for a fixed v.
 	RidgeEstimate
 	FrameSummary
-	// Loss times ε is about the relative error of the scores. It is κ², or less for scaled columns or null directions.
+	// Loss times ε is about the relative error of the scores. It is κ² at most, or +Inf if the member was not solved.
 	Loss float64
 	// CoefficientLoss is that of X before it was refined.
 	CoefficientLoss float64
@@ -134,11 +142,11 @@ func (p *Paths[S]) AtOnce(team *Team) int {
 // RidgePaths solves the members [lo, hi) in float64, unless the workspace refuses. Nothing is checked:
 // the estimates say which results to trust.
 func RidgePaths[S Float](team *Team, p *Paths[S], lo, hi int, workspace Workspace[float64]) {
-	solver := &pathSolver{team: team, plan: &p.PathPlan, pathShape: p.shape()}
+	solver := &pathSolver{team: team, plan: &p.PathPlan, pathShape: p.shape(), workspace: workspace}
 	solver.leastPenalty, solver.mostPenalty = slices.Min(p.Lambdas), slices.Max(p.Lambdas)
 	solver.leastIndex = slices.Index(p.Lambdas, solver.leastPenalty)
 	members := make([]pathMember, min(hi-lo, solver.groupLength()))
-	memberSize, ok := solver.borrow(workspace, members)
+	memberSize, ok := solver.borrow(members)
 	if !ok {
 		return
 	}
@@ -147,7 +155,7 @@ func RidgePaths[S Float](team *Team, p *Paths[S], lo, hi int, workspace Workspac
 		group := members[:min(len(members), hi-first)]
 		p.boundTargets(first, first+len(group))
 		for i := range group {
-			group[i].sound = p.load(&group[i], first+i)
+			p.load(&group[i], first+i)
 		}
 		if solver.acrossLanes() {
 			reduceAcrossLanes(group, memberSize)
@@ -169,25 +177,8 @@ func (p *Paths[S]) boundTargets(lo, hi int) {
 
 // finish solves member k, unless it would lose too much.
 func (p *Paths[S]) finish(m *pathMember, k int) {
-	if !m.sound {
-		return
-	}
-	if !m.acrossLanes() || m.order < m.fullOrder() {
-		m.reduce()
-	}
-	m.measureLoss()
-	if m.losesToUnits() {
+	if !m.finite || !m.findBasis() {
 		m.estimate.Loss = math.Inf(1)
-	}
-	lossy := !(m.estimate.Loss <= p.MostLoss)
-	if lossy && !m.mayProbe() {
-		return
-	}
-	m.completeBasis()
-	if lossy {
-		m.probeLoss()
-	}
-	if !(m.estimate.Loss <= p.MostLoss) {
 		return
 	}
 	m.project()

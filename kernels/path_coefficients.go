@@ -47,7 +47,7 @@ func (m *pathMember) fillCoefficients(x *Matrix[float64], best []int) {
 		for j := range width {
 			m.panel.factors.lambdas[j] = m.plan.Lambdas[m.penaltyOfColumn(first+j, best)]
 		}
-		if m.probed {
+		if m.mended {
 			m.skipLossy(m.panel.factors.lambdas[:width])
 		}
 		m.panel.setSize(m.order, width)
@@ -133,7 +133,7 @@ func (m *pathMember) leaveFrame(x, dual *Matrix[float64]) {
 
 // lossUnder returns that of a solve under a penalty.
 func (m *pathMember) lossUnder(lambda float64) float64 {
-	if m.units.used {
+	if m.units.used && !m.wide {
 		return m.unitFreeLoss(lambda)
 	}
 	return m.estimate.SquaredCondition(lambda - m.leastPenalty)

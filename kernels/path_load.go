@@ -5,19 +5,19 @@ import (
 	"slices"
 )
 
-// load makes m member k, up to its Gram matrix. It reports whether that is worth reducing.
-func (p *Paths[S]) load(m *pathMember, k int) bool {
+// load makes m member k, up to its Gram matrix.
+func (p *Paths[S]) load(m *pathMember, k int) {
 	m.estimate, m.reflectors = &p.Estimates[k], Reflectors[float64]{}
-	m.units.used, m.probed = false, false
+	m.finite, m.mended, m.units.used, m.units.sharpened = false, false, false, false
 	if p.Skipped != nil && p.Skipped[k] {
-		return false
+		return
 	}
 	m.estimate.Live, m.norm = m.samples, m.framer.norm
 	if m.weighted {
 		m.weigh(p.Weights.member(k))
 	}
 	if m.estimate.Live < 2 {
-		return false
+		return
 	}
 	if p.Kernel {
 		m.setOrder(m.samples)
@@ -32,13 +32,12 @@ func (p *Paths[S]) load(m *pathMember, k int) bool {
 		m.enterFrame()
 	}
 	m.formGram()
-	if !(m.estimate.Squares <= math.MaxFloat64) {
-		return false
+	m.finite = m.estimate.Squares <= math.MaxFloat64
+	if m.finite && !m.wide && m.hasUnevenUnits() {
+		m.promising = m.freeOfUnits(m.estimate.LeastSquare)
+	} else if m.finite {
+		m.promising = m.passesScreen(machineEpsilon[S]())
 	}
-	if !m.wide && m.hasUnevenUnits() {
-		return m.freeOfUnits()
-	}
-	return m.passesScreen(machineEpsilon[S]())
 }
 
 // asGivenOrCopied returns a copy in the room, if there is any.
@@ -170,14 +169,18 @@ func (m *pathMember) dropWeightless(samples Matrix[float64]) Matrix[float64] {
 	return samples
 }
 
-// formGram fills the lower triangle of G, and the estimates that its diagonal gives.
-func (m *pathMember) formGram() {
-	short := m.a.T()
+// short returns A or Aᵀ, whichever has a row for each of G's.
+func (m *pathMember) short() Matrix[float64] {
 	if m.wide {
-		short = m.a
+		return m.a
 	}
+	return m.a.T()
+}
+
+// fillGram fills the lower triangle of G.
+func (m *pathMember) fillGram() {
+	short, gram := m.short(), &m.gram
 	m.setOrder(short.Rows)
-	gram, e := &m.gram, m.estimate
 	switch cached := short.Rows*short.Cols*sizeOf[float64]() <= smallOperandBytes; {
 	case m.plan.Kernel:
 	case cached && short.ColStride == 1: // a plan would take longer than the product
@@ -186,7 +189,12 @@ func (m *pathMember) formGram() {
 	default:
 		Syrk(m.team, Lower, 1, short, 0, *gram)
 	}
+}
 
+// formGram does so, and takes the estimates that its diagonal gives.
+func (m *pathMember) formGram() {
+	m.fillGram()
+	gram, e := &m.gram, m.estimate
 	least, most := math.Inf(1), 0.0
 	for i := range m.order {
 		entry := gram.Data[i*(gram.RowStride+1)]

@@ -5,18 +5,26 @@ import "math"
 // An error δ in a tall member's G moves its hat matrix by A·M·δ·M·Aᵀ, with M = (G + λI)⁻¹. Null directions make M large, but
 // not A·M. So the scores of dummy variables under a tiny penalty lose far less than κ²: only |A·M·D|², where δ is about ε·D².
 
-// mayProbe reports whether a member that seems to lose too much might be solved after all.
-func (m *pathMember) mayProbe() bool {
-	if m.wide || !(m.estimate.Loss <= m.plan.MostProbed) {
-		return false
+// worthMending reports whether a member that loses too much would give most of its X, if its scores were sound.
+func (m *pathMember) worthMending() bool {
+	if m.plan.Goal != EveryPenalty {
+		return m.plan.Goal == BestPenalties
 	}
 	lossy := 0
 	for _, lambda := range m.plan.Lambdas {
-		if m.lossUnder(lambda) > m.plan.MostLifted {
+		if m.magnifiesNullSpace(lambda) {
 			lossy++
 		}
 	}
-	return m.plan.Goal != EveryPenalty || lossy <= m.plan.MostLossy
+	return lossy <= m.plan.MostLossy
+}
+
+// magnifiesNullSpace reports whether X under a penalty would have errors that no refinement undoes.
+func (m *pathMember) magnifiesNullSpace(lambda float64) bool {
+	if m.estimate.Smallest == 0 { // which is not known yet
+		return m.estimate.LargestSquare > m.plan.MostLifted*lambda
+	}
+	return square(m.estimate.Smallest)-m.leastPenalty < lambda && m.lossUnder(lambda) > m.plan.MostLifted
 }
 
 // probeLoss replaces the Loss by that norm, from a round and a half of power iteration.
@@ -45,13 +53,13 @@ func (m *pathMember) probeLoss() {
 	if m.units.used {
 		loss = max(loss, m.units.lossAbove)
 	}
-	m.estimate.Loss, m.probed = math.Min(m.estimate.Loss, loss), true
+	m.estimate.Loss = math.Min(m.estimate.Loss, loss)
 }
 
 // skipLossy notes the panel's penalties under which X would magnify the null directions, and replaces them by one that is quick.
 func (m *pathMember) skipLossy(lambdas []float64) {
 	for j, lambda := range lambdas {
-		if m.lossUnder(lambda) > m.plan.MostLifted {
+		if m.magnifiesNullSpace(lambda) {
 			m.estimate.SoundFrom = max(m.estimate.SoundFrom, math.Nextafter(lambda, math.Inf(1)))
 			lambdas[j] = m.mostPenalty
 		}

@@ -2,6 +2,48 @@ package kernels
 
 import "math"
 
+// findBasis completes V and T in the quickest way that keeps enough digits, and reports whether there is one.
+func (m *pathMember) findBasis() bool {
+	if m.promising && m.reduceOnce() {
+		return true
+	}
+	if !m.sharpen() || !(m.estimate.Loss <= m.plan.MostUnitLoss) {
+		return false
+	}
+	m.completeBasis()
+	return true
+}
+
+func (m *pathMember) reduceOnce() bool {
+	if !m.acrossLanes() || m.order < m.fullOrder() {
+		m.reduce()
+	}
+	m.measureLoss()
+	e, limit := m.estimate, m.mostLoss()
+	lossy := !(e.Loss <= limit)
+	probes := !m.wide && e.Loss <= m.plan.MostMended && (lossy && m.worthMending() || !lossy && e.Loss > m.plan.MostUnevenLoss)
+	if lossy && !probes {
+		return false
+	}
+	m.completeBasis()
+	if probes {
+		m.probeLoss()
+		m.mended = lossy
+	}
+	return e.Loss <= limit
+}
+
+// mostLoss returns the limit for a member's first reduction.
+func (m *pathMember) mostLoss() float64 {
+	switch {
+	case m.units.used:
+		return m.plan.MostUnitLoss
+	case m.losesToUnits():
+		return m.plan.MostUnevenLoss
+	}
+	return m.plan.MostLoss
+}
+
 // reduce makes the Gram matrix tridiagonal, and keeps the reflectors.
 func (m *pathMember) reduce() {
 	n, upper := m.order, m.basis

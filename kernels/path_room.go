@@ -34,7 +34,9 @@ func (p *Paths[S]) shape() pathShape {
 	return s
 }
 
-func (s *pathShape) zFitsCache() bool { return s.fullOrder()*s.samples*sizeOf[float64]() <= cachedBytes/4 }
+func (s *pathShape) zFitsCache() bool {
+	return s.fullOrder()*s.samples*sizeOf[float64]() <= cachedBytes/4
+}
 
 // fullOrder returns that of G, unless some weights are zero.
 func (s *pathShape) fullOrder() int {
@@ -100,6 +102,7 @@ type pathSolver struct {
 	pathShape
 	team                      *Team
 	plan                      *PathPlan
+	workspace                 Workspace[float64]
 	leastPenalty, mostPenalty float64
 	leastIndex                int
 
@@ -111,15 +114,20 @@ type pathSolver struct {
 	spare, taus []float64
 	// base is a row for the terms that are taken from the leverages, and zeros is one of those.
 	base, zeros []float64
+	// leastSquares are those of each target's residuals under the least penalty.
+	leastSquares []float64
+	baseline     baseline
 	// tile is room for one, which serves unless the threads share them.
 	tile scoreTile
 	// long has a row for each column of A·V, or of a panel's residuals.
 	long Matrix[float64]
 	// z, if it is whole, has a column for each sample in the basis V.
 	z Matrix[float64]
+	// transformed is room for another copy of A, once a member has needed that.
+	transformed [][]float64
 	// projections are VᵀAᵀB, or VᵀB if the members are wide. crossed is room for AᵀB.
 	projections, crossed Matrix[float64]
-	panel       coefficientPanel
+	panel                coefficientPanel
 }
 
 func (s *pathSolver) takeRoom(room *arena) {
@@ -134,7 +142,7 @@ func (s *pathSolver) takeRoom(room *arena) {
 		s.long, s.crossed = room.matrix(s.panelWidth(), m), room.matrix(n, s.targets)
 	}
 	if s.penalties > 0 {
-		s.base, s.zeros = room.vector(m), room.vector(min(m, widestBand))
+		s.base, s.zeros, s.leastSquares = room.vector(m), room.vector(min(m, widestBand)), room.vector(s.targets)
 	}
 	if s.tiling.count == 1 {
 		s.tile.takeRoom(room, s)
@@ -144,12 +152,12 @@ func (s *pathSolver) takeRoom(room *arena) {
 }
 
 // borrow gives the solver and the members their room, in which the members lie so many entries apart.
-func (s *pathSolver) borrow(workspace Workspace[float64], members []pathMember) (stride int, ok bool) {
+func (s *pathSolver) borrow(members []pathMember) (stride int, ok bool) {
 	var own, each arena
 	s.takeRoom(&own)
 	members[0].pathSolver = s
 	members[0].takeRoom(&each)
-	parts := workspace.borrow(own.used + len(members)*each.used)
+	parts := s.workspace.borrow(own.used + len(members)*each.used)
 	if parts == nil {
 		return 0, false
 	}
@@ -172,12 +180,12 @@ func (s *pathSolver) borrow(workspace Workspace[float64], members []pathMember) 
 type pathMember struct {
 	*pathSolver
 	estimate *PathEstimate
-	// sound says that it has a Gram matrix to reduce.
-	sound bool
-	// probed says that its Loss is less than that of X under the least penalty.
-	probed bool
-	order int // of G
-	a, b  Matrix[float64]
+	// finite says that it has a Gram matrix, and promising that that is worth reducing as it is.
+	finite, promising bool
+	// mended says that its scores may lose less than its X.
+	mended bool
+	order  int // of G
+	a, b   Matrix[float64]
 	// roots are those of all its weights, if it has any, and norm is √Σw.
 	roots []float64
 	norm  float64
@@ -217,7 +225,7 @@ func (m *pathMember) takeRoom(room *arena) {
 	if m.plan.Intercept {
 		m.means = room.vector(m.features + m.targets)
 	}
-	if !m.wide {
+	if !m.plan.Kernel {
 		m.units.inverse, m.units.lengths = room.matrix(n, n), room.vector(n)
 	}
 }
@@ -225,7 +233,9 @@ func (m *pathMember) takeRoom(room *arena) {
 // setOrder cuts the square matrices to it.
 func (m *pathMember) setOrder(order int) {
 	m.order = order
-	m.gram.Rows, m.gram.Cols, m.basis.Rows, m.basis.Cols = order, order, order, order
+	for _, square := range [...]*Matrix[float64]{&m.gram, &m.basis, &m.units.inverse} {
+		square.Rows, square.Cols = order, order
+	}
 }
 
 // root returns that of sample i's weight.

@@ -45,6 +45,15 @@ func (m *pathMember) crossValidate(leaveOneOut, gcv []float64) {
 	if m.weighted {
 		m.fillBase()
 	}
+	m.baseline.used = false
+	m.scoreTiles(leaveOneOut, gcv)
+	if m.fitsTooClosely() && m.rebase() {
+		m.baseline.used = true
+		m.scoreTiles(leaveOneOut, gcv)
+	}
+}
+
+func (m *pathMember) scoreTiles(leaveOneOut, gcv []float64) {
 	if m.tiling.count == 1 {
 		m.tile.score(m, 0, leaveOneOut, gcv)
 		return
@@ -91,8 +100,8 @@ type scoreTile struct {
 	penalties, targets        int
 	// padded is the number of penalties once the last is repeated to fill a call of divisors.
 	padded int
-	// watched, unless negative, is the penalty whose divisors are the least.
-	watched int
+	// least, unless negative, is the least penalty of a tall member, whose residuals and divisors are the least.
+	least int
 
 	factors   penaltyFactors
 	omegas    []float64       // the factors of the base
@@ -109,7 +118,7 @@ type scoreBand struct {
 	inverses Matrix[float64] // 1/δ for each penalty
 	z        Matrix[float64]
 	packed   Matrix[float64] // room for z, unless all of Z fits the cache
-	greatest []float64       // of the watched inverses
+	greatest []float64       // of the least penalty's inverses
 }
 
 func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
@@ -141,9 +150,9 @@ func (t *scoreTile) score(m *pathMember, index int, leaveOneOut, gcv []float64) 
 	t.penalties = min(tiling.penalties, m.penalties-t.firstPenalty)
 	t.targets = min(tiling.targets, m.targets-t.firstTarget)
 	t.padded = roundUp(t.penalties, shiftsAtOnce)
-	t.watched = m.leastIndex - t.firstPenalty
-	if m.wide || t.firstTarget > 0 || t.watched >= t.penalties {
-		t.watched = -1
+	t.least = m.leastIndex - t.firstPenalty
+	if m.wide || t.least >= t.penalties {
+		t.least = -1
 	}
 
 	t.solve()
@@ -171,11 +180,14 @@ func (t *scoreTile) solve() {
 
 	t.solutions.Rows, t.solutions.Cols = m.order, t.penalties*t.targets
 	for i := range m.order {
-		row := t.solutions.Data[i*t.solutions.RowStride:]
-		for j, projection := range m.projections.Data[i*m.projections.RowStride+t.firstTarget:][:t.targets] {
-			copies := row[j*t.penalties:][:t.penalties]
-			for l := range copies {
-				copies[l] = projection
+		row, first := t.solutions.Data[i*t.solutions.RowStride:], i*m.projections.RowStride+t.firstTarget
+		for j := range t.targets {
+			projection, start := m.projections.Data[first+j], 0.0
+			if m.baseline.used {
+				projection, start = m.baseline.projections.Data[first+j], m.baseline.reduced.Data[first+j]
+			}
+			for l, lambda := range lambdas {
+				row[j*t.penalties+l] = projection - lambda*start
 			}
 		}
 	}
@@ -240,16 +252,19 @@ func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 			&t.factors.multipliers.Data[l], &t.factors.reciprocals.Data[l], t.factors.multipliers.RowStride,
 			&t.omegas[l], &m.base[first], &band.inverses.Data[l*stride], stride, &traces[l])
 	}
-	if t.watched >= 0 {
-		micro.block.keepLarger(1, width, &band.inverses.Data[t.watched*stride], stride, &band.greatest[0])
+	if t.least >= 0 {
+		micro.block.keepLarger(1, width, &band.inverses.Data[t.least*stride], stride, &band.greatest[0])
 	}
 
 	band.fitted.Rows, band.fitted.Cols = pairs, width
 	multiplyTransposed(m.team.alone(), 1, &t.solutions, z, 0, &band.fitted)
 	for j := range t.targets {
 		target, pair := &m.zeros[0], j*t.penalties
-		if !m.wide {
-			target = &m.b.Data[(t.firstTarget+j)*m.b.ColStride+first]
+		switch column := t.firstTarget + j; {
+		case m.baseline.used:
+			target = m.baseline.rest.At(column, first)
+		case !m.wide:
+			target = &m.b.Data[column*m.b.ColStride+first]
 		}
 		micro.shifted.score(t.penalties, width, &band.fitted.Data[pair*stride], stride, target, &band.inverses.Data[0],
 			&plain[pair], &leftOut[pair])
@@ -268,7 +283,13 @@ func (t *scoreTile) store(totals, leaveOneOut, gcv []float64) {
 			gcv[first+j] = magnified * plain[j*t.penalties+l]
 		}
 	}
-	if t.watched >= 0 {
+	if t.least < 0 {
+		return
+	}
+	for j := range t.targets {
+		m.leastSquares[t.firstTarget+j] = plain[j*t.penalties+t.least]
+	}
+	if t.firstTarget == 0 {
 		m.estimate.LeastDivisor = 1 / math.Abs(totals[len(totals)-1])
 	}
 }

@@ -13,7 +13,7 @@ func (m *pathMember) passesScreen(rounding float64) bool {
 		return false
 	}
 	if !m.wide {
-		mostLoss = max(mostLoss, m.plan.MostProbed)
+		mostLoss = max(mostLoss, m.plan.MostMended)
 	}
 	shift, mostNegative := m.leastPenalty-e.LargestSquare/mostLoss, 0.0
 	if m.plan.Kernel {
@@ -32,7 +32,7 @@ func (m *pathMember) passesScreen(rounding float64) bool {
 // losesToUnits reports whether a wide member loses much, and has rows or columns that an SVD would scale.
 func (m *pathMember) losesToUnits() bool {
 	e := m.estimate
-	if !m.wide || m.plan.Kernel || e.Loss <= m.plan.MostUnevenLoss {
+	if !m.wide || m.plan.Kernel || e.Loss <= m.plan.MostUnevenLoss || e.Loss > m.plan.MostLoss {
 		return false
 	}
 	squares := m.spare[:m.features]

@@ -7,9 +7,10 @@ import "math"
 
 // A unitFreeForm holds what such a member needs.
 type unitFreeForm struct {
-	used    bool
-	anchor  float64         // λ₀
-	inverse Matrix[float64] // L⁻¹
+	// sharpened says that L is as accurate as a QR factorisation would make it.
+	used, sharpened bool
+	anchor          float64         // λ₀
+	inverse         Matrix[float64] // L⁻¹
 	// lengths are those of the columns under that penalty, D, and squares is |L⁻¹D|_F².
 	lengths []float64
 	squares float64
@@ -22,13 +23,14 @@ func (m *pathMember) hasUnevenUnits() bool {
 	return m.estimate.LargestSquare > evenSquares*m.estimate.LeastSquare
 }
 
-// freeOfUnits replaces G by L⁻¹L⁻ᵀ, and reports whether it could.
-func (m *pathMember) freeOfUnits() bool {
+// freeOfUnits replaces G by L⁻¹L⁻ᵀ, and reports whether it could. low is a guess at σₙ² plus the least penalty.
+func (m *pathMember) freeOfUnits(low float64) bool {
 	n, gram, e, form := m.order, m.gram, m.estimate, &m.units
-	e.Largest = math.Sqrt(m.largestOfGram() + m.leastPenalty)
+	if e.Largest == 0 {
+		e.Largest = math.Sqrt(m.largestOfGram() + m.leastPenalty)
+	}
 
 	// A penalty loses the ratio of σₙ² + λ to σₙ² + λ₀, either way up. So λ₀ lies in the middle.
-	low := e.LeastSquare
 	high := low + min(m.mostPenalty-m.leastPenalty, e.LargestSquare)
 	form.used, form.anchor = true, m.leastPenalty+(math.Sqrt(low)*math.Sqrt(high)-low)
 
@@ -36,7 +38,7 @@ func (m *pathMember) freeOfUnits() bool {
 	e.Stretch = 1
 	for j := range lengths {
 		squares := gram.At(j, j)
-		if m.plan.Intercept && *squares > 0 { // a constant has no rounding to set against its offset
+		if m.plan.Intercept && !m.wide && *squares > 0 { // a constant has no rounding to set against its offset
 			e.Stretch = max(e.Stretch, math.Sqrt(1+square(m.norm*m.means[j])/(*squares+m.leastPenalty)))
 		}
 		*squares += form.anchor
@@ -77,12 +79,19 @@ func (m *pathMember) measureUnitFreeLoss() {
 	e, form := m.estimate, &m.units
 	anchored := 1 / diagonals{m.d, m.e}.greatest(0, tolerance)
 	below, above := form.anchor-m.leastPenalty, m.mostPenalty-form.anchor
+	e.Loss = math.Inf(1)
 	if !(anchored > below) {
 		return
 	}
 	form.lossAbove = (1 + above/anchored) / (1 + above/(square(e.Largest)+below))
 	e.Smallest = math.Sqrt(anchored - below)
-	e.UnitSmallest, e.Loss = e.Smallest/math.Sqrt(form.squares*anchored), m.unitFreeLoss(m.leastPenalty)
+	if !m.wide {
+		e.UnitSmallest = e.Smallest / math.Sqrt(form.squares*anchored)
+	}
+	e.Loss = m.unitFreeLoss(m.leastPenalty)
+	if form.sharpened {
+		e.Loss = form.sharpenedLoss(anchored / (anchored - below))
+	}
 }
 
 // unitFreeLoss bounds that of a solve under a penalty.

@@ -153,6 +153,42 @@ func TestTheBestOfAPathMayBeATinyPenalty(t *testing.T) {
 	}
 }
 
+// With no intercept, an offset makes A ill conditioned and B far larger than its residuals.
+func TestPathsOfCloseFitsKeepTheirDigits(t *testing.T) {
+	s, lambdas := newSolver(t), []float64{1e-6, 1e-2, 10}
+	if !s.Backend.SharesHostMemory() {
+		t.Skip("only a CPU scores a close fit again")
+	}
+	for _, offset := range []float64{100, 1e4} {
+		a := gaussian(seeded(1), 30, 4)
+		a.Apply(func(_, _ int, v float64) float64 { return v + offset }, a)
+		r := regression{a: a, b: minus(product(a, rowsOf(1, 1, 2, 1, 1)), scaled(1e-6*offset, gaussian(seeded(2), 30, 1)))}
+		path := must(s.RidgePath(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), lambdas, linalg.KeepBest))
+		for l, lambda := range lambdas {
+			const ofTheTargets = 5e6 * 4 * 2.2e-16 // their rounding, beside the residuals
+			near(t, fmt.Sprint(offset, lambda), path.LeaveOneOut.Matrix(0).RowView(l).T(), r.exactLeaveOneOut(lambda), ofTheTargets)
+		}
+	}
+}
+
+// One pass through the Gram matrix would leave these five digits.
+func TestSmallIllConditionedPathsEqualExactRefits(t *testing.T) {
+	s, rng, lambdas := newSolver(t), seeded(11), []float64{1e-12, 1e-7, 1e-3, 1}
+	for _, shape := range [][2]int{{24, 6}, {6, 14}} {
+		plain := regression{a: plant(rng, shape[0], shape[1], geometric(6, 2e5)).Dense, b: gaussian(rng, shape[0], 2)}
+		for _, r := range everyFrame(rng, plain) {
+			path := must(r.solverFor(s).RidgePath(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), lambdas, linalg.KeepBest))
+			for l, lambda := range lambdas {
+				near(t, fmt.Sprint(r, lambda), path.LeaveOneOut.Matrix(0).RowView(l).T(), r.exactLeaveOneOut(lambda), 1e-9)
+			}
+			near(t, r.String(), path.X[0].Matrix(0), r.exactSolution(lambdas[path.Best[0][0]]), 1e-9)
+			if s.Backend.SharesHostMemory() && r.weights == nil && !r.intercept && path.Reports[0].Route != linalg.Cholesky {
+				t.Errorf("%v took the slow route", r)
+			}
+		}
+	}
+}
+
 // An eigenvalue that comes out as exactly 0 need not be that of a sample with no weight.
 func TestKernelPathsOfLowRankWithZeroWeights(t *testing.T) {
 	const count, m = 400, 30

@@ -41,8 +41,11 @@ class Judge:
         amplifies = case.operation in ("pinv", "lstsq", "top")
         condition = case.condition if case.condition and amplifies else 1
         self.tolerance = max(math.sqrt(self.epsilon), 30 * condition * self.epsilon)
-        # With no penalty, a cut near the noise leaves two digits at most. So may the rounding of B, in short columns.
-        if case.features or (case.orders and case.operation not in ("top", "path")):
+        if case.operation == "path":  # whose reference is an SVD in float64
+            condition = float(np.linalg.norm(self.a[0])) / math.sqrt(case.penalty)
+            self.tolerance = max(self.tolerance, 30 * condition * float(np.finfo(np.float64).eps))
+        elif case.features or (case.orders and case.operation != "top"):
+            # With no penalty, a cut near the noise leaves two digits at most. So may the rounding of B in short columns.
             condition = float(np.linalg.norm(self.a)) / math.sqrt(case.penalty) if case.penalty else math.inf
             self.tolerance = min(max(self.tolerance, 30 * condition * self.epsilon), ONE_DIGIT)
 

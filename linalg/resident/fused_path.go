@@ -151,19 +151,7 @@ func (f *fusedPath) plan() backend.PathPlan {
 	arithmetic := f.arithmetic()
 	plan := backend.PathPlan{
 		Lambdas: f.lambdas, Goal: f.goal, Intercept: f.Intercept, Kernel: f.Kernel, Skipped: f.narrow,
-		MostLoss: f.mostLoss(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
-	}
-	plan.EvenSquares, plan.MostUnevenLoss, plan.MostLossy = square(evenSpread), gradedPathLoss, mostTinyPenalties
-	switch {
-	case f.Kernel:
-		plan.EvenSquares = evenKernelDiagonal
-	case f.goal == kernels.OwnPenalties:
-		plan.MostUnevenLoss = plan.MostLoss
-	}
-	if f.goal == kernels.BestPenalties || f.goal == kernels.EveryPenalty && !f.hasCheapSVD() {
-		inBlocks := gramArithmetic{precision: backend.Float64, long: summedLength(arithmetic.long, true)}
-		plan.MostProbed = slowestContraction / inBlocks.contraction(1)
-		plan.MostLifted = min(plan.MostLoss, square(nullSpaceCondition))
+		PathLimits: f.limits(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
 	}
 	if !f.framed() {
 		plan.RefineAbove = max(harmlessWide, arithmetic.harmlessOnceRounded(f.a.Precision()))
@@ -171,15 +159,31 @@ func (f *fusedPath) plan() backend.PathPlan {
 	return plan
 }
 
-// mostLoss returns the loss beyond which no member is accepted.
-func (f *fusedPath) mostLoss() float64 {
-	switch {
-	case f.Kernel:
-		return 1 / (estimateSlack * regressionNoise(f.a.Rows()))
-	case f.goal == kernels.OwnPenalties: // refinement mends coefficients, but not scores
-		return slowestContraction / f.arithmetic().contraction(1)
+// harmlessLoss returns one that costs the scores next to nothing, or less than the rounding of the data does.
+func (f *fusedPath) harmlessLoss() float64 {
+	return max(gradedPathLoss, f.a.Precision().Epsilon()/backend.Float64.Epsilon())
+}
+
+func (f *fusedPath) limits() kernels.PathLimits {
+	if f.Kernel {
+		return kernels.PathLimits{MostLoss: 1 / (estimateSlack * regressionNoise(f.a.Rows())), EvenSquares: evenKernelDiagonal}
 	}
-	return mostPathLoss(f.sides())
+	long, short := f.sides()
+	if f.goal == kernels.OwnPenalties { // refinement mends coefficients, but not scores
+		most := slowestContraction / f.arithmetic().contraction(1)
+		return kernels.PathLimits{MostLoss: most, MostUnitLoss: unitPathLoss, MostUnevenLoss: most}
+	}
+	inBlocks := gramArithmetic{precision: backend.Float64, long: summedLength(long, true)}
+	limits := kernels.PathLimits{
+		MostLoss: max(mostPathLoss(long, short), f.harmlessLoss()), MostUnevenLoss: f.harmlessLoss(),
+		EvenSquares: square(evenSpread), MostMended: slowestContraction / inBlocks.contraction(1),
+	}
+	limits.MostUnitLoss = min(limits.MostLoss, max(unitPathLoss, f.harmlessLoss()))
+	limits.MostLifted = min(limits.MostLoss, square(nullSpaceCondition))
+	if !f.hasCheapSVD() {
+		limits.MostLossy = mostTinyPenalties
+	}
+	return limits
 }
 
 // outrunsCholesky reports whether the primitive is likely to be quicker than a factorisation for
@@ -250,15 +254,15 @@ func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
 // judge reports on the members that are accepted, and selects the others.
 func (f *fusedPath) judge(estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
 	reports = make([]Report, f.count)
-	least, mostLoss := slices.Min(f.lambdas), f.mostLoss()
+	least, mostUnitLoss := slices.Min(f.lambdas), f.limits().MostUnitLoss
 	for i := range estimates {
 		e, route := &estimates[i], Auto
 		switch {
 		case !f.inRange(e):
-		case e.Loss <= mostLoss && f.trusts(e, least):
+		case finite(e.Loss) && keepsDivisor(e.Loss, e.LeastDivisor, max(gradedPathLoss, mostUnitLoss)) && f.trusts(e, least):
 			reports[i] = f.report(e, 0)
 			continue
-		case e.Loss > 2*mostLoss && e.Stretch == 0 && !f.Kernel: // which eigenvalues would only confirm
+		case !f.Kernel: // whose eigenvalues would be refused too
 			route = SVD
 		}
 		referred[route].runs = extend(referred[route].runs, i)
@@ -276,7 +280,7 @@ func (f *fusedPath) inRange(e *kernels.PathEstimate) bool {
 func (f *fusedPath) trusts(e *kernels.PathEstimate, leastPenalty float64) bool {
 	const roomInFloat32 = 0x1p60 // to spare for an intercept, which may be 1/ε times the rest
 	data := f.a.Precision()
-	if !keepsDivisor(e.Loss, e.LeastDivisor) || e.Smallest*safeMagnitude(backend.Float64) < 1 {
+	if e.Smallest*safeMagnitude(backend.Float64) < 1 {
 		return false
 	}
 	if data == backend.Float32 && e.LargestTarget >= roomInFloat32*square(min(e.Smallest, 1)) {
@@ -303,15 +307,10 @@ func (f *fusedPath) standsAsStored(e *kernels.PathEstimate, leastPenalty float64
 
 // keepsDigits reports whether an SVD would give a member's results few more of them.
 func (f *fusedPath) keepsDigits(e *kernels.PathEstimate, leastPenalty float64) bool {
-	switch {
-	case e.SoundFrom > 0 && f.hasCheapSVD():
-		return false
-	case e.UnitSmallest > 0:
-		return e.Loss <= unitPathLoss
-	case f.goal == kernels.OwnPenalties:
+	if f.goal == kernels.OwnPenalties {
 		return e.Loss <= square(nullSpaceCondition) || square(e.Smallest) >= 2*leastPenalty
 	}
-	return true
+	return e.SoundFrom == 0 || !f.hasCheapSVD()
 }
 
 // report is that of a member under a penalty that exceeds the least by so much.

@@ -43,13 +43,15 @@ func (p path) distrustLeverage(parent *backend.Scope) {
 		case p.Route == Cholesky:
 			m.trusted = loss <= 10*evenPathLoss*divisor
 		default:
-			m.trusted = keepsDivisor(loss, divisor)
+			m.trusted = keepsDivisor(loss, divisor, gradedPathLoss)
 		}
 	}
 }
 
 // keepsDivisor reports whether the least 1 − Hᵢᵢ has digits enough, when the leverages err by ε times the loss.
-func keepsDivisor(loss, divisor float64) bool { return divisor >= 0.01 || loss <= gradedPathLoss*divisor }
+func keepsDivisor(loss, divisor, mostLoss float64) bool {
+	return divisor >= 0.01 || loss <= mostLoss*divisor
+}
 
 // projectComplement turns the complement for P = I into that for I − left·leftᵀ. It
 // returns each member's rows that must be refitted, or nil if there are none.
