@@ -5,16 +5,9 @@ import (
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
-type (
-	// A PathPlan gives a fused path its penalties, and says which coefficients are wanted.
-	PathPlan = kernels.PathPlan
-	// PathResults hold its cross-validation errors, and the estimates by which they are judged.
-	PathResults = kernels.PathResults
-)
-
 // A pathFuser is a queue that solves for many penalties in one primitive. Absent weights have no block.
 type pathFuser interface {
-	FusedPath(x, a, b, weights driver.Matrix, plan PathPlan, results PathResults) error
+	FusedPath(x, a, b, weights driver.Matrix, plan kernels.PathPlan, results kernels.PathResults) error
 }
 
 // FusesPath reports whether [Scope.FusedPath] takes a's members.
@@ -26,7 +19,7 @@ func (s *Scope) FusesPath(a Matrix) bool {
 // FusedPath solves ridge problems for many penalties, from one reduction of the smaller Gram matrix. X is row-major, and
 // the weights are columns or absent; both are in float64. As for [Scope.FusedRidge], the estimates say which members
 // to trust. There are no results after an error.
-func (s *Scope) FusedPath(x, a, b, weights Matrix, plan PathPlan) PathResults {
+func (s *Scope) FusedPath(x, a, b, weights Matrix, plan kernels.PathPlan) kernels.PathResults {
 	count, rows, k := x.Batch(), a.Cols(), b.Cols()
 	if plan.Intercept {
 		rows++
@@ -41,12 +34,12 @@ func (s *Scope) FusedPath(x, a, b, weights Matrix, plan PathPlan) PathResults {
 		weights.view = operand(weights, count)
 	}
 	if !s.conform("FusedPath", fits && x.Precision() == Float64, 1, doubles...) || !s.usable("FusedPath", 0, a, b) {
-		return PathResults{}
+		return kernels.PathResults{}
 	}
 	results := plan.NewResults(count, k)
 	s.Fail(s.queue.(pathFuser).FusedPath(x.view, operand(a, count), operand(b, count), weights.view, plan, results))
 	if s.Err() != nil {
-		return PathResults{}
+		return kernels.PathResults{}
 	}
 	return results
 }

@@ -143,7 +143,8 @@ func (m *pathMember) lossUnder(lambda float64) float64 {
 func (m *pathMember) refinements(lambda float64) int {
 	loss := m.lossUnder(lambda)
 	m.estimate.CoefficientLoss = max(m.estimate.CoefficientLoss, loss)
-	if m.estimate.SquaredCondition(lambda-m.leastPenalty) <= square(m.plan.RefineAbove) {
+	reducedWell := !m.units.used || m.units.lossAbove <= m.plan.RefineAbove
+	if reducedWell && m.estimate.SquaredCondition(lambda-m.leastPenalty) <= square(m.plan.RefineAbove) {
 		return 0
 	}
 	steps := math.Log(machineEpsilon[float64]()*math.Sqrt(loss)) / math.Log(m.plan.Contraction*loss)

@@ -8,7 +8,7 @@ import (
 // load makes m member k, up to its Gram matrix.
 func (p *Paths[S]) load(m *pathMember, k int) {
 	m.estimate, m.reflectors = &p.Estimates[k], Reflectors[float64]{}
-	m.finite, m.mended, m.units.used, m.units.sharpened = false, false, false, false
+	m.inRange, m.mended, m.units.used, m.units.sharpened = false, false, false, false
 	if p.Skipped != nil && p.Skipped[k] {
 		return
 	}
@@ -32,10 +32,12 @@ func (p *Paths[S]) load(m *pathMember, k int) {
 		m.enterFrame()
 	}
 	m.formGram()
-	m.finite = m.estimate.Squares <= math.MaxFloat64
-	if m.finite && !m.wide && m.hasUnevenUnits() {
+	m.inRange = m.estimate.Squares <= p.MostSquares && m.estimate.Squares*p.MostSquares >= 1
+	switch {
+	case !m.inRange:
+	case !m.wide && m.hasUnevenUnits():
 		m.promising = m.freeOfUnits(m.estimate.LeastSquare)
-	} else if m.finite {
+	default:
 		m.promising = m.passesScreen(machineEpsilon[S]())
 	}
 }

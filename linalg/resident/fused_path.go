@@ -1,15 +1,14 @@
 package resident
 
 import (
-	"math"
 	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 	"github.com/ridgeless/ridgeless/kernels"
 )
 
-// A CPU does the whole of a path through the Gram matrix in one primitive, at any size. The rules
-// of path_gram.go judge its estimates, and the members that they refuse go down the routes.
+// A CPU does the whole of a path through the Gram matrix in one primitive, at any size.
+// Its estimates are judged, and the members that are refused go down the routes.
 
 // A fusedPath is a batch of regressions with many penalties.
 type fusedPath struct {
@@ -34,14 +33,17 @@ func (f *fusedPath) offered(s *backend.Scope) bool {
 	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
 	fits = fits && (!f.Kernel || a.Rows() == a.Cols()) && (!present(f.Weights) || weightsFit(f.Weights, f.count, a.Rows()))
 	simple := f.Route == Auto && f.Cutoff == 0 && f.Validate(f.lambdas...) == nil
-	return s.Err() == nil && fits && simple && slices.Max(f.lambdas) <= square(safeMagnitude(backend.Float64)) && s.FusesPath(a)
+	if s.Err() != nil || !fits || !simple {
+		return false
+	}
+	return slices.Max(f.lambdas) <= square(safeMagnitude(backend.Float64)) && s.FusesPath(a)
 }
 
-// holds reports whether all the coefficients that are asked for take little room beside A.
+// holds reports whether all of a member's coefficients take little room, or little beside its A.
 func (f *fusedPath) holds() bool {
 	const fewEntries = 1 << 22
-	entries := float64(len(f.lambdas)) * float64(f.a.Cols()) * float64(f.b.Cols())
-	return f.goal != kernels.EveryPenalty || float64(f.count)*entries <= fewEntries || entries <= 4*float64(f.a.Rows())*float64(f.a.Cols())
+	columns := float64(len(f.lambdas)) * float64(f.b.Cols())
+	return f.goal != kernels.EveryPenalty || columns*float64(f.a.Cols()) <= fewEntries || columns <= 4*float64(f.a.Rows())
 }
 
 // leaveNarrow marks the members that float32 arithmetic is likely to solve sooner, and reports whether there are others.
@@ -126,7 +128,7 @@ func (f *fusedPath) solveUnderTinyPenalties(parent *backend.Scope, x backend.Mat
 }
 
 // run returns X in the precision of A.
-func (f *fusedPath) run(s *backend.Scope, plan backend.PathPlan) (backend.Matrix, backend.PathResults) {
+func (f *fusedPath) run(s *backend.Scope, plan kernels.PathPlan) (backend.Matrix, kernels.PathResults) {
 	x := s.New(backend.Float64, f.count, f.rowsOfX(f.a), plan.Columns(f.b.Cols()))
 	results := s.FusedPath(x, f.a, f.b, f.columnsOfWeights(s), plan)
 	if f.a.Precision() == backend.Float64 {
@@ -147,43 +149,17 @@ func (f *fusedPath) arithmetic() gramArithmetic {
 	return gramArithmetic{precision: backend.Float64, long: long}
 }
 
-func (f *fusedPath) plan() backend.PathPlan {
+func (f *fusedPath) plan() kernels.PathPlan {
 	arithmetic := f.arithmetic()
-	plan := backend.PathPlan{
+	plan := kernels.PathPlan{
 		Lambdas: f.lambdas, Goal: f.goal, Intercept: f.Intercept, Kernel: f.Kernel, Skipped: f.narrow,
 		PathLimits: f.limits(), RefineAbove: harmlessWide, Contraction: arithmetic.contraction(1),
 	}
+	plan.MostSquares = square(fusedHeadroom * safeMagnitude(backend.Float64))
 	if !f.framed() {
 		plan.RefineAbove = max(harmlessWide, arithmetic.harmlessOnceRounded(f.a.Precision()))
 	}
 	return plan
-}
-
-// harmlessLoss returns one that costs the scores next to nothing, or less than the rounding of the data does.
-func (f *fusedPath) harmlessLoss() float64 {
-	return max(gradedPathLoss, f.a.Precision().Epsilon()/backend.Float64.Epsilon())
-}
-
-func (f *fusedPath) limits() kernels.PathLimits {
-	if f.Kernel {
-		return kernels.PathLimits{MostLoss: 1 / (estimateSlack * regressionNoise(f.a.Rows())), EvenSquares: evenKernelDiagonal}
-	}
-	long, short := f.sides()
-	if f.goal == kernels.OwnPenalties { // refinement mends coefficients, but not scores
-		most := slowestContraction / f.arithmetic().contraction(1)
-		return kernels.PathLimits{MostLoss: most, MostUnitLoss: unitPathLoss, MostUnevenLoss: most}
-	}
-	inBlocks := gramArithmetic{precision: backend.Float64, long: summedLength(long, true)}
-	limits := kernels.PathLimits{
-		MostLoss: max(mostPathLoss(long, short), f.harmlessLoss()), MostUnevenLoss: f.harmlessLoss(),
-		EvenSquares: square(evenSpread), MostMended: slowestContraction / inBlocks.contraction(1),
-	}
-	limits.MostUnitLoss = min(limits.MostLoss, max(unitPathLoss, f.harmlessLoss()))
-	limits.MostLifted = min(limits.MostLoss, square(nullSpaceCondition))
-	if !f.hasCheapSVD() {
-		limits.MostLossy = mostTinyPenalties
-	}
-	return limits
 }
 
 // outrunsCholesky reports whether the primitive is likely to be quicker than a factorisation for
@@ -244,80 +220,4 @@ func (f *fusedPath) redoPaths(parent *backend.Scope, chosen selection, route Rou
 		copy(piece(scores.GCV, i, len(f.lambdas)*k), piece(part.GCV, at, len(f.lambdas)*k))
 		copy(piece(scores.Best, i, k), piece(part.Best, at, k))
 	}
-}
-
-// pathReferrals hold the members that are refused, by the route that they go down.
-type pathReferrals [SVD + 1]selection
-
-func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
-
-// judge reports on the members that are accepted, and selects the others.
-func (f *fusedPath) judge(estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
-	reports = make([]Report, f.count)
-	least, mostUnitLoss := slices.Min(f.lambdas), f.limits().MostUnitLoss
-	for i := range estimates {
-		e, route := &estimates[i], Auto
-		switch {
-		case !f.inRange(e):
-		case finite(e.Loss) && keepsDivisor(e.Loss, e.LeastDivisor, max(gradedPathLoss, mostUnitLoss)) && f.trusts(e, least):
-			reports[i] = f.report(e, 0)
-			continue
-		case !f.Kernel: // whose eigenvalues would be refused too
-			route = SVD
-		}
-		referred[route].runs = extend(referred[route].runs, i)
-	}
-	return reports, referred
-}
-
-// inRange reports whether a member is finite and needs no scaling.
-func (f *fusedPath) inRange(e *kernels.PathEstimate) bool {
-	limit := safeMagnitude(backend.Float64)
-	return e.Live > 1 && dataInRange(&e.RidgeEstimate, backend.Float64) && e.Offsets <= limit
-}
-
-// trusts reports whether a member's results are as good as those from eigenvectors would be.
-func (f *fusedPath) trusts(e *kernels.PathEstimate, leastPenalty float64) bool {
-	const roomInFloat32 = 0x1p60 // to spare for an intercept, which may be 1/ε times the rest
-	data := f.a.Precision()
-	if e.Smallest*safeMagnitude(backend.Float64) < 1 {
-		return false
-	}
-	if data == backend.Float32 && e.LargestTarget >= roomInFloat32*square(min(e.Smallest, 1)) {
-		return false
-	}
-	if f.Kernel {
-		return e.Asymmetry <= mostAsymmetry/8 && clearsKernelNoise(&e.RidgeEstimate, f.a, e.Offsets, leastPenalty)
-	}
-	refines := f.arithmetic().suffices(math.Sqrt(e.CoefficientLoss))
-	return refines && f.standsAsStored(e, leastPenalty) && f.keepsDigits(e, leastPenalty)
-}
-
-// standsAsStored reports whether no route would drop a direction as the rounding of the data.
-func (f *fusedPath) standsAsStored(e *kernels.PathEstimate, leastPenalty float64) bool {
-	data := f.a.Precision()
-	if e.UnitSmallest == 0 {
-		rounding := roundingNoise(data, e.Largest, math.Sqrt(e.Squares+square(e.Offsets)))
-		return e.Smallest > estimateSlack*rounding || leastPenalty > realPenalty(estimateSlack*rounding)
-	}
-	rounding := estimateSlack * e.Stretch * unitRoundingNoise(data, f.a.Cols())
-	lifted := 2*leastPenalty >= square(e.Smallest) && leastPenalty > realPenalty(rounding*math.Sqrt(e.LeastSquare))
-	return e.UnitSmallest > rounding || lifted
-}
-
-// keepsDigits reports whether an SVD would give a member's results few more of them.
-func (f *fusedPath) keepsDigits(e *kernels.PathEstimate, leastPenalty float64) bool {
-	if f.goal == kernels.OwnPenalties {
-		return e.Loss <= square(nullSpaceCondition) || square(e.Smallest) >= 2*leastPenalty
-	}
-	return e.SoundFrom == 0 || !f.hasCheapSVD()
-}
-
-// report is that of a member under a penalty that exceeds the least by so much.
-func (f *fusedPath) report(e *kernels.PathEstimate, excess float64) Report {
-	condition := e.SquaredCondition(excess)
-	if !f.Kernel {
-		condition = math.Sqrt(condition)
-	}
-	return Report{Route: Cholesky, Rank: min(f.freedomOf(e.FrameSummary), f.a.Cols()), Condition: condition}
 }

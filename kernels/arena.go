@@ -1,0 +1,22 @@
+package kernels
+
+// An arena hands out memory that starts on cache lines. With none, it only counts.
+type arena struct {
+	free []float64
+	used int
+}
+
+func (a *arena) vector(n int) []float64 {
+	start := a.used
+	a.used += roundUp(n, tileCols[float64]())
+	if a.free == nil {
+		return nil
+	}
+	return a.free[start:][:n]
+}
+
+// matrix returns a row-major one.
+func (a *arena) matrix(rows, cols int) Matrix[float64] {
+	stride := PaddedStride[float64](cols)
+	return RowMajor(a.vector(rows*stride), rows, cols, stride)
+}

@@ -1,0 +1,204 @@
+package kernels
+
+import "math"
+
+// A scoreTile is some penalties and targets. Its matrices have the pair of target t and penalty l at t·penalties + l.
+type scoreTile struct {
+	member                    *pathMember
+	firstPenalty, firstTarget int
+	penalties, targets        int
+	// padded is the number of penalties once the last is repeated to fill a call of divisors.
+	padded int
+	// least, unless negative, is the least penalty of a tall member, whose residuals and divisors are the least.
+	least int
+
+	factors   penaltyFactors
+	omegas    []float64       // the factors of the base
+	solutions Matrix[float64] // S·P
+	// sums has a row for each piece: Σr² and Σ(r/δ)² for each pair, Σδ for each penalty, and last the greatest |1/δ|.
+	sums Matrix[float64]
+	// band is room for one, unless the threads share the pieces.
+	band scoreBand
+}
+
+// A scoreBand has a column for each of some samples.
+type scoreBand struct {
+	fitted   Matrix[float64] // zᵀS·P for each pair
+	inverses Matrix[float64] // 1/δ for each penalty
+	z        Matrix[float64]
+	packed   Matrix[float64] // room for z, unless all of Z fits the cache
+	greatest []float64       // of the least penalty's inverses
+}
+
+func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
+	n, tiling := s.fullOrder(), &s.tiling
+	pairs, padded := tiling.penalties*tiling.targets, roundUp(tiling.penalties, shiftsAtOnce)
+	t.factors.takeRoom(room, n, padded)
+	t.omegas = room.vector(padded)
+	t.solutions = room.matrix(n, pairs)
+	t.sums = room.matrix(tiling.pieces, 2*pairs+padded+1)
+	if tiling.pieces == 1 {
+		t.band.takeRoom(room, s)
+	}
+}
+
+func (b *scoreBand) takeRoom(room *arena, s *pathSolver) {
+	tiling := &s.tiling
+	b.fitted = room.matrix(tiling.penalties*tiling.targets, tiling.bandWidth)
+	b.inverses = room.matrix(roundUp(tiling.penalties, shiftsAtOnce), tiling.bandWidth)
+	b.greatest = room.vector(tiling.bandWidth)
+	if !s.zFitsCache() {
+		b.packed = room.matrix(s.fullOrder(), tiling.bandWidth)
+	}
+}
+
+// score fills in the errors of the member's tile of that index.
+func (t *scoreTile) score(m *pathMember, index int, leaveOneOut, gcv []float64) {
+	tiling := &m.tiling
+	t.member, t.firstPenalty, t.firstTarget = m, index/tiling.across*tiling.penalties, index%tiling.across*tiling.targets
+	t.penalties = min(tiling.penalties, m.penalties-t.firstPenalty)
+	t.targets = min(tiling.targets, m.targets-t.firstTarget)
+	t.padded = roundUp(t.penalties, shiftsAtOnce)
+	t.least = m.leastIndex - t.firstPenalty
+	if m.wide || t.least >= t.penalties {
+		t.least = -1
+	}
+
+	t.solve()
+	clear(t.sums.Data)
+	if tiling.pieces == 1 {
+		t.sumPiece(0, &t.band)
+	} else {
+		t.sumPieces()
+	}
+	t.store(t.sums.Row(0), leaveOneOut, gcv)
+}
+
+// solve fills all that the bands share.
+func (t *scoreTile) solve() {
+	m := t.member
+	lambdas := m.plan.Lambdas[t.firstPenalty:][:t.penalties]
+	for l := range t.padded {
+		lambda := lambdas[min(l, t.penalties-1)]
+		t.factors.lambdas[l], t.omegas[l] = lambda, 1
+		if m.wide && m.plan.Intercept {
+			t.omegas[l] = 1 / (m.lift + lambda)
+		}
+	}
+	t.factors.factor(m, t.padded)
+
+	t.solutions.Rows, t.solutions.Cols = m.order, t.penalties*t.targets
+	for i := range m.order {
+		row, first := t.solutions.Data[i*t.solutions.RowStride:], i*m.projections.RowStride+t.firstTarget
+		for j := range t.targets {
+			projection, start := m.projections.Data[first+j], 0.0
+			if m.baseline.used {
+				projection, start = m.baseline.projections.Data[first+j], m.baseline.reduced.Data[first+j]
+			}
+			for l, lambda := range lambdas {
+				row[j*t.penalties+l] = projection - lambda*start
+			}
+		}
+	}
+	for j := range t.targets {
+		t.factors.solve(&t.solutions, j*t.penalties, t.penalties)
+	}
+}
+
+// sumPieces leaves the totals in the first row of sums.
+func (t *scoreTile) sumPieces() {
+	m, last := t.member, t.sums.Cols-1
+	m.team.For(t.sums.Rows, func(piece int) {
+		var band scoreBand
+		var size arena
+		band.takeRoom(&size, m.pathSolver)
+		scratch := NewScratch[float64](size.used)
+		defer scratch.Release()
+		band.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
+		t.sumPiece(piece, &band)
+	})
+	totals := t.sums.Row(0)
+	for piece := 1; piece < t.sums.Rows; piece++ {
+		Axpy(1, t.sums.Row(piece)[:last], totals)
+		totals[last] = max(totals[last], *t.sums.At(piece, last))
+	}
+}
+
+func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
+	live, width, pieces := t.member.a.Rows, t.member.tiling.bandWidth, t.sums.Rows
+	sums, bands := t.sums.Row(piece), ceilDiv(live, width)
+	clear(band.greatest)
+	for index := piece * bands / pieces; index < (piece+1)*bands/pieces; index++ {
+		t.sumBand(sums, band, index*width, min(width, live-index*width))
+	}
+	sums[len(sums)-1] = largestMagnitude(band.greatest)
+}
+
+// findBandOfZ sets the band's z to so many columns from first on.
+func (m *pathMember) findBandOfZ(band *scoreBand, first, width int) {
+	z := &band.z
+	z.Rows, z.Cols, z.ColStride = m.order, width, 1
+	if m.zFitsCache() {
+		z.Data, z.RowStride = m.z.Data[first:], m.z.RowStride
+		return
+	}
+	z.Data, z.RowStride = band.packed.Data, band.packed.RowStride
+	if m.wide || m.keepsZ {
+		Copy(nil, *z, m.z.Block(0, first, m.order, width))
+	} else {
+		Gemm(m.team.alone(), 1, m.basis, m.a.Block(first, 0, width, m.order).T(), 0, *z)
+	}
+}
+
+// sumBand adds the terms of so many samples from first on.
+func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
+	m, micro, pairs, stride := t.member, &active.f64, t.solutions.Cols, band.fitted.RowStride
+	plain, leftOut, traces := sums, sums[pairs:], sums[2*pairs:]
+	z := &band.z
+	m.findBandOfZ(band, first, width)
+	for l := 0; l < t.padded; l += shiftsAtOnce {
+		micro.shifted.divisors(m.order, width, &z.Data[0], z.RowStride,
+			&t.factors.multipliers.Data[l], &t.factors.reciprocals.Data[l], t.factors.multipliers.RowStride,
+			&t.omegas[l], &m.base[first], &band.inverses.Data[l*stride], stride, &traces[l])
+	}
+	if t.least >= 0 {
+		micro.block.keepLarger(1, width, &band.inverses.Data[t.least*stride], stride, &band.greatest[0])
+	}
+
+	band.fitted.Rows, band.fitted.Cols = pairs, width
+	multiplyTransposed(m.team.alone(), 1, &t.solutions, z, 0, &band.fitted)
+	for j := range t.targets {
+		target, pair := &m.zeros[0], j*t.penalties
+		switch column := t.firstTarget + j; {
+		case m.baseline.used:
+			target = m.baseline.rest.At(column, first)
+		case !m.wide:
+			target = &m.b.Data[column*m.b.ColStride+first]
+		}
+		micro.shifted.score(t.penalties, width, &band.fitted.Data[pair*stride], stride, target, &band.inverses.Data[0],
+			&plain[pair], &leftOut[pair])
+	}
+}
+
+// store turns the totals into mean errors. GCV gives every sample the mean divisor.
+func (t *scoreTile) store(totals, leaveOneOut, gcv []float64) {
+	m, pairs := t.member, t.solutions.Cols
+	plain, leftOut, traces := totals, totals[pairs:], totals[2*pairs:]
+	share, live := 1/float64(m.samples), float64(m.a.Rows)
+	for l, trace := range traces[:t.penalties] {
+		first, magnified := (t.firstPenalty+l)*m.targets+t.firstTarget, share*square(live/trace)
+		for j := range t.targets {
+			leaveOneOut[first+j] = share * leftOut[j*t.penalties+l]
+			gcv[first+j] = magnified * plain[j*t.penalties+l]
+		}
+	}
+	if t.least < 0 {
+		return
+	}
+	for j := range t.targets {
+		m.leastSquares[t.firstTarget+j] = plain[j*t.penalties+t.least]
+	}
+	if t.firstTarget == 0 {
+		m.estimate.LeastDivisor = 1 / math.Abs(totals[len(totals)-1])
+	}
+}
