@@ -263,3 +263,13 @@ func TestAnOddSampleHidesNoOffsetOfManyTargets(t *testing.T) {
 		}
 	})
 }
+
+// Rounding that centring left would be all of A, and so above any relative cut-off.
+func TestAColumnMayBeConstantOnlyWhereItHasWeight(t *testing.T) {
+	a := product(rowsOf(1, 5, 2, 2, 2, 2, 5), rowsOf(3, 1, 1, 1))
+	r := regression{a: a, b: rowsOf(1, 0, 1, 2, 3, 4, 5), weights: []float64{0, 1, 1, 3, 1, 0}, intercept: true}
+	s := r.solverFor(newSolver(t))
+	s.Cutoff = 1e-5
+	got := must(s.Ridge(t.Context(), linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), 0))
+	near(t, "X", got.X.Matrix(0), rowsOf(1, 0, 0, 0, 16.0/6), 1e-15)
+}

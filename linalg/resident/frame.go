@@ -1,6 +1,8 @@
 package resident
 
 import (
+	"slices"
+
 	"github.com/ridgeless/ridgeless/backend"
 	"github.com/ridgeless/ridgeless/kernels"
 )
@@ -16,6 +18,8 @@ type frame struct {
 	axes         backend.Matrix // the columns q and v/v_last
 	norm         backend.Matrix // |√w|
 	meanA, meanB backend.Matrix // rows of weighted means
+	// picker is a row that picks a sample of positive weight, unless the first sample serves.
+	picker backend.Matrix
 }
 
 func newFrame(s *backend.Scope, members []*member, o Options, rows int) frame {
@@ -34,8 +38,19 @@ func newFrame(s *backend.Scope, members []*member, o Options, rows int) frame {
 			}
 			v[rows-1] = 1
 		}).T()
+		f.picker = pickLiveSample(s, members, rows)
 	}
 	return f
+}
+
+func pickLiveSample(s *backend.Scope, members []*member, rows int) backend.Matrix {
+	if !slices.ContainsFunc(members, func(m *member) bool { return m.weights.root(0) == 0 }) {
+		return backend.Matrix{}
+	}
+	return perMember(s, backend.Float64, members, 1, rows, func(i int, picker []float64) {
+		first := slices.IndexFunc(members[i].weights.roots, func(root float64) bool { return root > 0 })
+		picker[max(first, 0)] = 1
+	})
 }
 
 // rootsOfWeights returns the columns √w: one for each member, one for all, or none.
@@ -53,11 +68,12 @@ func rootsOfWeights(s *backend.Scope, members []*member, o Options, rows int) ba
 
 func (f frame) gather(s *backend.Scope, chosen selection) frame {
 	return frame{
-		roots: chosen.gather(s, f.roots),
-		axes:  chosen.gather(s, f.axes),
-		norm:  chosen.gather(s, f.norm),
-		meanA: chosen.gather(s, f.meanA),
-		meanB: chosen.gather(s, f.meanB),
+		roots:  chosen.gather(s, f.roots),
+		axes:   chosen.gather(s, f.axes),
+		norm:   chosen.gather(s, f.norm),
+		meanA:  chosen.gather(s, f.meanA),
+		meanB:  chosen.gather(s, f.meanB),
+		picker: chosen.gather(s, f.picker),
 	}
 }
 
@@ -90,7 +106,11 @@ func (f frame) enterInto(s *backend.Scope, room, m backend.Matrix) (entered, mea
 	shares := s.Like(f.axis().T())
 	s.Multiply(shares, f.axis().T(), f.axis().T())
 	mean = s.Product(shares, m)
-	snapMeans(s, mean, m.RowRange(0, 1))
+	sample := m.RowRange(0, 1)
+	if present(f.picker) {
+		sample = s.Product(f.picker, m)
+	}
+	snapMeans(s, mean, sample)
 	s.Add(entered, 1, m, -1, mean)
 	if present(f.roots) {
 		s.Multiply(entered, entered, f.roots)
