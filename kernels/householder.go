@@ -157,7 +157,12 @@ func (h Reflectors[T]) Expand(team *Team, c Matrix[T]) {
 
 // Form sets q to the first n columns of Q.
 func (h Reflectors[T]) Form(team *Team, q Matrix[T]) {
+	const mostUnblocked = 64 * 64 // entries
 	SetIdentity(team, q)
+	if q.RowStride == 1 && h.triangles.Rows == 0 && q.Rows*q.Cols <= mostUnblocked {
+		h.formUnblocked(q)
+		return
+	}
 	h.backwards(team, func(j int, v, t Matrix[T]) {
 		// Here C = [I 0; 0 C₂], so VᵀC = [V₁ᵀ V₂ᵀC₂].
 		n, c := v.Cols, q.Block(j, j, v.Rows, q.Cols-j)
@@ -167,4 +172,16 @@ func (h Reflectors[T]) Form(team *Team, q Matrix[T]) {
 		Gemm(team, 1, v.from(n, 0).T(), c.from(n, n), 0, w.from(0, n))
 		subtractBlock(team, v, t, w, c)
 	})
+}
+
+// formUnblocked applies one reflector at a time to a small, column-major identity.
+func (h Reflectors[T]) formUnblocked(q Matrix[T]) {
+	micro, products := microFor[T](), NewScratch[T](q.Cols)
+	defer products.Release()
+	for j := h.v.Cols - 1; j >= 0; j-- {
+		v, columns := &h.v.Data[j*(h.v.ColStride+1)], &q.Data[j*(q.ColStride+1)]
+		clear(products.Data)
+		micro.dots(q.Cols-j, q.Rows-j, columns, q.ColStride, v, 1, &products.Data[0])
+		micro.ger(q.Cols-j, q.Rows-j, columns, q.ColStride, &products.Data[0], -h.tau[j], v)
+	}
 }
