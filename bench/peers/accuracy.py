@@ -45,7 +45,7 @@ class Judge:
             condition = float(np.linalg.norm(self.a[0])) / math.sqrt(case.penalty)
             self.tolerance = max(self.tolerance, 30 * condition * float(np.finfo(np.float64).eps))
         elif case.features or (case.orders and case.operation != "top"):
-            # With no penalty, a cut near the noise leaves two digits at most. So may the rounding of B in short columns.
+            # With no penalty, a cut near the noise leaves two digits at most. So may B's rounding in short columns.
             condition = float(np.linalg.norm(self.a)) / math.sqrt(case.penalty) if case.penalty else math.inf
             self.tolerance = min(max(self.tolerance, 30 * condition * self.epsilon), ONE_DIGIT)
 

@@ -53,7 +53,9 @@ def by_svd(xp: ModuleType, a: Matrices, b: Matrices, penalties: Matrices) -> Pat
     return vt.mT @ (projections * s / (s * s + best_of(errors, penalties))), errors
 
 
-def path_methods(xp: ModuleType, name: str, a: Matrices, b: Matrices, penalties: Matrices) -> dict[str, Callable[[], Path]]:
+def path_methods(
+    xp: ModuleType, name: str, a: Matrices, b: Matrices, penalties: Matrices
+) -> dict[str, Callable[[], Path]]:
     def convert(precision: Any) -> list[Matrices]:  # noqa: ANN401
         return [xp.asarray(given, dtype=precision) for given in (a, b, penalties)]
 

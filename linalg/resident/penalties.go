@@ -100,7 +100,8 @@ func (p *ownPenalties) solveByWeights(s *backend.Scope) {
 	weightsOf := func(i int) []float64 { return piece(given, i%max(p.Weights.Batch(), 1), rows) }
 	isExtreme := func(weight float64) bool { return weight != 0 && !within(mostWeight, weight) }
 	chosen := p.pending(func(i int) bool {
-		return within(mostPenalty, p.lambdas[i]) && !(present(p.Weights) && slices.ContainsFunc(weightsOf(i), isExtreme))
+		extremeWeights := present(p.Weights) && slices.ContainsFunc(weightsOf(i), isExtreme)
+		return within(mostPenalty, p.lambdas[i]) && !extremeWeights
 	})
 	p.solve(s, chosen, func(s *backend.Scope, x, b backend.Matrix) []Report {
 		weights := make([]float64, x.Batch()*rows)
