@@ -22,7 +22,7 @@ func (b *baseline) takeRoom(room *arena, s *pathSolver) {
 
 // fitsTooClosely reports whether the scores of some target have lost digits in that way.
 func (m *pathMember) fitsTooClosely() bool {
-	const leastCondition, mostLoss = 8, 1 << 16
+	const leastCondition, leastCloseness, mostLoss = 8, 8, 1 << 16
 	condition := math.Sqrt(m.estimate.Loss)
 	if m.units.sharpened {
 		condition = m.estimate.Loss
@@ -30,8 +30,9 @@ func (m *pathMember) fitsTooClosely() bool {
 	if m.wide || condition < leastCondition {
 		return false
 	}
+	mostCloseness := max(leastCloseness, mostLoss/condition) // of |b| to |r|
 	for j, left := range m.leastSquares {
-		if target := m.b.column(j); square(condition)*Dot(target, target) > mostLoss*mostLoss*left {
+		if target := m.b.column(j); Dot(target, target) > square(mostCloseness)*left {
 			return true
 		}
 	}

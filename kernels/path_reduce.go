@@ -7,7 +7,7 @@ func (m *pathMember) findBasis() bool {
 	if m.promising && m.reduceOnce() {
 		return true
 	}
-	if !m.sharpen() || !(m.estimate.Loss <= m.plan.MostUnitLoss) {
+	if !m.sharpen() || !(m.estimate.Loss <= m.plan.MostUnitLoss) || !m.worthMending() {
 		return false
 	}
 	m.completeBasis()
@@ -38,7 +38,7 @@ func (m *pathMember) mostLoss() float64 {
 	switch {
 	case m.units.used:
 		return m.plan.MostUnitLoss
-	case m.losesToUnits():
+	case m.estimate.Loss > m.plan.MostUnevenLoss && m.estimate.Loss <= m.plan.MostLoss && m.isWideAndUneven():
 		return m.plan.MostUnevenLoss
 	}
 	return m.plan.MostLoss
@@ -62,7 +62,7 @@ func (m *pathMember) completeBasis() {
 		Copy(m.team, m.basis, m.gram)
 	}
 	if m.units.used {
-		multiply(m.team, 1, &m.basis, &m.units.inverse, 0, &m.gram)
+		timesLower(m.team, m.basis, m.units.inverse, m.gram)
 		Copy(m.team, m.basis, m.gram)
 	}
 }

@@ -12,14 +12,21 @@ func (m *pathMember) passesScreen(rounding float64) bool {
 	if m.plan.Kernel && e.LargestSquare > m.plan.EvenSquares*e.LeastSquare {
 		return false
 	}
-	if !m.wide {
-		mostLoss = max(mostLoss, m.plan.MostMended)
+	if m.order < leastOrder {
+		return true
 	}
-	shift, mostNegative := m.leastPenalty-e.LargestSquare/mostLoss, 0.0
-	if m.plan.Kernel {
+	largest, mostNegative := e.LargestSquare, 0.0
+	switch {
+	case m.plan.Kernel:
 		mostNegative = rounding * e.Squares
+	case !m.wide:
+		mostLoss = max(mostLoss, m.plan.MostMended)
+	case m.plan.Goal != BestPenalties: // whether it is worth mending then depends on its σₙ
+	case e.Squares > m.plan.MostUnevenLoss*m.leastPenalty && m.isWideAndUneven():
+		largest, mostLoss = m.largestOfGram(), m.plan.MostUnevenLoss
 	}
-	if m.order < leastOrder || shift >= mostNegative {
+	shift := m.leastPenalty - largest/mostLoss
+	if shift >= mostNegative {
 		return true
 	}
 	Copy(m.team, m.basis, m.gram)
@@ -29,11 +36,13 @@ func (m *pathMember) passesScreen(rounding float64) bool {
 	return Cholesky(m.team, m.basis)
 }
 
-// losesToUnits reports whether a wide member loses much, and has rows or columns that an SVD would scale.
-func (m *pathMember) losesToUnits() bool {
-	e := m.estimate
-	if !m.wide || m.plan.Kernel || e.Loss <= m.plan.MostUnevenLoss || e.Loss > m.plan.MostLoss {
+// isWideAndUneven reports whether a member is wide, with rows or columns that an SVD would scale.
+func (m *pathMember) isWideAndUneven() bool {
+	if !m.wide || m.plan.Kernel {
 		return false
+	}
+	if e := m.estimate; e.LargestSquare > m.plan.EvenSquares*e.LeastSquare {
+		return true
 	}
 	squares := m.spare[:m.features]
 	if m.a.ColStride == 1 {
@@ -47,5 +56,5 @@ func (m *pathMember) losesToUnits() bool {
 			least, most = min(least, sum+m.leastPenalty), max(most, sum+m.leastPenalty)
 		}
 	}
-	return most > m.plan.EvenSquares*least || e.LargestSquare > m.plan.EvenSquares*e.LeastSquare
+	return most > m.plan.EvenSquares*least
 }

@@ -18,8 +18,8 @@ func (m *pathMember) sharpen() bool {
 	if !m.freeOfUnits(low) || !(m.units.squares <= m.plan.MostMended) || !m.formGramAgain() {
 		return false
 	}
-	SolveTriangular(m.team, Lower, m.basis, m.units.inverse)
-	Syrk(m.team, Lower, 1, m.units.inverse, 0, m.gram)
+	solveForLower(m.team, m.basis, m.units.inverse)
+	gramOfLower(m.team, m.units.inverse, m.gram)
 	m.units.sharpened, m.mended = true, true
 	m.reduce()
 	m.measureUnitFreeLoss()
@@ -37,7 +37,7 @@ func (m *pathMember) formGramAgain() bool {
 		return false
 	}
 	y := RowMajor(m.transformed[0], short.Rows, short.Cols, PaddedStride[float64](short.Cols))
-	Gemm(m.team, 1, m.units.inverse, short, 0, y)
+	lowerTimes(m.team, m.units.inverse, short, y)
 	Copy(m.team, m.basis, m.gram)
 	Syrk(m.team, Lower, 1, y, m.units.anchor, m.basis)
 	if m.wide && m.plan.Intercept {

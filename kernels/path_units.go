@@ -48,14 +48,14 @@ func (m *pathMember) freeOfUnits(low float64) bool {
 		return false
 	}
 	SetIdentity(m.team, form.inverse)
-	SolveTriangular(m.team, Lower, gram, form.inverse)
+	solveForLower(m.team, gram, form.inverse)
 	form.squares = 0
 	for i := range n {
 		for j, entry := range form.inverse.Row(i)[:i+1] {
 			form.squares += square(entry * lengths[j])
 		}
 	}
-	Syrk(m.team, Lower, 1, form.inverse, 0, gram)
+	gramOfLower(m.team, form.inverse, gram)
 	return true
 }
 
