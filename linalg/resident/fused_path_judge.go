@@ -45,12 +45,12 @@ func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
 // judge reports on the members that are accepted, and selects the others.
 func (f *fusedPath) judge(estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
 	reports = make([]Report, f.count)
-	least, mostUnitLoss := slices.Min(f.lambdas), f.limits().MostUnitLoss
+	least, mostCancelled := slices.Min(f.lambdas), min(mostPathLoss(f.sides()), unitPathLoss)
 	for i := range estimates {
 		e, route := &estimates[i], Auto
 		switch {
 		case !f.inRange(e):
-		case finite(e.Loss) && keepsDivisor(e.Loss, e.LeastDivisor, max(gradedPathLoss, mostUnitLoss)) && f.trusts(e, least):
+		case finite(e.Loss) && keepsDivisor(e.Loss, e.LeastDivisor, mostCancelled) && f.trusts(e, least):
 			reports[i] = f.report(e, 0)
 			continue
 		case !f.Kernel: // whose eigenvalues would be refused too
