@@ -83,6 +83,8 @@ type PathEstimate struct {
 	FrameSummary
 	// Loss times ε is about the relative error of the scores. It is κ² at most, or +Inf if the member was not solved.
 	Loss float64
+	// Probed, unless 0, is that under the least penalty alone.
+	Probed float64
 	// CoefficientLoss is that of X before it was refined.
 	CoefficientLoss float64
 	// SoundFrom is the penalty below which X was not found.

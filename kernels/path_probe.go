@@ -5,6 +5,18 @@ import "math"
 // An error δ in a tall member's G moves its hat matrix by A·M·δ·M·Aᵀ, with M = (G + λI)⁻¹. Null directions make M large, but
 // not A·M. So the scores of dummy variables under a tiny penalty lose far less than κ²: only |A·M·D|², where δ is about ε·D².
 
+// gainsFromProbe reports whether a closer Loss might save a member: from its limit, or else from a leverage near 1.
+func (m *pathMember) gainsFromProbe(overLimit bool) bool {
+	const cheapFrom, harmless, harmlessIfDear = 64, 1e4, 1e6 // an order, and two losses
+	switch {
+	case overLimit:
+		return m.worthMending()
+	case m.order >= cheapFrom:
+		return m.estimate.Loss > harmless
+	}
+	return m.estimate.Loss > harmlessIfDear
+}
+
 // worthMending reports whether a member that loses too much would give most of its X, if its scores were sound.
 func (m *pathMember) worthMending() bool {
 	if m.plan.Goal != EveryPenalty {
@@ -49,11 +61,11 @@ func (m *pathMember) probeLoss() {
 	normalizeVector(x)
 	forward()
 
-	loss := max(Dot(image, image), 1)
+	e := m.estimate
+	e.Loss = min(e.Loss, max(Dot(image, image), 1))
 	if m.units.used {
-		loss = max(loss, m.units.lossAbove)
+		e.Probed, e.Loss = e.Loss, max(e.Loss, m.units.lossAbove)
 	}
-	m.estimate.Loss = math.Min(m.estimate.Loss, loss)
 }
 
 // skipLossy notes the panel's penalties under which X would magnify the null directions, and replaces them by one that is quick.

@@ -21,7 +21,7 @@ func (m *pathMember) reduceOnce() bool {
 	m.measureLoss()
 	e, limit := m.estimate, m.mostLoss()
 	lossy := !(e.Loss <= limit)
-	probes := !m.wide && e.Loss <= m.plan.MostMended && (lossy && m.worthMending() || !lossy && e.Loss > m.plan.MostUnevenLoss)
+	probes := !m.wide && e.Loss <= m.plan.MostMended && m.gainsFromProbe(lossy)
 	if lossy && !probes {
 		return false
 	}

@@ -20,7 +20,7 @@ func (m *pathMember) sharpen() bool {
 	}
 	solveForLower(m.team, m.basis, m.units.inverse)
 	gramOfLower(m.team, m.units.inverse, m.gram)
-	m.units.sharpened, m.mended = true, true
+	m.units.sharpened, m.mended, e.Probed = true, true, 0
 	m.reduce()
 	m.measureUnitFreeLoss()
 	return true

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -45,12 +46,12 @@ func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
 // judge reports on the members that are accepted, and selects the others.
 func (f *fusedPath) judge(estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
 	reports = make([]Report, f.count)
-	least, mostCancelled := slices.Min(f.lambdas), min(mostPathLoss(f.sides()), unitPathLoss)
+	least, mostCancelled := slices.Min(f.lambdas), min(mostPathLoss(f.sides()), max(unitPathLoss, f.harmlessLoss()))
 	for i := range estimates {
 		e, route := &estimates[i], Auto
 		switch {
 		case !f.inRange(e):
-		case finite(e.Loss) && keepsDivisor(e.Loss, e.LeastDivisor, mostCancelled) && f.trusts(e, least):
+		case finite(e.Loss) && keepsDivisor(cmp.Or(e.Probed, e.Loss), e.LeastDivisor, mostCancelled) && f.trusts(e, least):
 			reports[i] = f.report(e, 0)
 			continue
 		case !f.Kernel: // whose eigenvalues would be refused too
