@@ -110,8 +110,7 @@ func (s *Scope) ridgeOperands(x, a, b Matrix, arithmetic Precision, plan RidgePl
 func (s *Scope) FusedFrame(framed, means, a, b, weights Matrix) []FrameSummary {
 	_, fuses := s.queue.(fuser)
 	rows, cols, count := a.Rows(), a.Cols()+b.Cols(), framed.Batch()
-	serves := func(m Matrix) bool { return m.Batch() == count || m.Batch() == 1 }
-	fits := fuses && b.Rows() == rows && framed.is(rows, cols) && serves(a) && serves(b) && framed.Precision() == Float64
+	fits := fuses && b.Rows() == rows && framed.is(rows, cols) && a.serves(count) && b.serves(count) && framed.Precision() == Float64
 	fits = fits && a.Precision() == b.Precision()
 	doubles := []Matrix{framed}
 	if means.Batch() > 0 {
@@ -137,8 +136,7 @@ func (s *Scope) FusedFramedKernel(x, k, b, weights Matrix, lambda float64) ([]Ri
 	n, count := k.Rows(), x.Batch()
 	fits := fuses && k.is(n, n) && b.Rows() == n && s.FusesRidge(k, b.Cols()) && (x.is(n, b.Cols()) || x.is(n+1, b.Cols()))
 	if weights.Batch() > 0 {
-		serves := weights.Batch() == count || weights.Batch() == 1
-		fits = s.usable("FusedFramedKernel", 0, weights) && fits && serves && weights.is(n, 1) && weights.Precision() == Float64
+		fits = s.usable("FusedFramedKernel", 0, weights) && fits && weights.serves(count) && weights.is(n, 1) && weights.Precision() == Float64
 		weights.view = operand(weights, count)
 	}
 	if !s.conform("FusedFramedKernel", fits, 1, x, k, b) {

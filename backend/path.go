@@ -24,8 +24,7 @@ func (s *Scope) FusedPath(x, a, b, weights Matrix, plan kernels.PathPlan) kernel
 	if plan.Intercept {
 		rows++
 	}
-	serves := func(m Matrix) bool { return m.Batch() == count || m.Batch() == 1 }
-	fits := s.FusesPath(a) && a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
+	fits := s.FusesPath(a) && a.Rows() == b.Rows() && a.Precision() == b.Precision() && a.serves(count) && b.serves(count)
 	fits = fits && plan.Suits(a.Rows(), a.Cols(), k) && x.is(rows, plan.Columns(k)) && x.view.ColStride == 1
 	fits = fits && (plan.Skipped == nil || len(plan.Skipped) == count)
 	doubles := []Matrix{x}

@@ -169,6 +169,9 @@ func (s *Scope) conform(primitive string, shapesFit bool, outputs int, operands 
 
 func (m Matrix) is(rows, cols int) bool { return m.Rows() == rows && m.Cols() == cols }
 
+// serves reports whether m has a matrix for each of so many members, or one for all.
+func (m Matrix) serves(count int) bool { return m.Batch() == count || m.Batch() == 1 }
+
 // flags returns a primitive's verdict on each member; after an error all have failed.
 func (s *Scope) flags(batch int, failed []bool, err error) []bool {
 	s.Fail(err)

@@ -51,6 +51,14 @@ func (m *pathMember) rebase() bool {
 		}
 		b.takeRoom(&arena{free: parts[0]}, m.pathSolver)
 	}
+	m.findBaseline()
+	m.subtractBaseline()
+	return true
+}
+
+// findBaseline sets X₀ = V(T + λI)⁻¹VᵀAᵀB for the least λ.
+func (m *pathMember) findBaseline() {
+	b := &m.baseline
 	factors, width := &m.panel.factors, m.panelWidth()
 	fillVector(factors.lambdas, m.leastPenalty)
 	factors.factor(m, width)
@@ -59,12 +67,16 @@ func (m *pathMember) rebase() bool {
 		factors.solve(&b.reduced, first, min(width, m.targets-first))
 	}
 	multiplyTransposed(m.team, 1, &m.basis, &b.reduced, 0, &b.x)
+}
 
+// subtractBaseline forms the rest B − A·X₀, its projections and VᵀX₀.
+func (m *pathMember) subtractBaseline() {
+	b := &m.baseline
 	b.rest.Cols = m.a.Rows
 	Copy(m.team, b.rest, m.b.T())
 	multiplyTransposed(m.team, -1, &b.x, new(m.a.T()), 1, &b.rest)
-	multiplyTransposed(m.team, 1, &m.a, new(b.rest.T()), 0, &b.reduced)
-	multiply(m.team, 1, &m.basis, &b.reduced, 0, &b.projections)
+	gradient := &b.reduced // whose room is free until the last step
+	multiplyTransposed(m.team, 1, &m.a, new(b.rest.T()), 0, gradient)
+	multiply(m.team, 1, &m.basis, gradient, 0, &b.projections)
 	multiply(m.team, 1, &m.basis, &b.x, 0, &b.reduced)
-	return true
 }

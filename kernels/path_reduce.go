@@ -14,6 +14,7 @@ func (m *pathMember) findBasis() bool {
 	return true
 }
 
+// reduceOnce completes V and T from one reduction, and reports whether its loss is within the limit.
 func (m *pathMember) reduceOnce() bool {
 	if !m.acrossLanes() || m.order < m.fullOrder() {
 		m.reduce()

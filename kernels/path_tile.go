@@ -124,6 +124,7 @@ func (t *scoreTile) sumPieces() {
 	}
 }
 
+// sumPiece adds one share of the bands of samples to its own row of sums.
 func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
 	live, width, pieces := t.member.a.Rows, t.member.tiling.bandWidth, t.sums.Rows
 	sums, bands := t.sums.Row(piece), ceilDiv(live, width)

@@ -29,8 +29,7 @@ func newFusedPath(a, b backend.Matrix, lambdas []float64, goal kernels.PathGoal,
 // offered reports whether the primitive takes them. The routes name the fault in any that make no sense.
 func (f *fusedPath) offered(s *backend.Scope) bool {
 	a, b := f.a, f.b
-	serves := func(m backend.Matrix) bool { return m.Batch() == f.count || m.Batch() == 1 }
-	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
+	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a, f.count) && serves(b, f.count)
 	fits = fits && (!f.Kernel || a.Rows() == a.Cols()) && (!present(f.Weights) || weightsFit(f.Weights, f.count, a.Rows()))
 	simple := f.Route == Auto && f.Cutoff == 0 && f.Validate(f.lambdas...) == nil
 	if s.Err() != nil || !fits || !simple {

@@ -14,8 +14,7 @@ import (
 func fusesRidge(s *backend.Scope, a, b backend.Matrix, lambdas []float64, o Options) bool {
 	simple := (o.Route == Auto || o.Route == Cholesky && !o.framed()) && !o.Kernel
 	count := max(a.Batch(), o.Weights.Batch()) // since the frame makes a member of A for each set of weights
-	serves := func(m backend.Matrix) bool { return m.Batch() == count || m.Batch() == 1 }
-	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a) && serves(b)
+	fits := a.Rows() == b.Rows() && a.Precision() == b.Precision() && serves(a, count) && serves(b, count)
 	if present(o.Weights) {
 		fits = fits && weightsFit(o.Weights, count, a.Rows())
 	}

@@ -4,6 +4,9 @@ import "github.com/ridgeless/ridgeless/backend"
 
 func present(m backend.Matrix) bool { return m.Batch() > 0 }
 
+// serves reports whether m has a matrix for each of so many members, or one for all.
+func serves(m backend.Matrix, count int) bool { return m.Batch() == count || m.Batch() == 1 }
+
 // memberOf returns member i of a batch, or the one matrix that serves all.
 func memberOf(m backend.Matrix, i int) backend.Matrix {
 	if m.Batch() > 1 {

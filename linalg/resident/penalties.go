@@ -12,8 +12,8 @@ import (
 // RidgePerMemberInto is [RidgeInto] with the penalty lambdas[i] for member i of X.
 func RidgePerMemberInto(s *backend.Scope, x, a, b backend.Matrix, lambdas []float64, o Options) []Report {
 	count := len(lambdas)
-	serves := func(m backend.Matrix) bool { return m.Batch() == count || m.Batch() <= 1 }
-	if x.Batch() != count || !serves(a) || !serves(b) || present(o.Weights) && !weightsFit(o.Weights, count, a.Rows()) {
+	fits := count > 0 && x.Batch() == count && serves(a, count) && serves(b, count)
+	if !fits || present(o.Weights) && !weightsFit(o.Weights, count, a.Rows()) {
 		s.Fail(fmt.Errorf("the %d penalties do not fit X (%v), A (%v), B (%v) and any weights: give one for each member", count, x, a, b))
 	}
 	s.Fail(o.Validate(lambdas...))
@@ -135,6 +135,7 @@ func (p *ownPenalties) solveSideBySide(s *backend.Scope) {
 	}
 }
 
+// attemptSideBySide solves all the chosen members or none, and returns what it learnt of A either way.
 func (p *ownPenalties) attemptSideBySide(s *backend.Scope, chosen selection) (e kernels.PathEstimate, ok bool) {
 	p.solve(s, chosen, func(s *backend.Scope, x, b backend.Matrix) []Report {
 		lambdas := make([]float64, 0, x.Batch()*b.Cols())
