@@ -62,6 +62,77 @@ func TestHugeRowsDoNotMakeARoundedSumIndependent(t *testing.T) {
 	}
 }
 
+// Samples less their own means have no part along the ones but rounding. Faint ones that do must not make that a direction.
+func TestFaintSamplesDoNotMakeRoundingADirection(t *testing.T) {
+	for _, c := range []struct{ rows, cols, rank, faint int }{
+		{60, 7, 7, 1}, {500, 49, 49, 1}, {1500, 200, 200, 3}, {30, 100, 10, 1}, {600, 20, 20, 400}, {400, 60, 8, 1},
+	} {
+		rng := seeded(c.rows)
+		a := product(gaussian(rng, c.rows, c.rank), gaussian(rng, c.rank, c.cols))
+		for i := range c.rows {
+			floats.AddConst(-floats.Sum(a.RawRowView(i))/float64(c.cols), a.RawRowView(i))
+		}
+		b := batchOf(backend.Float32, gaussian(rng, c.rows, 2))
+		for _, intercept := range []bool{false, true} {
+			for _, byWeight := range []bool{false, true} {
+				s, weights := newSolver(t), slices.Repeat([]float64{1}, c.rows)
+				s.Intercept = intercept
+				entry := 2e-9
+				if byWeight {
+					s.Weights, entry = new(linalg.FromSlice(weights, 1, c.rows, 1)), 1
+				}
+				for i := range c.faint {
+					a.SetRow(i, slices.Repeat([]float64{entry}, c.cols))
+					weights[i] = 1e-18
+				}
+				got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+				s.Cutoff = 1e-5
+				want := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b.Matrix(0)), 0))
+				near(t, fmt.Sprint(c, intercept, byWeight, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 1e-4)
+			}
+		}
+	}
+}
+
+// The difference of the first two columns is far weaker than the rounding of the last, beside their lengths.
+func TestAMissingValueCodeHidesNoDirectionBelowARoundedSum(t *testing.T) {
+	for _, shape := range [][2]int{{500, 7}, {300, 40}, {12, 8}} {
+		for _, code := range []float64{1e9, 1e10, 1e11} {
+			rows, last := shape[0], shape[1]-1
+			rng := seeded(rows)
+			a, b := gaussian(rng, rows, last+1), batchOf(backend.Float32, gaussian(rng, rows, 2))
+			changeColumn(a, last, func(i int, _ float64) float64 { return a.At(i, 4) + a.At(i, 5) + 1 })
+			a.Set(7, 0, code)
+			a.Set(7, 1, code)
+			s := newSolver(t)
+			for _, s.Intercept = range []bool{true, false} {
+				got := must(s.Ridge(t.Context(), batchOf(backend.Float32, a), b, 0))
+				want := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b.Matrix(0)), 0))
+				near(t, fmt.Sprint(shape, code, s.Intercept, got.Reports[0]), got.X.Matrix(0), want.X.Matrix(0), 1e-4)
+				changeColumn(a, last, func(_ int, v float64) float64 { return v - 1 })
+			}
+		}
+	}
+}
+
+// Samples with such a code may outnumber the columns. They are all rounded alike, which adds no noise.
+func TestManyMissingValueCodesHideNoDirection(t *testing.T) {
+	const rows, cols = 300, 6
+	for _, coded := range []int{2, cols} {
+		for _, code := range []float64{-1e7, -1e8, 1e9, 1e10} {
+			rng := seeded(1)
+			a, b := gaussian(rng, rows, cols), batchOf(backend.Float32, gaussian(rng, rows, 1))
+			for i := 0; i < rows; i += 5 {
+				copy(a.RawRowView(i), slices.Repeat([]float64{code}, coded))
+			}
+			narrow := batchOf(backend.Float32, a)
+			got := must(newSolver(t).Ridge(t.Context(), narrow, b, 0))
+			want := regression{a: narrow.Matrix(0), b: b.Matrix(0)}.exactSolution(0)
+			near(t, fmt.Sprint(coded, code, got.Reports[0]), got.X.Matrix(0), want, 1e-5)
+		}
+	}
+}
+
 func TestFloat32RegressionsWithLongColumns(t *testing.T) {
 	s := newSolver(t)
 	for _, shape := range [][2]int{{3000, 70}, {70, 3000}} {

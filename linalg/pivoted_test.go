@@ -63,7 +63,7 @@ func TestUnitsOfEquationsInAWideSystem(t *testing.T) {
 	}
 }
 
-// A short row that adds nothing must not cost an SVD, and one that adds a direction must not be lost.
+// A short row that adds nothing must not cost an SVD. One that adds a direction must not be lost, if the others leave that empty.
 func TestShortFloat32RowsAreJudgedByTheirOwnSize(t *testing.T) {
 	s := newSolver(t)
 	bySVD := s
@@ -74,10 +74,11 @@ func TestShortFloat32RowsAreJudgedByTheirOwnSize(t *testing.T) {
 			rng := seeded(seed)
 			a, b := mat.DenseCopyOf(plant(rng, m, n, geometric(rank, 3))), gaussian(rng, m, 2)
 			if independent {
+				a = scaled(0x1p-13, product(smallIntegers(rng, m, rank), smallIntegers(rng, rank, n)))
 				a.SetRow(7, gaussian(rng, 1, n).RawRowView(0))
 			}
 			floats.Scale(1e-9, a.RawRowView(7))
-			floats.Scale(1e-5, a.RawRowView(9))
+			floats.Scale(0x1p-17, a.RawRowView(9))
 			narrowA, narrowB := batchOf(backend.Float32, a), batchOf(backend.Float32, b)
 			got, want := must(s.Ridge(t.Context(), narrowA, narrowB, 0)), must(bySVD.Ridge(t.Context(), narrowA, narrowB, 0))
 			report := got.Reports[0]

@@ -22,7 +22,8 @@ func TestRoundedLowRankAgreesWithTheSVD(t *testing.T) {
 		{"plain", 0, func(_, _ int, plain float64) float64 { return plain }},
 		{"uneven units", 0, func(_, j int, plain float64) float64 { return plain / float64(1+j%5*50) }},
 		{"a short row", 0, func(i, _ int, plain float64) float64 { return choose(i == 3, tiny*plain, plain) }},
-		{"a short, new row", 1, func(i, _ int, plain float64) float64 { return choose(i == 3, tiny*rng.NormFloat64(), plain) }},
+		{"a short, new row", 1, func(i, _ int, plain float64) float64 { return choose(i == 3, 10*tiny*rng.NormFloat64(), plain) }},
+		{"a row below the noise", 0, func(i, _ int, plain float64) float64 { return choose(i == 3, 1e-13*rng.NormFloat64(), plain) }},
 		{"a short, new column", 1, func(_, j int, plain float64) float64 { return choose(j == 3, tiny*rng.NormFloat64(), plain) }},
 		{"a faint direction", 1, func(i, j int, plain float64) float64 { return choose(i+j == 0, plain+5e-6, plain) }},
 	}

@@ -2,7 +2,10 @@ package resident
 
 import (
 	"cmp"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -15,9 +18,25 @@ func (t *task) balancedRank(parent *backend.Scope, m *member) int {
 	if m.balancedRank == 0 {
 		s := parent.Nested()
 		defer s.Close()
-		m.balancedRank = t.balancedGram(s, m, memberOf(t.a, m.index)).rank(s)
+		m.balancedRank = t.balancedGram(s, m, memberOf(t.a, m.index), t.a.Rows()).rank(s)
 	}
 	return m.balancedRank
+}
+
+// balancedRowSpace returns rows that span the leading right vectors of such data, in the units of A.
+func (t *task) balancedRowSpace(s *backend.Scope, m *member, rank int) backend.Matrix {
+	data, factors := t.balance(s, m, memberOf(t.a, m.index), t.a.Rows())
+	defer s.Free(data)
+	_, _, vt, _ := ThinSVD(s, data, true, Options{Route: SVD})
+	n := t.a.Cols()
+	space := vt.Block(0, 0, rank, n)
+	if t.Intercept { // centring leaves the combinations with no part in the column of ones
+		space = s.Clone(backend.Float64, vt.Block(0, 0, rank+1, n))
+		ones := vt.Block(0, n, rank+1, 1)
+		s.Gemm(-1/square(rowLengths(s, ones.T())[0]), ones, s.Product(ones.T(), space), 1, space)
+	}
+	s.Multiply(space, space, rowOf(s, factors))
+	return space
 }
 
 // A balancedGram is the smaller Gram matrix of such data.
@@ -27,9 +46,9 @@ type balancedGram struct {
 	ones     int     // the columns that an intercept added
 }
 
-// balancedGram returns that of the leading corner of a member's data.
-func (t *task) balancedGram(s *backend.Scope, m *member, corner backend.Matrix) balancedGram {
-	data := t.balance(s, m, corner)
+// balancedGram returns that of the leading corner of a member's data, with so many of the longest rows brought to one size.
+func (t *task) balancedGram(s *backend.Scope, m *member, corner backend.Matrix, longest int) balancedGram {
+	data, _ := t.balance(s, m, corner, longest)
 	defer s.Free(data)
 	n := min(data.Rows(), data.Cols())
 	g := balancedGram{
@@ -54,14 +73,17 @@ func (g balancedGram) rankAtGap(s *backend.Scope) int {
 	return r.Rows() - g.ones
 }
 
-// balance returns a new float64 copy of the leading corner of a member's data, with rows of one size and columns of length 1.
-func (t *task) balance(s *backend.Scope, m *member, corner backend.Matrix) backend.Matrix {
-	data := inTypicalUnits(s, corner, t.Intercept)
-	factors := rowValues(s, backend.Largest, data)
-	for i, size := range factors {
-		factors[i] = 0
-		if size != 0 && m.weights.root(i) != 0 {
-			factors[i] = 1 / size
+// balance returns a new float64 copy of those data with columns of length 1, and what it multiplied A's columns by.
+func (t *task) balance(s *backend.Scope, m *member, corner backend.Matrix, longest int) (backend.Matrix, []float64) {
+	data, inverseUnits := inTypicalUnits(s, corner, t.Intercept)
+	sizes := rowValues(s, backend.Largest, data)
+	for i, largest := range sizes {
+		sizes[i] = m.weights.root(i) * math.Abs(largest)
+	}
+	level, factors := nthLargest(sizes, longest), make([]float64, len(sizes))
+	for i, size := range sizes {
+		if size != 0 {
+			factors[i] = m.weights.root(i) / max(size, level)
 		}
 	}
 	s.Multiply(data, data, rowOf(s, factors).T())
@@ -70,17 +92,27 @@ func (t *task) balance(s *backend.Scope, m *member, corner backend.Matrix) backe
 		lengths[j] = cmp.Or(length, 1)
 	}
 	s.Divide(data, data, rowOf(s, lengths))
-	return data
+	floats.Div(inverseUnits, lengths[:corner.Cols()])
+	return data, inverseUnits
 }
 
-// inTypicalUnits returns a new float64 copy of one matrix in typical units. An intercept adds a column of ones.
-func inTypicalUnits(s *backend.Scope, given backend.Matrix, intercept bool) backend.Matrix {
+// nthLargest counts from 1. It returns 0 if there are no more than n values.
+func nthLargest(values []float64, n int) float64 {
+	if len(values) <= n {
+		return 0
+	}
+	ascending := slices.Clone(values)
+	slices.Sort(ascending)
+	return ascending[len(values)-n]
+}
+
+// inTypicalUnits returns a new float64 copy of one matrix in typical units, and their inverses. An intercept adds a column of ones.
+func inTypicalUnits(s *backend.Scope, given backend.Matrix, intercept bool) (data backend.Matrix, inverses []float64) {
 	const shortRow = 32 // below which columns fill vectors better
 	n := given.Cols()
 	if intercept {
 		n++
 	}
-	var data backend.Matrix
 	if n < shortRow || given.ColumnMajor() {
 		data = s.New(backend.Float64, 1, n, given.Rows()).T()
 	} else {
@@ -94,5 +126,5 @@ func inTypicalUnits(s *backend.Scope, given backend.Matrix, intercept bool) back
 	if intercept {
 		s.Fill(data.ColRange(n-1, n), typicalOne)
 	}
-	return data
+	return data, units.inverses
 }

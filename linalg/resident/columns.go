@@ -20,6 +20,8 @@ type columnSizes struct {
 	unevenRows bool
 	// shortRows are those rows, if they are the lesser half.
 	shortRows []int
+	// longRows counts the others, if the rows are uneven.
+	longRows int
 }
 
 // centred returns the norms after centring, but not so small that a constant column's residue would count.
@@ -64,6 +66,15 @@ func (m *member) scale(j int) float64 {
 		return 1
 	}
 	return m.columns.scales[j]
+}
+
+// scales returns that for every column.
+func (m *member) scales() []float64 {
+	scales := make([]float64, len(m.columns.scales))
+	for j := range scales {
+		scales[j] = m.scale(j)
+	}
+	return scales
 }
 
 // spread returns the ratio of the largest column to the least, under the member's penalty.
@@ -155,7 +166,10 @@ func (p problem) measureRows(s *backend.Scope) {
 			floats.Mul(own, roots)
 		}
 		short := shortRows(own)
-		m.columns.unevenRows = len(short) > 0
+		if len(short) == 0 {
+			continue
+		}
+		m.columns.unevenRows, m.columns.longRows = true, m.weights.live-len(short)
 		if 2*len(short) <= len(own) {
 			m.columns.shortRows = short
 		}

@@ -43,7 +43,7 @@ func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend
 	m.sigma = make([]float64, u.Cols())
 
 	f := newScaledSVD(s, a, m.columns.scales)
-	rank, floor := p.unitRank(s, m, f)
+	rank, floor := p.unitRank(s, m, a, &f)
 	if rank == 0 || f.err != nil {
 		p.keep(m, 0, f.err)
 		return

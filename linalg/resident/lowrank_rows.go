@@ -71,11 +71,7 @@ func (p problem) dropsNoShortRow(parent *backend.Scope, m *member, f scaledSVD, 
 	defer s.Close()
 	given := memberOf(p.task.a, m.index)
 	rows := s.Clone(backend.Float64, s.GatherColumns(given.T(), m.columns.shortRows))
-	units := make([]float64, given.Cols())
-	for j := range units {
-		units[j] = m.scale(j)
-	}
-	s.Divide(rows, rows, rowOf(s, units).T())
+	s.Divide(rows, rows, rowOf(s, m.scales()).T())
 	kept, rest := f.rows.RowRange(0, rank), s.Clone(backend.Float64, rows)
 	s.Gemm(-1, kept.T(), s.Product(kept, rows), 1, rest)
 	return losesOnlyRounding(s, rows, rest, given.Rows())

@@ -16,7 +16,7 @@ func (p problem) offerAsExact(s *backend.Scope, gram backend.Matrix, lambda floa
 	}
 	p.inTurn(s, gram, mayHide, func(one problem, s *backend.Scope) {
 		m := one.members[0]
-		rank := p.task.surelyBalancedRank(s, m)
+		rank := p.task.rankWithoutOutliers(s, m)
 		if rank == 0 {
 			return
 		}
@@ -40,23 +40,20 @@ func (p problem) asExact() problem {
 	return p
 }
 
-// surelyBalancedRank returns no more than balancedRank, and 0 unless it finds a gap.
+// rankWithoutOutliers returns no more than balancedRank, and 0 unless it finds a gap. It shortens only as many rows as
+// a solution can fit exactly, since the rounding of any others competes with the short ones.
 // An oblong member's corner may show a full rank at far less cost.
-func (t *task) surelyBalancedRank(parent *backend.Scope, m *member) int {
+func (t *task) rankWithoutOutliers(parent *backend.Scope, m *member) int {
 	s := parent.Nested()
 	defer s.Close()
 	whole, full := memberOf(t.a, m.index), min(t.freedom(m), t.a.Cols())
 	long, short := t.sides()
-	if enough := 3*short/2 + 32; long >= 2*enough {
+	outliers := t.a.Cols()
+	if enough := 3*short/2 + 32; long >= 2*enough && m.columns.longRows <= outliers {
 		corner := whole.Block(0, 0, min(whole.Rows(), enough), min(whole.Cols(), enough))
-		if t.balancedGram(s, m, corner).rankAtGap(s) == full {
+		if t.balancedGram(s, m, corner, outliers).rankAtGap(s) == full {
 			return full
 		}
 	}
-	g := t.balancedGram(s, m, whole)
-	rank := g.rankAtGap(s)
-	if rank == 0 || rank < full && oblong(whole) { // the graded SVD will ask, or forming g again would cost far more
-		m.balancedRank = g.rank(s)
-	}
-	return rank
+	return t.balancedGram(s, m, whole, outliers).rankAtGap(s)
 }

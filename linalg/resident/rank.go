@@ -123,9 +123,9 @@ func outweighedBelow(data backend.Precision, sigma []float64, rank int) float64 
 	return sigma[rank] * sigma[rank-1]
 }
 
-// unitRank returns the rank that the singular values of the scaled columns show, and
-// the level of the noise below it.
-func (p problem) unitRank(s *backend.Scope, m *member, f scaledSVD) (rank int, floor float64) {
+// unitRank returns the rank that f, the SVD of a's scaled columns, shows, and the level of
+// the noise below it. It may replace f by one that differs only in the rounding of the data.
+func (p problem) unitRank(s *backend.Scope, m *member, a backend.Matrix, f *scaledSVD) (rank int, floor float64) {
 	sigma := f.sigma[:min(len(f.sigma), max(p.task.freedom(m), 1))]
 	level := p.unitNoise(m, sigma[0])
 	floor = level.under(m.lambda)
@@ -135,8 +135,8 @@ func (p problem) unitRank(s *backend.Scope, m *member, f scaledSVD) (rank int, f
 	}
 	rank = countAbove(sigma, floor)
 	most := countAbove(sigma, level.arithmetic)
-	if most > rank && p.task.data == backend.Float32 && !p.dropsNoShortRow(s, m, f, rank) {
-		rank = max(rank, min(p.task.balancedRank(s, m), most))
+	if most > rank && p.task.data == backend.Float32 && !p.dropsNoShortRow(s, m, *f, rank) {
+		*f, rank = p.uncover(s, m, a, *f, rank, most)
 	}
 	if rank == most { // nothing was put down to the rounding of the data, so they count as exact
 		return rank, level.arithmetic

@@ -33,9 +33,7 @@ func (p problem) mildlyGraded(m *member) bool {
 // units returns D as a row.
 func (p problem) units(s *backend.Scope) backend.Matrix {
 	return perMember(s, backend.Float64, p.members, 1, p.orient(p.tall).Cols(), func(i int, units []float64) {
-		for j := range units {
-			units[j] = p.members[i].scale(j)
-		}
+		copy(units, p.members[i].scales())
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -23,6 +25,15 @@ func (w *sampleWeights) root(i int) float64 {
 		return 1
 	}
 	return w.roots[i]
+}
+
+// centre takes their weighted mean from values, of which there is one for each sample.
+func (w *sampleWeights) centre(values []float64) {
+	sum := 0.0
+	for i, value := range values {
+		sum += square(w.root(i)) * value
+	}
+	floats.AddConst(-sum/square(w.norm), values)
 }
 
 func (m *member) weightExponent() int {
