@@ -217,8 +217,10 @@ func (m *pathMember) liftNullDirection() {
 }
 
 // axis returns the q of a wide member, in spare.
-func (m *pathMember) axis() []float64 {
-	q, inverse := m.spare[:0], 1/m.norm
+func (m *pathMember) axis() []float64 { return m.axisIn(m.spare) }
+
+func (m *pathMember) axisIn(room []float64) []float64 {
+	q, inverse := room[:0], 1/m.norm
 	for i := range m.samples {
 		if root := m.root(i); root > 0 {
 			q = append(q, root*inverse)

@@ -1,5 +1,7 @@
 package kernels
 
+import "cmp"
+
 // A PathGoal says which coefficients [RidgePaths] finds.
 type PathGoal int
 
@@ -35,6 +37,8 @@ type PathLimits struct {
 	MostLoss, MostUnitLoss, MostUnevenLoss float64
 	// EvenSquares also bounds the ratio of a kernel's diagonal entries.
 	EvenSquares float64
+	// MostCancelled bounds the loss of a sample whose leverage is near 1.
+	MostCancelled float64
 	// MostSquares bounds |A|_F² and its reciprocal.
 	MostSquares float64
 	// MostMended is the loss of a Gram matrix up to which a member is looked at more closely, or reduced again.
@@ -91,9 +95,21 @@ type PathEstimate struct {
 	SoundFrom float64
 	// Stretch is the greatest ratio of a column's lengths before and after centring, if the columns were scaled.
 	Stretch float64
-	// LeastDivisor is the least share that cancellation left of any sample's 1 − Hᵢᵢ.
-	LeastDivisor float64
+	// LeastDivisor is the least share that cancellation left of any sample's 1 − Hᵢᵢ, apart
+	// from those that were scored by themselves. LoneLoss is the greatest loss of these.
+	LeastDivisor, LoneLoss float64
 }
+
+// SafeDivisor is the 1 − Hᵢᵢ down to which cancellation is not counted against a path.
+const SafeDivisor = 0.01
+
+// KeepsDivisors reports whether no leverage near 1 has raised the loss beyond a limit.
+func (e *PathEstimate) KeepsDivisors(mostLoss float64) bool {
+	others := e.LeastDivisor >= SafeDivisor || e.leverageLoss() <= mostLoss*e.LeastDivisor
+	return others && e.LoneLoss <= mostLoss
+}
+
+func (e *PathEstimate) leverageLoss() float64 { return cmp.Or(e.Probed, e.Loss) }
 
 // SquaredCondition returns the ratio of the extreme eigenvalues of G + λI, for a λ that exceeds the least by so much.
 func (e *PathEstimate) SquaredCondition(excess float64) float64 {

@@ -13,10 +13,10 @@ type baseline struct {
 	used        bool
 }
 
-func (b *baseline) takeRoom(room *arena, s *pathSolver) {
-	b.rest = room.matrix(s.targets, s.samples)
+func (b *baseline) takeRoom(room *arena, s *pathSolver, targets int) {
+	b.rest = room.matrix(targets, s.samples)
 	for _, coefficients := range [...]*Matrix[float64]{&b.projections, &b.x, &b.reduced} {
-		*coefficients = room.matrix(s.features, s.targets)
+		*coefficients = room.matrix(s.features, targets)
 	}
 }
 
@@ -27,7 +27,7 @@ func (m *pathMember) fitsTooClosely() bool {
 	if m.units.sharpened {
 		condition = m.estimate.Loss
 	}
-	if m.wide || condition < leastCondition {
+	if condition < leastCondition {
 		return false
 	}
 	mostCloseness := max(leastCloseness, mostLoss/condition) // of |b| to |r|
@@ -42,17 +42,13 @@ func (m *pathMember) fitsTooClosely() bool {
 // rebase fills the baseline from the solution under the least penalty, and reports whether it had the room.
 func (m *pathMember) rebase() bool {
 	b := &m.baseline
-	if b.rest.Rows == 0 {
-		var size arena
-		new(baseline).takeRoom(&size, m.pathSolver)
-		parts := m.workspace.borrow(size.used)
-		if parts == nil {
-			return false
-		}
-		b.takeRoom(&arena{free: parts[0]}, m.pathSolver)
+	if b.rest.Data == nil && !m.takeExtraRoom(func(room *arena) { b.takeRoom(room, m.pathSolver, m.targets) }) {
+		return false
 	}
 	m.findBaseline()
-	m.subtractBaseline()
+	b.rest.Cols = m.a.Rows
+	Copy(m.team, b.rest, m.b.T())
+	m.subtractBaseline(b)
 	return true
 }
 
@@ -69,11 +65,8 @@ func (m *pathMember) findBaseline() {
 	multiplyTransposed(m.team, 1, &m.basis, &b.reduced, 0, &b.x)
 }
 
-// subtractBaseline forms the rest B − A·X₀, its projections and VᵀX₀.
-func (m *pathMember) subtractBaseline() {
-	b := &m.baseline
-	b.rest.Cols = m.a.Rows
-	Copy(m.team, b.rest, m.b.T())
+// subtractBaseline takes A·X₀ from the targets that rest holds, and forms the projections and VᵀX₀.
+func (m *pathMember) subtractBaseline(b *baseline) {
 	multiplyTransposed(m.team, -1, &b.x, new(m.a.T()), 1, &b.rest)
 	gradient := &b.reduced // whose room is free until the last step
 	multiplyTransposed(m.team, 1, &m.a, new(b.rest.T()), 0, gradient)

@@ -20,6 +20,11 @@ type pathSolver struct {
 	// leastSquares are those of each target's residuals under the least penalty.
 	leastSquares []float64
 	baseline     baseline
+	// leastInverses are the 1/δ of a tall member's samples under that penalty.
+	leastInverses []float64
+	// loneSamples, ascending, are scored in lone and not in the tiles.
+	loneSamples []int
+	lone        lonePanel
 	// tile is room for one, which serves unless the threads share them.
 	tile scoreTile
 	// long has a row for each column of A·V, or of a panel's residuals.
@@ -46,6 +51,7 @@ func (s *pathSolver) takeRoom(room *arena) {
 	}
 	if s.penalties > 0 {
 		s.base, s.zeros, s.leastSquares = room.vector(m), room.vector(min(m, widestBand)), room.vector(s.targets)
+		s.leastInverses = room.vector(m)
 	}
 	if s.tiling.count == 1 {
 		s.tile.takeRoom(room, s)
@@ -77,6 +83,17 @@ func (s *pathSolver) borrow(members []pathMember) (stride int, ok bool) {
 		s.framer = newFramer(s.framerRoom, s.samples)
 	}
 	return each.used, true
+}
+
+// takeExtraRoom lets take have the room that it asks for, and reports whether there was so much.
+func (s *pathSolver) takeExtraRoom(take func(*arena)) bool {
+	var size arena
+	take(&size)
+	parts := s.workspace.borrow(size.used)
+	if parts != nil {
+		take(&arena{free: parts[0]})
+	}
+	return parts != nil
 }
 
 // A pathMember is one problem, weighted and centred, without its samples of no weight.

@@ -42,12 +42,17 @@ func (m *pathMember) crossValidate(leaveOneOut, gcv []float64) {
 	if m.weighted {
 		m.fillBase()
 	}
-	m.baseline.used = false
+	m.baseline.used, m.loneSamples = false, m.loneSamples[:0]
 	m.scoreTiles(leaveOneOut, gcv)
-	if m.fitsTooClosely() && m.rebase() {
-		m.baseline.used = true
+	if m.wide {
+		return
+	}
+	hasLone := m.findLoneSamples()
+	m.baseline.used = m.fitsTooClosely() && m.rebase()
+	if hasLone || m.baseline.used {
 		m.scoreTiles(leaveOneOut, gcv)
 	}
+	m.scoreLoneSamples(leaveOneOut)
 }
 
 func (m *pathMember) scoreTiles(leaveOneOut, gcv []float64) {

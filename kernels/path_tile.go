@@ -1,7 +1,5 @@
 package kernels
 
-import "math"
-
 // A scoreTile is some penalties and targets. Its matrices have the pair of target t and penalty l at t·penalties + l.
 type scoreTile struct {
 	member                    *pathMember
@@ -15,7 +13,7 @@ type scoreTile struct {
 	factors   penaltyFactors
 	omegas    []float64       // the factors of the base
 	solutions Matrix[float64] // S·P
-	// sums has a row for each piece: Σr² and Σ(r/δ)² for each pair, Σδ for each penalty, and last the greatest |1/δ|.
+	// sums has a row for each piece: Σr² and Σ(r/δ)² for each pair, and then Σδ for each penalty.
 	sums Matrix[float64]
 	// band is room for one, unless the threads share the pieces.
 	band scoreBand
@@ -27,7 +25,6 @@ type scoreBand struct {
 	inverses Matrix[float64] // 1/δ for each penalty
 	z        Matrix[float64]
 	packed   Matrix[float64] // room for z, unless all of Z fits the cache
-	greatest []float64       // of the least penalty's inverses
 }
 
 func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
@@ -36,7 +33,7 @@ func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
 	t.factors.takeRoom(room, n, padded)
 	t.omegas = room.vector(padded)
 	t.solutions = room.matrix(n, pairs)
-	t.sums = room.matrix(tiling.pieces, 2*pairs+padded+1)
+	t.sums = room.matrix(tiling.pieces, 2*pairs+padded)
 	if tiling.pieces == 1 {
 		t.band.takeRoom(room, s)
 	}
@@ -46,7 +43,6 @@ func (b *scoreBand) takeRoom(room *arena, s *pathSolver) {
 	tiling := &s.tiling
 	b.fitted = room.matrix(tiling.penalties*tiling.targets, tiling.bandWidth)
 	b.inverses = room.matrix(roundUp(tiling.penalties, shiftsAtOnce), tiling.bandWidth)
-	b.greatest = room.vector(tiling.bandWidth)
 	if !s.zFitsCache() {
 		b.packed = room.matrix(s.fullOrder(), tiling.bandWidth)
 	}
@@ -107,7 +103,7 @@ func (t *scoreTile) solve() {
 
 // sumPieces leaves the totals in the first row of sums.
 func (t *scoreTile) sumPieces() {
-	m, last := t.member, t.sums.Cols-1
+	m := t.member
 	m.team.For(t.sums.Rows, func(piece int) {
 		var band scoreBand
 		var size arena
@@ -119,8 +115,7 @@ func (t *scoreTile) sumPieces() {
 	})
 	totals := t.sums.Row(0)
 	for piece := 1; piece < t.sums.Rows; piece++ {
-		Axpy(1, t.sums.Row(piece)[:last], totals)
-		totals[last] = max(totals[last], *t.sums.At(piece, last))
+		Axpy(1, t.sums.Row(piece), totals)
 	}
 }
 
@@ -128,11 +123,9 @@ func (t *scoreTile) sumPieces() {
 func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
 	live, width, pieces := t.member.a.Rows, t.member.tiling.bandWidth, t.sums.Rows
 	sums, bands := t.sums.Row(piece), ceilDiv(live, width)
-	clear(band.greatest)
 	for index := piece * bands / pieces; index < (piece+1)*bands/pieces; index++ {
 		t.sumBand(sums, band, index*width, min(width, live-index*width))
 	}
-	sums[len(sums)-1] = largestMagnitude(band.greatest)
 }
 
 // findBandOfZ sets the band's z to so many columns from first on.
@@ -162,9 +155,10 @@ func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 			&t.factors.multipliers.Data[l], &t.factors.reciprocals.Data[l], t.factors.multipliers.RowStride,
 			&t.omegas[l], &m.base[first], &band.inverses.Data[l*stride], stride, &traces[l])
 	}
-	if t.least >= 0 {
-		micro.block.keepLarger(1, width, &band.inverses.Data[t.least*stride], stride, &band.greatest[0])
+	if t.least >= 0 && t.firstTarget == 0 {
+		copy(m.leastInverses[first:], band.inverses.Data[t.least*stride:][:width])
 	}
+	m.leaveOutLone(&band.inverses, first, width)
 
 	band.fitted.Rows, band.fitted.Cols = pairs, width
 	multiplyTransposed(m.team.alone(), 1, &t.solutions, z, 0, &band.fitted)
@@ -198,8 +192,5 @@ func (t *scoreTile) store(totals, leaveOneOut, gcv []float64) {
 	}
 	for j := range t.targets {
 		m.leastSquares[t.firstTarget+j] = plain[j*t.penalties+t.least]
-	}
-	if t.firstTarget == 0 {
-		m.estimate.LeastDivisor = 1 / math.Abs(totals[len(totals)-1])
 	}
 }

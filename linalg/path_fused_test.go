@@ -142,6 +142,32 @@ func TestPathsOfDummyVariablesUnderTinyPenalties(t *testing.T) {
 	})
 }
 
+// rareLevels returns a table whose first columns are dummy variables, of which so many have one sample each.
+func rareLevels(rng *rand.Rand, rows, cols, rare int) *mat.Dense {
+	const common = 3
+	a := gaussian(rng, rows, cols)
+	a.Apply(func(i, j int, v float64) float64 {
+		level := choose(i%3 == 1 && i/3 < rare, float64(common+i/3), float64(i/2%common))
+		return choose(j < common+rare, choose(float64(j) == level, 1, 0), 30*(v+1))
+	}, a)
+	return a
+}
+
+// Their leverages are within λ of 1. The larger tables need several panels of them, and several bands and tiles.
+func TestPathsOfLevelsThatOneSampleHas(t *testing.T) {
+	s, lambdas := newSolver(t), floats.LogSpan(make([]float64, 19), 1e-5, 1e4)
+	for _, shape := range [][3]int{{60, 12, 4}, {260, 160, 75}, {3000, 40, 10}} {
+		rng := seeded(shape[0])
+		plain := regression{a: rareLevels(rng, shape[0], shape[1], shape[2]), b: gaussian(rng, shape[0], 3)}
+		for _, r := range everyFrame(rng, plain) {
+			report := samePath(t, s, r, linalg.FromMatrix(r.a), linalg.FromMatrix(r.b), lambdas, linalg.KeepBestPerTarget, 1e-8)
+			if s.Backend.SharesHostMemory() && shape[0] > 100 && report.Route != linalg.Cholesky {
+				t.Errorf("%v took the slow route", r)
+			}
+		}
+	}
+}
+
 // With no noise the least penalty is the best, and its X must not magnify the null direction.
 func TestTheBestOfAPathMayBeATinyPenalty(t *testing.T) {
 	for _, m := range []int{100, 3000} {

@@ -1,7 +1,6 @@
 package resident
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -16,6 +15,11 @@ func (f *fusedPath) harmlessLoss() float64 {
 	return max(gradedPathLoss, f.a.Precision().Epsilon()/backend.Float64.Epsilon())
 }
 
+// mostCancelled returns the loss that a sample of high leverage may have.
+func (f *fusedPath) mostCancelled() float64 {
+	return min(mostPathLoss(f.sides()), max(unitPathLoss, f.harmlessLoss()))
+}
+
 func (f *fusedPath) limits() kernels.PathLimits {
 	if f.Kernel {
 		return kernels.PathLimits{MostLoss: 1 / (estimateSlack * regressionNoise(f.a.Rows())), EvenSquares: evenKernelDiagonal}
@@ -28,7 +32,7 @@ func (f *fusedPath) limits() kernels.PathLimits {
 	inBlocks := gramArithmetic{precision: backend.Float64, long: summedLength(long, true)}
 	limits := kernels.PathLimits{
 		MostLoss: max(mostPathLoss(long, short), f.harmlessLoss()), MostUnevenLoss: f.harmlessLoss(),
-		EvenSquares: square(evenSpread), MostMended: slowestContraction / inBlocks.contraction(1),
+		EvenSquares: square(evenSpread), MostMended: slowestContraction / inBlocks.contraction(1), MostCancelled: f.mostCancelled(),
 	}
 	limits.MostUnitLoss = min(limits.MostLoss, max(unitPathLoss, f.harmlessLoss()))
 	limits.MostLifted = min(limits.MostLoss, max(square(nullSpaceCondition), f.harmlessLoss()))
@@ -46,12 +50,12 @@ func (r *pathReferrals) count() int { return r[Auto].count() + r[SVD].count() }
 // judge reports on the members that are accepted, and selects the others.
 func (f *fusedPath) judge(estimates []kernels.PathEstimate) (reports []Report, referred pathReferrals) {
 	reports = make([]Report, f.count)
-	least, mostCancelled := slices.Min(f.lambdas), min(mostPathLoss(f.sides()), max(unitPathLoss, f.harmlessLoss()))
+	least, mostCancelled := slices.Min(f.lambdas), f.mostCancelled()
 	for i := range estimates {
 		e, route := &estimates[i], Auto
 		switch {
 		case !f.inRange(e):
-		case finite(e.Loss) && keepsDivisor(cmp.Or(e.Probed, e.Loss), e.LeastDivisor, mostCancelled) && f.trusts(e, least):
+		case finite(e.Loss) && e.KeepsDivisors(mostCancelled) && f.trusts(e, least):
 			reports[i] = f.report(e, 0)
 			continue
 		case !f.Kernel: // whose eigenvalues would be refused too

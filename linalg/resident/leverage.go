@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ridgeless/ridgeless/backend"
+	"github.com/ridgeless/ridgeless/kernels"
 )
 
 // As a row's leverage Hᵢᵢ nears 1, the divisor 1 − Hᵢᵢ cancels. The Gram matrix gives
@@ -43,14 +44,9 @@ func (p path) distrustLeverage(parent *backend.Scope) {
 		case p.Route == Cholesky:
 			m.trusted = loss <= 10*evenPathLoss*divisor
 		default:
-			m.trusted = keepsDivisor(loss, divisor, gradedPathLoss)
+			m.trusted = divisor >= kernels.SafeDivisor || loss <= gradedPathLoss*divisor
 		}
 	}
-}
-
-// keepsDivisor reports whether the least 1 − Hᵢᵢ has digits enough, when the leverages err by ε times the loss.
-func keepsDivisor(loss, divisor, mostLoss float64) bool {
-	return divisor >= 0.01 || loss <= mostLoss*divisor
 }
 
 // projectComplement turns the complement for P = I into that for I − left·leftᵀ. It
