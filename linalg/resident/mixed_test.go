@@ -20,8 +20,8 @@ func TestMixedMembersDoNotDependOnTheirNeighbours(t *testing.T) {
 		s.Add(target, gap, target, 1, a.Member(member).ColRange(0, 1))
 	}
 	s.Fill(b.Member(0), 0) // fewer steps
-	nearlyCopy(1, n-1, 0.05)
-	nearlyCopy(2, n-1, 1e-5) // tried in vain
+	nearlyCopy(1, n/2, 0.05)
+	nearlyCopy(2, n/2, 1e-5) // tried in vain
 	nearlyCopy(3, 1, 1e-5)   // seen in the sample
 	s.Fill(a.Member(4).Block(0, 0, 1, 1), 1e-30)
 
@@ -93,7 +93,7 @@ func TestRefinementThatStallsIsGivenUp(t *testing.T) {
 	}
 }
 
-// The last column is too far from the sample for that to see how nearly it copies the first.
+// The middle column is too far from the sample for that to see how nearly it copies the first.
 func TestAFloat32FactorThatFallsShortIsRefinedInFloat64(t *testing.T) {
 	const m, n = 1100, 400
 	s := newScope(t)
@@ -102,8 +102,8 @@ func TestAFloat32FactorThatFallsShortIsRefinedInFloat64(t *testing.T) {
 	}
 	for _, gap := range []float64{0.03, 0.02, 1e-4} {
 		exact := normals(s, 1, 1, m, n)
-		last := exact.ColRange(n-1, n)
-		s.Add(last, gap, last, 1, exact.ColRange(0, 1))
+		middle := exact.ColRange(n/2, n/2+1)
+		s.Add(middle, gap, middle, 1, exact.ColRange(0, 1))
 		a, b := s.Clone(backend.Float32, exact), s.Clone(backend.Float32, normals(s, 2, 1, m, 2))
 
 		task := newRegression(s, a, b, []float64{0}, Options{})
@@ -117,6 +117,25 @@ func TestAFloat32FactorThatFallsShortIsRefinedInFloat64(t *testing.T) {
 		want, _ := Ridge(s, s.Clone(backend.Float64, a), s.Clone(backend.Float64, b), 0, Options{Route: SVD})
 		if got := relativeGap(s, s.Clone(backend.Float64, x), want); !(got <= backend.Float32.Epsilon()) {
 			t.Errorf("gap %g: error %g", gap, got)
+		}
+	}
+}
+
+// Only the last columns, or a wide A's last features, have the large means that rule float32 out.
+func TestASampleSeesBothEndsOfATable(t *testing.T) {
+	s := newScope(t)
+	if !sumsInBlocks(s) {
+		t.Skip("only the CPU takes a float32 Gram matrix")
+	}
+	for _, shape := range [][2]int{{2000, 400}, {400, 2000}} {
+		for _, mean := range []float64{0, 100} {
+			m, n := shape[0], shape[1]
+			a := s.Clone(backend.Float32, normals(s, 1, 1, m, n))
+			s.Affine(a.ColRange(n/2, n), 1, a.ColRange(n/2, n), mean)
+			chosen := newRegression(s, a, a.ColRange(0, 1), []float64{0}, Options{}).chooseNarrow(s)
+			if chosen.empty() != (mean > 0) {
+				t.Errorf("%v with a mean of %g: chosen are %v", shape, mean, chosen.runs)
+			}
 		}
 	}
 }

@@ -8,9 +8,10 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// A corner of each member shows, at little cost, whether float32 is likely to serve it.
+// The corners of each member show, at little cost, whether float32 is likely to serve it. Neighbouring
+// columns are the most alike, and a table often has its measurements at one end and its dummy variables at the other.
 
-// A sampling is what the corner showed of one member.
+// A sampling is what the corners showed of one member.
 type sampling struct {
 	condition, meanSquare float64
 	// growth is the factor by which the other columns are likely to raise κ.
@@ -24,21 +25,49 @@ type sampling struct {
 // growthSlack allows for a growth that is predicted too high.
 const growthSlack = 2.5
 
-// sample returns a tall corner of A, or of Aᵀ if A is wide.
-func (t *task) sample() backend.Matrix {
+// sampleShape returns that of the sample, which is tall.
+func (t *task) sampleShape() (rows, cols int) {
 	long, short := t.sides()
-	cols := min(short, max(short/4, long/32, 1))
-	rows := min(long, 4*cols+64)
-	if t.a.Rows() < t.a.Cols() {
-		return t.a.T().Block(0, 0, rows, cols)
+	cols = min(short, max(short/4, long/32, 1))
+	return min(long, 4*cols+64), cols
+}
+
+// sample returns a new float32 copy of the four corners of A, or of Aᵀ if A is wide.
+func (t *task) sample(s *backend.Scope) backend.Matrix {
+	whole := t.a
+	if whole.Rows() < whole.Cols() {
+		whole = whole.T()
 	}
-	return t.a.Block(0, 0, rows, cols)
+	rows, cols := t.sampleShape()
+	var sample backend.Matrix
+	if whole.ColumnMajor() {
+		sample = s.New(backend.Float32, whole.Batch(), cols, rows).T()
+	} else {
+		sample = s.New(backend.Float32, whole.Batch(), rows, cols)
+	}
+	for _, down := range bothEnds(rows, whole.Rows()) {
+		for _, across := range bothEnds(cols, whole.Cols()) {
+			corner := whole.RowRange(down.lo, down.hi).ColRange(across.lo, across.hi)
+			s.Copy(sample.RowRange(down.at, down.end()).ColRange(across.at, across.end()), corner)
+		}
+	}
+	return sample
+}
+
+// bothEnds returns the runs that take so many of a length, half from each end.
+func bothEnds(taken, length int) []run {
+	if taken == length || taken == 1 {
+		return []run{{lo: 0, hi: taken}}
+	}
+	head := taken / 2
+	return []run{{lo: 0, hi: head}, {lo: length - (taken - head), hi: length, at: head}}
 }
 
 // limitForSample goes from the first limit, for a sample with a quarter of the columns, to the second for one with all.
 func (t *task) limitForSample(ofQuarter, ofAll float64) float64 {
 	_, short := t.sides()
-	share := float64(t.sample().Cols()) / float64(short)
+	_, cols := t.sampleShape()
+	share := float64(cols) / float64(short)
 	beyondQuarter := max(0, share-0.25) / 0.75
 	return ofQuarter + beyondQuarter*(ofAll-ofQuarter)
 }
@@ -78,10 +107,9 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 	defer s.Close()
 	long, short := t.sides()
 	tall := t.a.Rows() == long
-	part := convert(s, backend.Float32, t.sample())
+	part := t.sample(s)
 	firstRows := s.Values(part.RowRange(0, 1))
 	if t.Intercept && tall {
-		part = s.Clone(backend.Float32, part)
 		centreColumns(s, part)
 	}
 	sample := system{tall: part, members: newMembers(part.Batch())}
