@@ -103,6 +103,9 @@ func reduceGroup(g *group[float64], members []pathMember, stride int) {
 	}
 }
 
+// tridiagonal returns T, which is shorter than its room if a wide member has dropped samples.
+func (m *pathMember) tridiagonal() diagonals { return diagonals{m.d[:m.order], m.e[:m.order]} }
+
 // measureLoss completes the estimate, from the extreme eigenvalues of T.
 func (m *pathMember) measureLoss() {
 	if m.units.used {
@@ -110,7 +113,7 @@ func (m *pathMember) measureLoss() {
 		return
 	}
 	const tolerance = 0x1p-14
-	t, e := diagonals{m.d[:m.order], m.e[:m.order]}, m.estimate
+	t, e := m.tridiagonal(), m.estimate
 	least, most := t.least(m.leastPenalty, tolerance), t.greatest(m.leastPenalty, tolerance)
 	if least > 0 {
 		e.Smallest, e.Largest, e.Loss = math.Sqrt(least), math.Sqrt(most), most/least

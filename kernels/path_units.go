@@ -34,7 +34,7 @@ func (m *pathMember) freeOfUnits(low float64) bool {
 	high := low + min(m.mostPenalty-m.leastPenalty, e.LargestSquare)
 	form.used, form.anchor = true, m.leastPenalty+(math.Sqrt(low)*math.Sqrt(high)-low)
 
-	lengths := form.lengths
+	lengths := form.lengths[:n]
 	e.Stretch = 1
 	for j := range lengths {
 		squares := gram.At(j, j)
@@ -77,7 +77,7 @@ func (m *pathMember) largestOfGram() (largest float64) {
 func (m *pathMember) measureUnitFreeLoss() {
 	const tolerance = 0x1p-44
 	e, form := m.estimate, &m.units
-	anchored := 1 / diagonals{m.d, m.e}.greatest(0, tolerance)
+	anchored := 1 / m.tridiagonal().greatest(0, tolerance)
 	below, above := form.anchor-m.leastPenalty, m.mostPenalty-form.anchor
 	e.Loss = math.Inf(1)
 	if !(anchored > below) {

@@ -298,6 +298,28 @@ func TestMembersOfAPathFailAloneAndIgnoreTheirNeighbours(t *testing.T) {
 	})
 }
 
+// Samples of no weight leave the end of a wide member's room as the call before had it.
+func TestAPathIgnoresTheCallBefore(t *testing.T) {
+	const rows, cols = 120, 200
+	rng, lambdas := seeded(1), geometric(5, 1e7)
+	a, b := plant(rng, rows, cols, geometric(rows, 1e4)), linalg.FromMatrix(gaussian(rng, rows, 1))
+	uneven := mat.DenseCopyOf(a)
+	changeColumn(uneven, 0, func(_ int, v float64) float64 { return 100 * v })
+	some := everyFrame(rng, regression{a: uneven})[2]
+	all := regression{weights: slices.Repeat([]float64{1}, rows)}
+	solve := func(s linalg.Solver) linalg.Path {
+		return must(some.solverFor(s).RidgePath(t.Context(), linalg.FromMatrix(uneven), b, lambdas, linalg.KeepBest))
+	}
+	s := openSolver(t, backend.Options{Threads: 1})
+	want := solve(s)
+	must(all.solverFor(s).RidgePath(t.Context(), linalg.FromMatrix(scaled(1e9, gaussian(rng, rows, cols))), b, lambdas, linalg.KeepBest))
+	got := solve(s)
+	sameResults(t, s, "leave-one-out", got.LeaveOneOut.Matrix(0), want.LeaveOneOut.Matrix(0))
+	if got.Reports[0] != want.Reports[0] {
+		t.Errorf("the report is %+v, and at first %+v", got.Reports[0], want.Reports[0])
+	}
+}
+
 func TestScoresAreIndependentOfTheThreads(t *testing.T) {
 	one, many := openSolver(t, backend.Options{Threads: 1}), openSolver(t, backend.Options{Threads: 5})
 	one.Intercept, many.Intercept = true, true
