@@ -11,8 +11,10 @@ import (
 // matrix's rounding. A failed attempt costs half of a solve, so a sample decides beforehand.
 
 // affordsSteps reports whether a float32 Gram matrix saves more than so many steps of refinement cost.
-// Both are counted, for a CPU, as a length of A's shorter side.
-func (t *task) affordsSteps(steps int) bool {
+func (t *task) affordsSteps(steps int) bool { return steps <= t.affordableSteps() }
+
+// affordableSteps returns the most that it does, or −1. The saving and a step are counted, for a CPU, as a length of A's shorter side.
+func (t *task) affordableSteps() int {
 	const leastWork = 1 << 23 // that repays the sample and the steps' fixed costs
 	long, short := t.sides()
 	rounding, reading, perTarget := 100, 200, 12
@@ -22,7 +24,16 @@ func (t *task) affordsSteps(steps int) bool {
 			reading = 50
 		}
 	}
-	return long*short*short >= leastWork && short >= rounding+steps*(reading+perTarget*t.b.Cols())
+	if long*short*short < leastWork || short < rounding {
+		return -1
+	}
+	return (short - rounding) / (reading + perTarget*t.b.Cols())
+}
+
+// affordableCondition returns the κ at which refinement usually takes so many steps.
+func (t *task) affordableCondition() float64 {
+	rate := min(math.Pow(t.mixedTolerance(), 1/float64(t.affordableSteps()+1)), slowestObserved/4)
+	return math.Sqrt(rate / usualContraction(backend.Float32, 1))
 }
 
 // givenNarrow reports whether A as it was given can serve for a float32 Gram matrix.
@@ -41,7 +52,8 @@ func (t *task) offersMixed(s *backend.Scope) bool {
 // chooseConditioned selects the members whose float32 Gram matrix is likely to serve without a penalty's help.
 func (t *task) chooseConditioned(s *backend.Scope) selection {
 	// A quarter of the columns shows a third of a member's κ at most. All of them, in fewer rows, show more than it.
-	const mostCondition, mostInQuarter, mostInAllColumns = 150, 50, 400
+	const mostCondition, mostInAllColumns = 150, 400
+	mostInQuarter := max(mostCondition, t.affordableCondition()) / 3
 	return t.chooseBySample(s, mostCondition, t.limitForSample(mostInQuarter, mostInAllColumns))
 }
 
