@@ -44,8 +44,9 @@ func (t *task) givenNarrow() bool {
 // offersMixed reports whether a float32 Gram matrix could pay.
 func (t *task) offersMixed(s *backend.Scope) bool {
 	const fewestSteps = 2
+	const highestCutoff = 1e-4 // which drops nothing at any κ that is tried
 	worthwhile := present(t.b) && t.affordsSteps(fewestSteps) && t.a.Batch() == len(t.members)
-	plain := t.Route == Auto && t.Cutoff == 0 && !t.Kernel && !t.spectral && !present(t.Weights) && len(t.lambdas) == 1
+	plain := t.Route == Auto && t.Cutoff <= highestCutoff && !t.Kernel && !t.spectral && len(t.lambdas) == 1
 	return worthwhile && plain && sumsInBlocks(s)
 }
 
@@ -74,7 +75,7 @@ func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned
 		return !narrow.has(m) && !hasTinyEntries(s, t.a.Member(m.index).RowRange(0, sampledRows))
 	}
 	conditioned = choosePending(t.members, func(m *member) bool { return promising.has(m) && eligible(m) })
-	if t.lambdas[0] == 0 {
+	if t.lambdas[0] == 0 || t.Cutoff > 0 {
 		return conditioned, selection{}
 	}
 	if t.Intercept {
@@ -83,7 +84,7 @@ func (t *task) chooseMixed(parent *backend.Scope, narrow selection) (conditioned
 	}
 	squares, share := s.Reduce(backend.SumSquares, rows), sampledRows/float64(t.a.Rows())
 	penalised = choosePending(t.members, func(m *member) bool {
-		rate := likelyContraction(squares[m.index]/share, t.lambdas[0], long, short)
+		rate := likelyContraction(squares[m.index]/share*m.weights.mean(), t.lambdas[0], long, short)
 		quick := rate <= slowestContraction && t.affordsSteps(t.stepsAt(rate))
 		return quick && !promising.has(m) && eligible(m)
 	})

@@ -78,6 +78,46 @@ func TestAPenaltyLetsAFloat32GramMatrixServe(t *testing.T) {
 	}
 }
 
+func TestAFloat32GramMatrixServesWeightsCutoffsAndLargeMeans(t *testing.T) {
+	const long, short = 1900, 1000
+	s := newScope(t)
+	if !sumsInBlocks(s) {
+		t.Skip("only the CPU takes a float32 Gram matrix")
+	}
+	for _, shape := range [][2]int{{long, short}, {short, long}} {
+		a, b := normals(s, 1, 1, shape[0], shape[1]), normals(s, 2, 1, shape[0], 1)
+		s.Affine(a, 1, a, 1)
+		weights := func(weight func(i float64) float64) backend.Matrix { return rowOf(s, tabulate(shape[0], weight)) }
+		mild := weights(func(i float64) float64 { return 1e3 * (2 + math.Sin(i)) })
+		for name, c := range map[string]struct {
+			Options
+			tried bool
+		}{
+			"a low cut-off":            {Options{Cutoff: 1e-8}, true},
+			"a high cut-off":           {Options{Cutoff: 1e-2}, false},
+			"mild weights":             {Options{Weights: mild}, true},
+			"weights and an intercept": {Options{Weights: mild, Intercept: true}, true},
+			"a few heavy samples":      {Options{Weights: weights(func(i float64) float64 { return 1 + 1e12/math.Pow(1+i, 8) })}, false},
+		} {
+			task := newRegression(s, a, b, []float64{1e-3}, c.Options)
+			chosen, _ := task.chooseMixed(s, selection{})
+			if chosen.empty() == c.tried {
+				t.Errorf("%v, %s: the sample showed %+v", shape, name, task.samplings)
+			}
+			if chosen.empty() {
+				continue
+			}
+			x := task.newResult(s)
+			task.prepare(s, conditionedStage, chosen).solveInto(s, x, chosen, 1e-3, true)
+			c.Route = QR
+			want, _ := Ridge(s, a, b, 1e-3, c.Options)
+			if gap := relativeGap(s, x, want); !task.members[0].solved || !(gap <= 1e-12) {
+				t.Errorf("%v, %s: solved is %v, with an error of %g", shape, name, task.members[0].solved, gap)
+			}
+		}
+	}
+}
+
 func TestRefinementThatStallsIsGivenUp(t *testing.T) {
 	s := newScope(t)
 	a, b := normals(s, 1, 1, 90, 40), normals(s, 2, 1, 90, 1)

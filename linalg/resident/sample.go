@@ -54,6 +54,19 @@ func (t *task) sample(s *backend.Scope) backend.Matrix {
 	return sample
 }
 
+// weighSample multiplies its samples by the roots of their weights, as they were given.
+func (t *task) weighSample(s *backend.Scope, sample backend.Matrix) {
+	if t.a.Rows() < t.a.Cols() {
+		sample = sample.T()
+	}
+	s.Multiply(sample, sample, perMember(s, backend.Float32, t.members, sample.Rows(), 1, func(i int, roots []float64) {
+		weights := t.members[i].weights
+		for _, r := range bothEnds(len(roots), t.a.Rows()) {
+			floats.ScaleTo(roots[r.at:r.end()], math.Ldexp(1, weights.exponent/2), weights.roots[r.lo:r.hi])
+		}
+	}))
+}
+
 // bothEnds returns the runs that take so many of a length, half from each end.
 func bothEnds(taken, length int) []run {
 	if taken == length || taken == 1 {
@@ -111,6 +124,9 @@ func (t *task) takeSamples(parent *backend.Scope) []sampling {
 	firstRows := s.Values(part.RowRange(0, 1))
 	if t.Intercept && tall {
 		centreColumns(s, part)
+	}
+	if present(t.Weights) {
+		t.weighSample(s, part)
 	}
 	sample := system{tall: part, members: newMembers(part.Batch())}
 	blindToUnits := present(t.b) && tall && !t.spectral

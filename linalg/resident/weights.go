@@ -27,6 +27,14 @@ func (w *sampleWeights) root(i int) float64 {
 	return w.roots[i]
 }
 
+// mean returns that of the weights as they were given.
+func (w *sampleWeights) mean() float64 {
+	if w.roots == nil {
+		return 1
+	}
+	return math.Ldexp(square(w.norm)/float64(len(w.roots)), w.exponent)
+}
+
 // centre takes their weighted mean from values, of which there is one for each sample.
 func (w *sampleWeights) centre(values []float64) {
 	sum := 0.0
