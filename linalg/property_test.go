@@ -220,7 +220,7 @@ func TestTruncatedSVD(t *testing.T) {
 // The last triplets that are wanted lie in the noise, far below the signal.
 func TestTruncatedSVDReachesIntoTheNoise(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
-		for seed, shape := range [][3]int{{140, 140, 8}, {900, 60, 12}, {60, 900, 25}, {400, 20, 5}} {
+		for seed, shape := range [][3]int{{140, 140, 8}, {900, 60, 12}, {60, 900, 25}, {400, 20, 5}, {1000, 200, 30}, {90, 4500, 20}} {
 			m, n, k := shape[0], shape[1], shape[2]
 			for _, level := range []float64{1e-3, math.Sqrt(p.Epsilon()), 8 * p.Epsilon()} {
 				rng := seeded(seed)

@@ -31,6 +31,13 @@ func newKrylovCosts(m, n, k int) krylovCosts {
 	return c
 }
 
+// krylovCostsOf returns those of k triplets of a's members.
+func krylovCostsOf(s *backend.Scope, a backend.Matrix, k int) krylovCosts {
+	c := newKrylovCosts(max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols()), k).on(s)
+	c.byColumns = (a.Rows() <= a.Cols()) != a.ColumnMajor()
+	return c
+}
+
 // on narrows the blocks for a CPU, which gains more from a small basis than from few steps.
 // A single column would too often start nearly orthogonal to one of two close eigenvectors.
 func (c krylovCosts) on(s *backend.Scope) krylovCosts {
@@ -108,6 +115,8 @@ func (c krylovCosts) startsOnT() bool {
 	steps := min(c.usualSteps(), 4*c.firstCheck()/c.width)
 	return float64(steps)*c.stepCost(0, false) <= c.gramCost()
 }
+
+func (c krylovCosts) startsWithGram() bool { return !c.pays() || !c.startsOnT() }
 
 // firstCheck returns the size of a basis that would do for a matrix of rank k.
 func (c krylovCosts) firstCheck() int { return (c.k/c.width + 2) * c.width }

@@ -33,6 +33,9 @@ func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Re
 	if s.Err() == nil && suitsThinTriplets(s, a, o) {
 		return f.thinTriplets(s, a, o)
 	}
+	if s.Err() == nil && foreseesFall(s, a, f.sigma.Cols(), o) {
+		return f.leadingAsForeseen(s, a, o)
+	}
 	return f.leadingAsGiven(s, a, o)
 }
 
@@ -71,17 +74,15 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	s := parent.Nested()
 	defer s.Close()
 	k := f.sigma.Cols()
-	m, n := max(a.Rows(), a.Cols()), min(a.Rows(), a.Cols())
-	t := truncation{costs: newKrylovCosts(m, n, k).on(s), data: data}
-	t.costs.byColumns = (a.Rows() <= a.Cols()) != a.ColumnMajor()
+	t := truncation{costs: krylovCostsOf(s, a, k), data: data}
 	squared := o.Route != SVD && s.Err() == nil && repaysSquaring(s, a, k, o)
 	switch {
 	case !squared:
 		t.system = loadSystem(s, a, nil)
-	case t.costs.pays() && t.costs.startsOnT():
-		t.system = loadSystem(s, a, (*system).formDiagonal)
-	default:
+	case t.costs.startsWithGram():
 		t.system = loadSystem(s, a, (*system).formGram)
+	default:
+		t.system = loadSystem(s, a, (*system).formDiagonal)
 	}
 	t.use(f)
 	if squared {
@@ -89,24 +90,36 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	}
 	s.Free(t.gram)
 	t.gram = backend.Matrix{}
+	widens := squared && a.Precision() == backend.Float32 && (t.sweeps() || t.widensReadily(s))
 	t.attempt(s, everyMember, func(d decomposition, s *backend.Scope) {
-		var found triplets
-		var reports []Report
-		widens := squared && a.Precision() == backend.Float32 && (t.sweeps() || t.widensReadily(s))
 		if widens {
-			widened := widenInLayout(s, d.tall)
-			found = newTriplets(s, widened, k, true)
-			reports = found.leadingByRoutes(s, widened, data, o)
+			d.truncateInFloat64(s, o)
 		} else {
-			found.u, found.sigma, found.vt, reports = ThinSVD(s, d.tall, true, o)
-		}
-		d.store(s, found.u, found.sigma, found.vt.T())
-		for i, m := range d.members {
-			m.Report, m.widened = reports[i], widens
+			d.truncateWhole(s, o)
 		}
 	})
 	s.FixSigns(f.u, f.vt.T())
 	return t.conclude(s, o, f)
+}
+
+// truncateInFloat64 finds the triplets of float32 members from a wider copy.
+func (d decomposition) truncateInFloat64(s *backend.Scope, o Options) {
+	widened := widenInLayout(s, d.tall)
+	found := newTriplets(s, widened, d.sigma.Cols(), true)
+	reports := found.leadingByRoutes(s, widened, backend.Float32, o)
+	d.store(s, found.u, found.sigma, found.vt.T())
+	for i, m := range d.members {
+		m.Report, m.widened = reports[i], true
+	}
+}
+
+// truncateWhole takes them from a full decomposition.
+func (d decomposition) truncateWhole(s *backend.Scope, o Options) {
+	u, sigma, vt, reports := ThinSVD(s, d.tall, true, o)
+	d.store(s, u, sigma, vt.T())
+	for i, m := range d.members {
+		m.Report, m.widened = reports[i], false
+	}
 }
 
 // repaysSquaring reports whether the Gram matrix is worth a try for k triplets.
@@ -178,14 +191,17 @@ func (t truncation) findRightVectors(d decomposition, parent *backend.Scope) {
 	}
 }
 
+// mostUncheckedFall is the σ₁/σₖ up to which a Gram matrix in the data's precision needs no check.
+const mostUncheckedFall = 12
+
 // resolves reports whether the Gram matrix gives triplets with these descending singular values to within
 // their tolerance, and left vectors that are orthogonal to about 150 times the ε of the data.
 func (t truncation) resolves(sigma []float64) bool {
-	const mostCondition, mostOnceWidened = 12, 4e4
+	const mostOnceWidened = 4e4
 	if sigma == nil {
 		return false
 	}
-	most, condition := float64(mostCondition), sigma[0]/sigma[len(sigma)-1]
+	most, condition := float64(mostUncheckedFall), sigma[0]/sigma[len(sigma)-1]
 	if t.data != t.tall.Precision() {
 		most = mostOnceWidened
 	}
