@@ -27,13 +27,13 @@ func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (
 
 func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	const mostOblongEntries = 600 // up to which a Gram matrix saves less than its extra steps cost
-	if s.Err() == nil && svdBeatsLeading(s, a, f.sigma.Cols()) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries) {
+	switch k := f.sigma.Cols(); {
+	case s.Err() != nil:
+	case svdBeatsLeading(s, a, k) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries):
 		return f.leadingOfFusedSVD(s, a, o)
-	}
-	if s.Err() == nil && suitsThinTriplets(s, a, o) {
+	case suitsThinTriplets(s, a, o) || gainsLittleInFloat32(s, a, k, o):
 		return f.thinTriplets(s, a, o)
-	}
-	if s.Err() == nil && foreseesFall(s, a, f.sigma.Cols(), o) {
+	case foreseesFall(s, a, k, o):
 		return f.leadingAsForeseen(s, a, o)
 	}
 	return f.leadingAsGiven(s, a, o)

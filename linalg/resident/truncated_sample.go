@@ -9,13 +9,23 @@ import (
 // A float32 Gram matrix is wasted on triplets whose values fall too far, as when they reach the noise under a
 // strong signal or a large mean. So a CPU first sketches a few rows of a large member, to see how far they fall.
 
-// foreseesFall reports whether that costs little beside the attempt which it may spare.
-func foreseesFall(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
-	const leastWork = 1 << 24
-	costs := krylovCostsOf(s, a, k)
-	large := costs.gramCost() >= leastWork && costs.startsWithGram()
+// choosesPrecision reports whether a CPU could square float32 members in either.
+func choosesPrecision(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 	narrow := a.Precision() == backend.Float32 && s.Backend().SharesHostMemory()
-	return narrow && large && k > 1 && o.Route != SVD && repaysSquaring(s, a, k, o)
+	return narrow && k > 1 && o.Route != SVD && repaysSquaring(s, a, k, o)
+}
+
+// gainsLittleInFloat32 reports whether they are so small that it should not try.
+func gainsLittleInFloat32(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
+	const mostEntries = 1 << 15
+	return a.Rows()*a.Cols() <= mostEntries && choosesPrecision(s, a, k, o) && !krylovCostsOf(s, a, k).pays()
+}
+
+// foreseesFall reports whether the sketch costs little beside the attempt which it may spare.
+func foreseesFall(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
+	const leastWork = 1 << 23
+	costs := krylovCostsOf(s, a, k)
+	return costs.gramCost() >= leastWork && costs.startsWithGram() && choosesPrecision(s, a, k, o)
 }
 
 // leadingAsForeseen is [TruncatedSVD] that starts in float64 where the sketch calls for it.
