@@ -129,6 +129,19 @@ func TestFloat32ValuesOfLongDeficientMatrices(t *testing.T) {
 	}
 }
 
+// Beside σ₁², the next value differs from the copies by only a few ε. It has exact vectors, which pass any check.
+func TestADominantValueHidesNoCopyOfAnother(t *testing.T) {
+	const side, k = 220, 4
+	for _, next := range []float64{0.99, 0.98, 0.97} {
+		sigma := []float64{200, 1, 1, 1, next}
+		for i := 1; len(sigma) < side; i++ {
+			sigma = append(sigma, 0.4/float64(i))
+		}
+		got := must(newSolver(t).TruncatedSVD(t.Context(), batchOf(backend.Float32, mat.NewDiagDense(side, sigma)), k))
+		near(t, fmt.Sprint("before ", next), got.S.Matrix(0), rowsOf(k, sigma[:k]...), 10*backend.Float32.Epsilon())
+	}
+}
+
 // σ₁/σₖ is just small enough for the triplets to be taken from the Gram matrix unchecked.
 func TestFloat32TripletsUnderALargeValue(t *testing.T) {
 	const k = 6

@@ -200,7 +200,7 @@ func (l *lanczos) check(s *backend.Scope) (values []float64, y backend.Matrix, e
 	excess = math.Sqrt(slices.Max(found[k:2*k])) / rounding
 	values = slices.Clone(found[:k])
 	floats.Scale(l.scale, values)
-	l.tooNarrow = excess <= 1 && mayHideCopies(found[:k], l.width, 16*rounding)
+	l.tooNarrow = excess <= 1 && mayHideCopies(found[:k], l.width, rounding)
 	if l.tooNarrow {
 		return nil, y, 0
 	}
@@ -218,11 +218,12 @@ func enlarge(s *backend.Scope, precision backend.Precision, m backend.Matrix, ro
 	return larger
 }
 
-// mayHideCopies reports whether a value above the last fills a whole block, which
-// is as many copies as the iteration is sure to find.
-func mayHideCopies(values []float64, width int, tolerance float64) bool {
+// mayHideCopies reports whether a value above the last fills a whole block, which is as many copies as the
+// iteration is sure to find. No check of the residuals would show that the last has taken the place of one more.
+func mayHideCopies(values []float64, width int, rounding float64) bool {
+	const sameValue = 16 // times the rounding
 	for i := width - 1; i < len(values); i++ {
-		if values[i-width+1]-values[i] <= tolerance && values[i]-values[len(values)-1] > tolerance {
+		if values[i-width+1]-values[i] <= sameValue*rounding && values[i]-values[len(values)-1] > rounding {
 			return true
 		}
 	}
