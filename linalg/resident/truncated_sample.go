@@ -9,13 +9,13 @@ import (
 // A float32 Gram matrix is wasted on triplets whose values fall too far, as when they reach the noise under a
 // strong signal or a large mean. So a CPU first sketches a few rows of a large member, to see how far they fall.
 
-// choosesPrecision reports whether a CPU could square float32 members in either.
+// choosesPrecision reports whether a CPU could form the Gram matrix of float32 members in either precision.
 func choosesPrecision(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 	narrow := a.Precision() == backend.Float32 && s.Backend().SharesHostMemory()
 	return narrow && k > 1 && o.Route != SVD && repaysSquaring(s, a, k, o)
 }
 
-// gainsLittleInFloat32 reports whether they are so small that it should not try.
+// gainsLittleInFloat32 reports whether they are so small that float32 is not worth a try.
 func gainsLittleInFloat32(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 	const mostEntries = 1 << 15
 	return a.Rows()*a.Cols() <= mostEntries && choosesPrecision(s, a, k, o) && !krylovCostsOf(s, a, k).pays()
@@ -34,10 +34,11 @@ func (f triplets) leadingAsForeseen(s *backend.Scope, a backend.Matrix, o Option
 	costs := krylovCostsOf(s, a, k)
 	var narrow, byGram, widened selection
 	for i := range a.Batch() {
-		switch fall := sketchFall(s, tall.Member(i), k); {
-		case !fall.callsForFloat64(tall.Cols(), k):
+		foreseen := sketchFall(s, tall.Member(i), k)
+		switch {
+		case !foreseen.callsForFloat64(tall.Cols(), k):
 			narrow.runs = extend(narrow.runs, i)
-		case !costs.pays() && fall.atEnd <= wideProductCondition/estimateSlack:
+		case !costs.pays() && foreseen.atEnd <= wideProductCondition/estimateSlack:
 			byGram.runs = extend(byGram.runs, i)
 		default:
 			widened.runs = extend(widened.runs, i)
