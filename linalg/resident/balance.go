@@ -74,6 +74,7 @@ func (g balancedGram) rankAtGap(s *backend.Scope) int {
 }
 
 // balance returns a new float64 copy of those data with columns of length 1, and what it multiplied A's columns by.
+// The longest rows are shrunk to the size of the last of them, and the others keep their sizes beside that one.
 func (t *task) balance(s *backend.Scope, m *member, corner backend.Matrix, longest int) (backend.Matrix, []float64) {
 	data, inverseUnits := inTypicalUnits(s, corner, t.Intercept)
 	sizes := rowValues(s, backend.Largest, data)

@@ -13,7 +13,8 @@ import (
 // affordsSteps reports whether a float32 Gram matrix saves more than so many steps of refinement cost.
 func (t *task) affordsSteps(steps int) bool { return steps <= t.affordableSteps() }
 
-// affordableSteps returns the most that it does, or −1. The saving and a step are counted, for a CPU, as a length of A's shorter side.
+// affordableSteps returns the most steps that cost less than that saving, or −1 if there is no saving.
+// Both are counted, for a CPU, as a length of A's shorter side.
 func (t *task) affordableSteps() int {
 	const leastWork = 1 << 23 // that repays the sample and the steps' fixed costs
 	long, short := t.sides()
@@ -30,7 +31,7 @@ func (t *task) affordableSteps() int {
 	return (short - rounding) / (reading + perTarget*t.b.Cols())
 }
 
-// affordableCondition returns the κ at which refinement usually takes so many steps.
+// affordableCondition returns the κ at which refinement usually takes all the affordable steps.
 func (t *task) affordableCondition() float64 {
 	rate := min(math.Pow(t.mixedTolerance(), 1/float64(t.affordableSteps()+1)), slowestObserved/4)
 	return math.Sqrt(rate / usualContraction(backend.Float32, 1))
@@ -54,6 +55,7 @@ func (t *task) offersMixed(s *backend.Scope) bool {
 func (t *task) chooseConditioned(s *backend.Scope) selection {
 	// A quarter of the columns shows a third of a member's κ at most. All of them, in fewer rows, show more than it.
 	const mostCondition, mostInAllColumns = 150, 400
+	// Only the quarter's limit grows with the size. Where the pivots fall steadily, the whole κ is often far above the forecast.
 	mostInQuarter := max(mostCondition, t.affordableCondition()) / 3
 	return t.chooseBySample(s, mostCondition, t.limitForSample(mostInQuarter, mostInAllColumns))
 }
