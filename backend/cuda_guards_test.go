@@ -75,6 +75,7 @@ func TestSelfTest(t *testing.T) {
 		"syrk-wrong":  "A·Aᵀ came out as",
 		"syev":        "an eigendecomposition failed",
 		"small_solve": "self-test failed", "small_svd": "self-test failed", "small_qr": "self-test failed", "small_ridge": "a fused solve came out as",
+		"tiny_ridge": "a tiny fused solve came out as",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Setenv("CUDA_DOUBLE_FAIL", fault)

@@ -35,7 +35,8 @@ func selfTest(device driver.Driver) error {
 		normalAnswers(s),
 		productAnswers(s, Float64, 1), productAnswers(s, Float64, 3), productAnswers(s, Float32, 1),
 		solveAnswers(s, 1), solveAnswers(s, 3),
-		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), longSolveAnswers(s), inverseAnswers(s),
+		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), tinyAnswers(s),
+		longSolveAnswers(s), inverseAnswers(s),
 	)
 	compareAnswers(s, answers)
 	if err := s.Err(); err != nil {
@@ -161,6 +162,18 @@ func fusedAnswers(s *Scope) []knownAnswer {
 	s.Fill(x, 0)
 	s.FusedRidge(x, t, ones, Float64, RidgePlan{RefineAbove: 1, GiveUpAbove: math.Inf(1)})
 	return []knownAnswer{{"a fused solve", x, parabola}}
+}
+
+// tinyAnswers fits a few columns of T, which take a kernel of their own, to their sum.
+func tinyAnswers(s *Scope) []knownAnswer {
+	const cols = 6
+	a := secondDifferences(s, Float64, 2).ColRange(0, cols)
+	x := s.New(Float64, 2, cols, 1)
+	s.Fill(x, 1)
+	b := s.Product(a, x)
+	s.Fill(x, 0)
+	s.FusedRidge(x, a, b, Float64, RidgePlan{RefineAbove: 1, GiveUpAbove: math.Inf(1)})
+	return []knownAnswer{{"a tiny fused solve", x, func(_, _ float64) float64 { return 1 }}}
 }
 
 // spectralAnswers needs no eigenvectors, because the driver tests those against the values.

@@ -52,6 +52,7 @@ var checks = []check{
 	{"QR", checkQR, routines{driver.Geqrf}},
 	{"Eigen", checkEigen, routines{driver.Syevd}},
 	{"SVD", checkSVD, routines{driver.GramLevels, driver.Gesvdp, driver.Gesvd}},
+	{"FusedRidge", checkFusedRidge, routines{driver.ThreadRidge, driver.BlockRidge}},
 }
 
 // Run checks b, which takes a few seconds. Nothing else may use b meanwhile, or

@@ -15,6 +15,7 @@ type family struct {
 	oneCall []driver.Routine // that take a whole batch at once
 	perCall []driver.Routine // that take a member, and so can run in lanes
 	square  bool
+	small   bool // it takes no large members
 	shapes  []shape
 }
 
@@ -104,5 +105,12 @@ var families = []family{
 		oneCall: routines{driver.BlockJacobi, driver.GramLevels},
 		perCall: svdRoutines,
 		shapes:  grid([]int{4}, []int{64, 128, 512, 1024}, 1, 0),
+	},
+	{
+		name: "FusedRidge", problem: ridgeProblem, small: true,
+		oneCall: routines{driver.ThreadRidge, driver.BlockRidge},
+		shapes: slices.Concat(
+			grid([]int{1, 1000, 30_000}, []int{16}, 2, 1), grid([]int{1, 1000, 30_000}, []int{64}, 8, 1),
+			grid([]int{1000, 30_000}, []int{256}, 32, 1), grid([]int{30_000}, []int{1024}, 128, 1)),
 	},
 }

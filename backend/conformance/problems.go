@@ -203,6 +203,9 @@ func checkLarge(c *checker) {
 	size := shape{2, 530, 520, 40}
 	checkLargeProducts(c, size)
 	for _, f := range families {
+		if f.small {
+			continue
+		}
 		c.try(f.name+" of "+f.describe(size), func() {
 			run := f.problem(c.Scope, c.precision, size)
 			findResidual := run(c.Scope)

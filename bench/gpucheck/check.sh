@@ -67,7 +67,7 @@ figure=(denoise/fig1 method=direct "${synthetic[@]}")
 conform='set -o pipefail; "$0" devices "$1" | tee "$2" && grep -q ^cuda:0 "$2"'
 # The sanitizer reports false reads inside cuBLAS, so it watches our kernels alone.
 sanitizer=(compute-sanitizer --tool memcheck --error-exitcode 1 --report-api-errors no)
-for kernel in map_{entries,plainly} copy_members reduce_runs fill_normal list_members mark_failures \
+for kernel in map_{entries,plainly} copy_members reduce_runs fill_normal list_members mark_failures tiny_ridge \
 	small_{solve,cholesky,power,qr,svd,ridge,frame,norms}; do
 	sanitizer+=(--kernel-name "kne=$kernel")
 done

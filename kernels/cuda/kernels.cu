@@ -7,4 +7,5 @@
 #include "norms.cuh"
 #include "panel.cuh"
 #include "ridge.cuh"
+#include "ridge_tiny.cuh"
 #include "substitute.cuh"

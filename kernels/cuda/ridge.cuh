@@ -1,20 +1,7 @@
-// kernels.SmallRidge in float64, given each member's Gram matrix G. It solves (G + λI)·Y = R, with
-// G = AᵀA and X = Y if A is tall, and otherwise with G = AAᵀ and X = AᵀY.
+// The ridge of a small member by a block of threads, which may be given its Gram matrix.
 #pragma once
 #include "norms.cuh"
-
-// kernels.RidgePlan, with kernels.SmallRidgeRefinements.
-struct RidgePlan {
-  double lambda, refineAbove, giveUpAbove, contraction, misfitAbove, faintAbove, faintBelow;
-  Index unitFree, mostRefinements;
-};
-
-// kernels.RidgeEstimate, field for field. A GPU leaves the last two at 0.
-struct RidgeEstimate {
-  double largest, smallest, unitSmallest, squares, leastSquare, largestSquare, leastTarget, largestTarget, misfit;
-  Index faintPivots, zeroColumns;
-  double asymmetry;
-};
+#include "ridge_plan.cuh"
 
 // Calls store(i, j, Σₚ term(i, j, p)) for each entry of a product.
 template <class Term, class Store> __device__ void product(int rows, int cols, int inner, Term term, Store store) {
@@ -90,8 +77,7 @@ struct Ridge {
     if (pivots < n || !(found.largest * inverted * plan.faintBelow < 1)) found.faintPivots = countFaint(pivots);
     if (!(inverted > 0)) return false;
     found.smallest = 1 / inverted;
-    const double size = plan.unitFree ? sqrt(found.leastSquare) : found.largest;
-    return !(size > plan.giveUpAbove * found.smallest);
+    return !plan.givesUp(found);
   }
 
   // Sets X, given R in y.
@@ -101,11 +87,10 @@ struct Ridge {
     else
       gram.solve<targetsTogether>(y, halfway);
     advance(y, true);
-    if (!(found.largest > plan.refineAbove * found.smallest)) return;
+    if (!plan.refines(found)) return;
     estimateOnUnitColumns();
     refine();
-    if (plan.misfitAbove != 0 && found.unitSmallest > 0 && found.largest > plan.misfitAbove * found.smallest)
-      measureMisfit();
+    if (plan.wantsMisfit(found)) measureMisfit();
   }
 
 private:
@@ -121,10 +106,7 @@ private:
   }
 
   __device__ int countFaint(int pivots) const {
-    return warp().sum(pivots, [&](int j) {
-      const double share = gram.pivots[j] / sqrt(squares[j]);
-      return plan.faintAbove < share && share < plan.faintBelow;
-    });
+    return warp().sum(pivots, [&](int j) { return plan.isFaint(gram.pivots[j], squares[j]); });
   }
 
   // Adds Y to X, or AᵀY unless A is tall.
@@ -153,14 +135,12 @@ private:
         [&](int i, int t, double fitted) { rest.set(i, t, target(i, t) - fitted); });
   }
 
-  // Corrects X by residuals taken on A, until it errs by about ε·κ.
+  // Corrects X by residuals taken on A.
   __device__ void refine() const {
-    const double condition = fmin(found.largest / found.smallest, sqrt(double(y.rows)) / found.unitSmallest);
-    const double contraction = plan.contraction * condition * condition;
-    double excess = contraction / (0x1p-52 * condition);
+    const int steps = plan.refinements(found, y.rows);
     const auto setChange = [&](int j, int t, double entry) { change(j, t) = entry - plan.lambda * y(j, t); };
 #pragma unroll 1
-    for (int step = 0; step < plan.mostRefinements; step++) {
+    for (int step = 0; step < steps; step++) {
       fillRest();
       if (tall)
         product(y.rows, y.cols, a.rows, [&](int j, int t, int i) { return a(i, j) * rest(i, t); }, setChange);
@@ -169,12 +149,9 @@ private:
       gram.solve<1>(change, halfway);
       each(y.rows * y.cols, [&](int at) { y(at % y.rows, at / y.rows) += change(at % y.rows, at / y.rows); });
       advance(change, false);
-      excess *= contraction;
-      if (excess <= 1 || !(contraction < 1)) return;
     }
   }
 
-  // The misfit is defined in kernels/smallmisfit.go.
   __device__ void measureMisfit() {
     fillRest();
     eachByTeam(y.cols, [&](int t, Team team) {
@@ -186,7 +163,7 @@ private:
       const double residual = team.sum(a.rows, [&](int i) { return rest(i, t) * rest(i, t); });
       const double weighed = team.sum(a.cols, [&](int j) { return squaredLength(j) * x(j, t) * x(j, t); });
       const double longest = team.most(a.cols, squaredLength);
-      team.once([&] { perTarget[t] = residual == 0 ? 0 : sqrt(residual / (weighed / longest)); });
+      team.once([&] { perTarget[t] = misfitOf(residual, weighed, longest); });
     });
     found.misfit = warp().most(y.cols, [&](int t) { return perTarget[t]; });
   }
@@ -196,8 +173,7 @@ private:
 // So is B's, for the pseudoinverse of a wide A.
 STRIP_KERNEL small_ridge(ROOM_PARAMETERS, Index rows, Index cols, Index targets, VIEW_PARAMETERS(a), VIEW_PARAMETERS(b),
                          VIEW_PARAMETERS(x), VIEW_PARAMETERS(rest), VIEW_PARAMETERS(gram), VIEW_PARAMETERS(cross),
-                         double lambda, double refineAbove, double giveUpAbove, double contraction, double misfitAbove,
-                         double faintAbove, double faintBelow, Index unitFree, Index mostRefinements, Address estimates) {
+                         PLAN_PARAMETERS, Address estimates) {
   SHARED_ROOM;
   const bool tall = bBase != 0 && rows >= cols;
   const int n = tall ? cols : rows;
@@ -207,8 +183,7 @@ STRIP_KERNEL small_ridge(ROOM_PARAMETERS, Index rows, Index cols, Index targets,
   MEMBER(rest, rows, targets);
   MEMBER(gram, n, n);
   MEMBER(cross, n, targets);
-  const RidgePlan plan{lambda,     refineAbove, giveUpAbove, contraction,    misfitAbove,
-                       faintAbove, faintBelow,  unitFree,    mostRefinements};
+  PLAN;
   Ridge r(room, a, b, x, rest, tall, plan);
   if (gramBase)
     r.takeNormalEquations(gram, cross);

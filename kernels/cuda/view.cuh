@@ -33,5 +33,8 @@ struct View {
 // The power of two at or below |x|. It is 0 for 0, and NaN unless x is finite.
 __device__ inline double binade(double x) { return x == 0 || !isfinite(x) ? x - x : ldexp(1.0, ilogb(x)); }
 
-// The greater of two numbers, or NaN if either is.
+// Both are NaN if either number is.
 __device__ inline double greater(double a, double b) { return a > b || isnan(a) ? a : b; }
+__device__ inline double lesser(double a, double b) { return a < b || isnan(a) ? a : b; }
+
+__device__ inline double square(double x) { return x * x; }

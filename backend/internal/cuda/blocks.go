@@ -53,21 +53,22 @@ type reporter func(j *job, part span, results uint64)
 // collect is runInParts for a reporter. It waits once.
 func collect[T any](q *queue, task reporter, operands ...driver.Matrix) ([]T, error) {
 	results := make([]T, operands[0].Batch)
-	if err := visit(q, task, func(first int, some []T) { copy(results[first:], some) }, operands...); err != nil {
+	if err := visit(q, mostMembers, task, func(first int, some []T) { copy(results[first:], some) }, operands...); err != nil {
 		return nil, err
 	}
 	return results, nil
 }
 
-// visit is collect, but lends the results to see where they arrive, in stretches and on several threads at once.
-func visit[T any](q *queue, task reporter, see func(first int, results []T), operands ...driver.Matrix) error {
+// visit is collect, in parts of up to most members. It lends the results to see where they
+// arrive, in stretches and on several threads at once.
+func visit[T any](q *queue, most int, task reporter, see func(first int, results []T), operands ...driver.Matrix) error {
 	count, size := operands[0].Batch, int(unsafe.Sizeof(*new(T)))
 	block, err := q.Allocate(count * size)
 	if err != nil {
 		return err
 	}
 	defer q.pool.Put(block)
-	err = q.runInParts(func(j *job, part span) {
+	err = q.runInPartsOf(most, func(j *job, part span) {
 		j.writes(driver.Matrix{Block: block})
 		task(j, part, block.Address+uint64(part.lo*size))
 	}, operands...)

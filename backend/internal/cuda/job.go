@@ -80,7 +80,12 @@ func (s span) of(m driver.Matrix) driver.Matrix { return m.Members(s.lo, s.hi) }
 // runInParts runs task on consecutive parts of a batch, halving them until their
 // temporaries fit. A task must make all its temporaries before it changes an input.
 func (q *queue) runInParts(task func(j *job, part span), operands ...driver.Matrix) error {
-	batch, size := operands[0].Batch, mostMembers
+	return q.runInPartsOf(mostMembers, task, operands...)
+}
+
+// runInPartsOf is runInParts for a task that takes up to size members.
+func (q *queue) runInPartsOf(size int, task func(j *job, part span), operands ...driver.Matrix) error {
+	batch := operands[0].Batch
 	for _, m := range operands {
 		size = min(size, max(1, mostPartBytes/(m.Rows*m.Cols*m.ElementSize())))
 	}

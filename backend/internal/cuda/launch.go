@@ -15,7 +15,7 @@ import (
 
 // kernelSet holds the entry points of kernels/cuda/kernels.cu.
 type kernelSet struct {
-	mapEntries, mapPlainly, copyMembers, reduceRuns, fillNormal, listMembers, markFailures nvidia.Kernel
+	mapEntries, mapPlainly, copyMembers, reduceRuns, fillNormal, listMembers, markFailures, tinyRidge nvidia.Kernel
 
 	// These are for launchBlocks.
 	smallSolve, smallCholesky, smallPower, smallQR, smallSVD, smallRidge, smallFrame, triangleNorms nvidia.Kernel
@@ -43,6 +43,7 @@ func (d *device) loadKernels(gpu cu.Device) error {
 		{"fill_normal", &k.fillNormal, 0},
 		{"list_members", &k.listMembers, 0},
 		{"mark_failures", &k.markFailures, 0},
+		{"tiny_ridge", &k.tinyRidge, 0},
 		{"small_solve", &k.smallSolve, d.sharedBytes},
 		{"small_cholesky", &k.smallCholesky, d.sharedBytes},
 		{"small_power", &k.smallPower, 0},

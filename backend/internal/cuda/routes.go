@@ -39,6 +39,13 @@ const (
 	longestSubstitutedVector = 256
 )
 
+// Up to these sizes a ridge takes one thread for each member.
+const (
+	widestForThreads                 = 8 // as in kernels/cuda/ridge_tiny.cuh
+	mostReadByThread                 = 1 << 12
+	rowsReadAlone, membersPerRowRead = 48, 32
+)
+
 // A GPU that is as fast in float64 takes Cholesky factors by panels, with our own kernel.
 const (
 	largestByPanels, widestPanel = 4096, 64
@@ -180,6 +187,14 @@ func (q *queue) FusesRidge(a driver.Matrix, targets int) bool {
 		work *= 4
 	}
 	return small && work <= mostFusedResidual && 8*planRidge(long, short, targets).room <= q.sharedBytes
+}
+
+// ridgeRoutine chooses for a fused solve. One thread reads a member's rows in turn, so long members need a long batch.
+func (q *queue) ridgeRoutine(a driver.Matrix, targets int) driver.Routine {
+	long, short := max(a.Rows, a.Cols), min(a.Rows, a.Cols)
+	rowsRead := long * (1 + targets)
+	keepsBusy := rowsRead <= max(rowsReadAlone, a.Batch/membersPerRowRead)
+	return q.choose(driver.ThreadRidge, short <= widestForThreads, keepsBusy && rowsRead*short <= mostReadByThread, driver.BlockRidge)
 }
 
 func (q *queue) FusesTriangleNorms(order int) bool {

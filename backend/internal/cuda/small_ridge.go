@@ -30,16 +30,34 @@ func (q *queue) FusedRidge(x, a, b driver.Matrix, _ bool, plan kernels.RidgePlan
 	return all, q.JudgeFusedRidge(x, a, b, plan, func(first int, some []kernels.RidgeEstimate) { copy(all[first:], some) })
 }
 
-// JudgeFusedRidge is kernels/cuda/ridge.cuh. It always works in float64.
+// JudgeFusedRidge always works in float64.
 func (q *queue) JudgeFusedRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, judge func(int, []kernels.RidgeEstimate)) error {
 	if b.Block == nil && a.Rows > a.Cols {
 		a, x = a.T(), x.T()
 	}
-	return visit(q, func(j *job, part span, estimates uint64) {
-		j.smallRidge(part.of(x), part.of(a), part.of(b), plan, estimates)
+	solve, most := (*job).smallRidge, mostMembers
+	if q.ridgeRoutine(a, x.Cols) == driver.ThreadRidge {
+		solve, most = (*job).tinyRidge, a.Batch
+	}
+	return visit(q, most, func(j *job, part span, estimates uint64) {
+		solve(j, part.of(x), part.of(a), part.of(b), plan, estimates)
 	}, judge, a, x)
 }
 
+func (w words) ridgePlan(plan kernels.RidgePlan) words {
+	w = w.floats(plan.Lambda, plan.RefineAbove, plan.GiveUpAbove, plan.Contraction, plan.MisfitAbove)
+	return w.floats(plan.Faint[:]...).flag(plan.UnitFree).ints(kernels.SmallRidgeRefinements)
+}
+
+// tinyRidge is kernels/cuda/ridge_tiny.cuh.
+func (j *job) tinyRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimates uint64) {
+	j.reads(a, b)
+	j.writes(x)
+	arguments := words{}.ints(a.Rows, a.Cols, x.Cols).optional(a, b, x).ridgePlan(plan)
+	j.launch(j.kernels.tinyRidge, extent{x.Batch, 1, 1}, alongRows, append(arguments, estimates))
+}
+
+// smallRidge is kernels/cuda/ridge.cuh.
 func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimates uint64) {
 	j.reads(a, b)
 	j.writes(x)
@@ -52,9 +70,7 @@ func (j *job) smallRidge(x, a, b driver.Matrix, plan kernels.RidgePlan, estimate
 	if x.Single {
 		solution = j.inLayoutOf(x)
 	}
-	arguments := words{}.ints(a.Rows, a.Cols, targets).optional(a, b, solution, rest, gram, cross)
-	arguments = arguments.floats(plan.Lambda, plan.RefineAbove, plan.GiveUpAbove, plan.Contraction, plan.MisfitAbove)
-	arguments = arguments.floats(plan.Faint[:]...).flag(plan.UnitFree).ints(kernels.SmallRidgeRefinements)
+	arguments := words{}.ints(a.Rows, a.Cols, targets).optional(a, b, solution, rest, gram, cross).ridgePlan(plan)
 	j.launchBlocks(j.kernels.smallRidge, x.Batch, planRidge(max(a.Rows, a.Cols), n, targets), append(arguments, estimates))
 	if x.Single {
 		j.copy(x, kernels.Whole, solution)

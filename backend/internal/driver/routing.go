@@ -31,7 +31,11 @@ const (
 	BlockCholesky Routine = "small_cholesky"
 	BlockQR       Routine = "small_qr"
 	BlockJacobi   Routine = "small_svd"
+	BlockRidge    Routine = "small_ridge"
 )
+
+// ThreadRidge is our kernel that gives each member one thread.
+const ThreadRidge Routine = "tiny_ridge"
 
 // GramLevels is an SVD by a few eigendecompositions.
 const GramLevels Routine = "levels"

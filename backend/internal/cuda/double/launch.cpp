@@ -105,7 +105,7 @@ struct CUfunc_st {
 
 static CUfunc_st functions[] = {
     KERNEL(map_entries), KERNEL(map_plainly), KERNEL(copy_members), KERNEL(reduce_runs), KERNEL(fill_normal),
-    KERNEL(list_members), KERNEL(mark_failures),
+    KERNEL(list_members), KERNEL(mark_failures), KERNEL(tiny_ridge),
     KERNEL(small_qr), KERNEL(small_svd), KERNEL(small_ridge), KERNEL(small_frame), KERNEL(small_norms),
     KERNEL(small_solve), KERNEL(small_cholesky), KERNEL(small_power),
 };
