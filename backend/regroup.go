@@ -19,3 +19,14 @@ func (m Matrix) Regroup(batch int) (view Matrix, ok bool) {
 	}
 	return m, true
 }
+
+// Fold views a contiguous column as rows of the given length. It reports false if m is no such column, or they do not divide it.
+func (m Matrix) Fold(cols int) (view Matrix, ok bool) {
+	v := &m.view
+	if v.Cols != 1 || v.RowStride != 1 || cols < 1 || v.Rows%cols != 0 {
+		return Matrix{}, false
+	}
+	v.Rows, v.Cols = v.Rows/cols, cols
+	v.RowStride, v.ColStride = cols, 1
+	return m, true
+}

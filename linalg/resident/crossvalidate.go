@@ -66,14 +66,17 @@ func (p path) crossValidate(parent *backend.Scope, scores scoreTable) {
 	}
 	masks := p.newRowMasks(s, refits)
 	projections := s.Clone(p.b.Precision(), p.projections.T())
-	most := p.scoredAtOnce(s)
+	found, most := p.newDeviceScores(s), p.scoredAtOnce(s)
 	for first := 0; first < len(p.lambdas) && s.Err() == nil; first += most {
 		t := s.Nested()
 		panel := penaltyPanel{first: first, length: min(most, len(p.lambdas)-first), targets: p.b.Cols()}
 		residuals, divisors := p.residuals(t, rest, projections, panel)
-		p.score(t, scores, masks, residuals, divisors, panel)
+		p.score(t, found, masks, residuals, divisors, panel)
 		t.Close()
 	}
+	scored := inCallersBatch(p.members)
+	scored.download(s, scores.LeaveOneOut, found.leaveOneOut)
+	scored.download(s, scores.GCV, found.gcv)
 	for i, rows := range refits {
 		for _, row := range rows {
 			p.task.refit(s, scores, p.members[i], row)
@@ -102,6 +105,8 @@ func (p path) residuals(s *backend.Scope, rest complement, projections backend.M
 type rowMasks struct {
 	live    backend.Matrix // samples of positive weight
 	counted backend.Matrix // those of them that are not refitted
+	// liveCounts has each member's number of live samples, and is never absent.
+	liveCounts backend.Matrix
 }
 
 func (p path) newRowMasks(s *backend.Scope, refits [][]int) rowMasks {
@@ -113,7 +118,8 @@ func (p path) newRowMasks(s *backend.Scope, refits [][]int) rowMasks {
 			}
 		}
 	}
-	var masks rowMasks
+	countLive := func(m *member) float64 { return float64(m.weights.live) }
+	masks := rowMasks{liveCounts: scalars(s, backend.Float64, p.members, countLive)}
 	if present(p.Weights) {
 		masks.live = perMember(s, backend.Float64, p.members, 1, rows, fillLive)
 		masks.counted = masks.live
@@ -129,17 +135,30 @@ func (p path) newRowMasks(s *backend.Scope, refits [][]int) rowMasks {
 	return masks
 }
 
-// score records the errors for a panel. It overwrites its matrices.
-func (p path) score(s *backend.Scope, scores scoreTable, masks rowMasks, residuals, divisors backend.Matrix,
+// deviceScores have a row for each penalty and a column for each target. They gather on the device, and are fetched once.
+type deviceScores struct{ leaveOneOut, gcv backend.Matrix }
+
+func (p path) newDeviceScores(s *backend.Scope) deviceScores {
+	table := s.New(backend.Float64, len(p.members), len(p.lambdas), p.b.Cols())
+	return deviceScores{leaveOneOut: table, gcv: s.Like(table)}
+}
+
+// score sets the errors for a panel. It overwrites its matrices.
+func (p path) score(s *backend.Scope, scores deviceScores, masks rowMasks, residuals, divisors backend.Matrix,
 	panel penaltyPanel,
 ) {
-	rows := float64(divisors.Cols())
+	perRow := 1 / float64(divisors.Cols())
 	if present(masks.live) {
 		s.Multiply(residuals, residuals, masks.live)
 		s.Multiply(divisors, divisors, masks.live)
 	}
-	plain := rowValues(s, backend.SumSquares, residuals)
-	traces := rowValues(s, backend.Sum, divisors)
+	meanDivisors := s.ReduceRows(backend.Sum, divisors)
+	s.Divide(meanDivisors, meanDivisors, masks.liveCounts)
+	s.Multiply(meanDivisors, meanDivisors, meanDivisors)
+	gcv := panel.rowsOf(scores.gcv)
+	s.Affine(gcv, perRow, panel.squaredLengths(s, residuals), 0)
+	s.Divide(gcv, gcv, meanDivisors)
+
 	if present(masks.counted) { // the other rows become 0/1
 		others := s.Like(masks.counted)
 		s.Affine(others, -1, masks.counted, 1)
@@ -148,18 +167,7 @@ func (p path) score(s *backend.Scope, scores scoreTable, masks rowMasks, residua
 		s.Add(divisors, 1, divisors, 1, others)
 	}
 	panel.divide(s, residuals, divisors)
-	sums := rowValues(s, backend.SumSquares, residuals)
-	p.eachOnHost(s, panel.pairs(), func(i int, m *member) {
-		for l := range panel.length {
-			leaveOneOut, gcv := scores.at(m.index, panel.first+l)
-			meanDivisor := traces[i*panel.length+l] / float64(m.weights.live)
-			for j := range panel.targets {
-				at := i*panel.pairs() + panel.row(l, j)
-				leaveOneOut[j] = sums[at] / rows
-				gcv[j] = plain[at] / rows / square(meanDivisor)
-			}
-		}
-	})
+	s.Affine(panel.rowsOf(scores.leaveOneOut), perRow, panel.squaredLengths(s, residuals), 0)
 }
 
 // eachOnHost does the bookkeeping of so many scores for each member. A GPU would wait for it, so there the host's threads share it.

@@ -6,7 +6,7 @@ import "github.com/ridgeless/ridgeless/backend"
 // and a target. Each block of rows takes a primitive, so the blocks go by whichever of the two are fewer.
 type penaltyPanel struct{ first, length, targets int }
 
-// scoredAtOnce returns the penalties in a panel. A GPU waits for the host after each, so it takes long ones.
+// scoredAtOnce returns the penalties in a panel. A GPU pays for each primitive, so it takes long ones.
 func (p path) scoredAtOnce(s *backend.Scope) int {
 	if s.Backend().SharesHostMemory() {
 		return p.panelLength()
@@ -21,12 +21,20 @@ func (p penaltyPanel) pairs() int { return p.length * p.targets }
 
 func (p penaltyPanel) blocksByTarget() bool { return p.targets < p.length }
 
-// row returns that of the panel's penalty l and the target j.
-func (p penaltyPanel) row(l, j int) int {
+// rowsOf returns the panel's part of a matrix that has a row for each penalty.
+func (p penaltyPanel) rowsOf(m backend.Matrix) backend.Matrix {
+	return m.RowRange(p.first, p.first+p.length)
+}
+
+// squaredLengths returns that of each pair's row, with a row for each penalty and a column for each target.
+func (p penaltyPanel) squaredLengths(s *backend.Scope, pairs backend.Matrix) backend.Matrix {
+	column := s.ReduceRows(backend.SumSquares, pairs)
 	if p.blocksByTarget() {
-		return j*p.length + l
+		byTarget, _ := column.Fold(p.length)
+		return byTarget.T()
 	}
-	return l*p.targets + j
+	byPenalty, _ := column.Fold(p.targets)
+	return byPenalty
 }
 
 // products returns, for each pair, the product entry by entry of the penalty's row and the target's.

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -31,7 +32,11 @@ func (p path) gramWeightsOnDevice(s *backend.Scope, first, length int) (g, omega
 			squares[j] = square(sigma)
 		}
 	})
-	lambdas := perMember(s, backend.Float64, p.members, length, 1, func(i int, lambdas []float64) {
+	scaledApart := p.members
+	if !slices.ContainsFunc(p.members, func(m *member) bool { return m.penaltyExponent != p.members[0].penaltyExponent }) {
+		scaledApart = p.members[:1]
+	}
+	lambdas := perMember(s, backend.Float64, scaledApart, length, 1, func(i int, lambdas []float64) {
 		for l := range lambdas {
 			lambdas[l] = p.penalty(p.members[i], first+l)
 		}
@@ -40,7 +45,8 @@ func (p path) gramWeightsOnDevice(s *backend.Scope, first, length int) (g, omega
 	if p.basis == ofTallGram {
 		sign = -1
 	}
-	ones, sums := s.Like(lambdas), s.New(backend.Float64, len(p.members), length, p.tall.Cols())
+	ones := s.New(backend.Float64, len(p.members), length, 1)
+	sums := s.New(backend.Float64, len(p.members), length, p.tall.Cols())
 	s.Fill(ones, 1)
 	s.Add(sums, sign, squares, sign, lambdas)
 	s.Divide(sums, ones, sums)

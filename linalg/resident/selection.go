@@ -151,6 +151,19 @@ func (c selection) copyRuns(s *backend.Scope, dst, src backend.Matrix, starts fu
 	}
 }
 
+// download copies a batch of the chosen members into their places in the row-major values of the whole.
+func (c selection) download(s *backend.Scope, whole []float64, part backend.Matrix) {
+	size := part.Rows() * part.Cols()
+	if len(c.runs) == 1 {
+		s.Download(backend.HostOf(whole[c.runs[0].lo*size:], part.Batch(), part.Rows(), part.Cols()), part)
+		return
+	}
+	values := s.Values(part)
+	for _, r := range c.runs {
+		copy(whole[r.lo*size:r.hi*size], values[r.at*size:])
+	}
+}
+
 // fill sets every entry of the chosen members.
 func (c selection) fill(s *backend.Scope, whole backend.Matrix, value float64) {
 	if c.empty() || !present(whole) {
