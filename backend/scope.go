@@ -33,6 +33,9 @@ type Scope struct {
 type scopeState struct {
 	ctx context.Context
 	err error
+	// The scope fails with overLimit, unless that is nil, once primitivesLeft is spent.
+	primitivesLeft int
+	overLimit      error
 }
 
 // Scope starts a scope that stops when ctx is done.
@@ -93,6 +96,11 @@ func (s *Scope) Fail(err error) {
 	}
 }
 
+// Limit makes the scope fail with err after so many more primitives, counting those of its nested scopes.
+func (s *Scope) Limit(primitives int, err error) {
+	s.state.primitivesLeft, s.state.overLimit = primitives, err
+}
+
 // Synchronize waits until the device has finished the scope's work, and returns [Scope.Err].
 func (s *Scope) Synchronize() error {
 	if s.Err() == nil {
@@ -139,6 +147,10 @@ func (s *Scope) require(ok bool, primitive, fault string, operands ...Matrix) bo
 // usable checks what every primitive needs: live, non-empty views on this
 // backend, of which the first outputs are writable.
 func (s *Scope) usable(primitive string, outputs int, operands ...Matrix) bool {
+	s.state.primitivesLeft--
+	if s.state.primitivesLeft < 0 {
+		s.Fail(s.state.overLimit)
+	}
 	for i, m := range operands {
 		switch {
 		case m.storage == nil || m.storage.block == nil:

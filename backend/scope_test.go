@@ -116,3 +116,32 @@ func TestRoomForAResult(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitCountsThePrimitivesOfNestedScopes(t *testing.T) {
+	s, spent := cpuScope(t.Context(), t, 0), errors.New("spent")
+	m := s.New(Float64, 1, 2, 2)
+	s.Limit(2, spent)
+	s.Fill(m, 1)
+	s.Nested().Fill(m, 2)
+	if s.Err() != nil {
+		t.Fatal(s.Err())
+	}
+	s.Fill(m, 3)
+	if !errors.Is(s.Err(), spent) {
+		t.Errorf("got %v", s.Err())
+	}
+}
+
+func TestFoldTakesOnlyContiguousColumns(t *testing.T) {
+	s := cpuScope(t.Context(), t, 0)
+	column := s.FromValues(Float64, 2, 6, 1, []float64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})
+	folded, _ := column.Fold(3)
+	if got := s.Values(folded.ColRange(1, 2)); !slices.Equal(got, []float64{1, 4, 7, 10}) {
+		t.Errorf("the middle columns are %v", got)
+	}
+	for i, m := range []Matrix{column.RowRange(0, 5), folded, folded.ColRange(0, 1)} {
+		if _, ok := m.Fold(2); ok {
+			t.Errorf("case %d was folded", i)
+		}
+	}
+}

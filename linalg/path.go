@@ -65,9 +65,7 @@ func (s Solver) RidgePath(ctx context.Context, a, b Batch, lambdas []float64, ke
 	j := r.job(columnsAtOnce, pathCall{inputs: r, lambdas: lambdas, keep: keep, path: path})
 	j.diagonalises = true
 	j.work += 2 * float64(len(lambdas)) * float64(k)
-	if s.Backend.SharesHostMemory() { // which finds all that are kept at once
-		j.work += 2 * float64(kept) * float64(x.shape[1]) * float64(k)
-	}
+	j.cpuWork = 2 * float64(kept) * float64(x.shape[1]) * float64(k) // since it finds all that are kept at once
 	path.Reports, err = s.stream(ctx, j)
 	if path.Reports == nil {
 		return Path{}, err

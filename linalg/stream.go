@@ -14,6 +14,8 @@ type job struct {
 	members int
 	// work estimates the entries that one member needs on the device.
 	work float64
+	// cpuWork is the entries that it needs besides, if the device is a CPU.
+	cpuWork float64
 	// sharedWork is the entries that a chunk needs however short it is, and leastChunk
 	// the members that repay that.
 	sharedWork float64
@@ -44,21 +46,36 @@ func (s Solver) check(ctx context.Context) error {
 // stream runs a job in chunks that fit the budget. Its reports are nil unless the
 // results are sound, in whole or in part.
 func (s Solver) stream(ctx context.Context, j job) ([]Report, error) {
+	reports, err := s.streamMembers(ctx, j, 0, j.members)
+	if err != nil {
+		return nil, err
+	}
+	return reports, failureOf(reports)
+}
+
+// streamMembers does that for the members [first, end).
+func (s Solver) streamMembers(ctx context.Context, j job, first, end int) ([]Report, error) {
 	others := joinCrowd(s.Backend)
 	defer leaveCrowd(s.Backend)
+	if s.Backend.SharesHostMemory() {
+		j.work += j.cpuWork
+	}
 
 	var reports []Report
 	length, alone := s.chunkLength(j), false
-	for len(reports) < j.members {
-		lo := len(reports)
-		hi := min(lo+length, j.members)
+	for first+len(reports) < end {
+		lo := first + len(reports)
+		hi := min(lo+length, end)
 		chunk, err := s.solveChunk(ctx, j, lo, hi, others, alone)
+		if errors.Is(err, errPiecemeal) {
+			chunk, err = s.streamOnHost(ctx, j, lo, hi)
+		}
 		full := errors.Is(err, backend.ErrOutOfMemory)
 		switch {
-		case err == nil && len(chunk) == j.members:
+		case err == nil && len(chunk) == end-first:
 			reports = chunk
 		case err == nil:
-			reports = append(slices.Grow(reports, j.members-lo), chunk...)
+			reports = append(slices.Grow(reports, end-lo), chunk...)
 			alone = false
 		case full && hi-lo > 1:
 			length = (hi - lo) / 2
@@ -68,7 +85,7 @@ func (s Solver) stream(ctx context.Context, j job) ([]Report, error) {
 			return nil, err
 		}
 	}
-	return reports, failureOf(reports)
+	return reports, nil
 }
 
 // failureOf returns a *BatchError if any member failed.
@@ -107,6 +124,9 @@ func (s Solver) solveChunk(ctx context.Context, j job, lo, hi int, others *crowd
 func (s Solver) solvePiece(ctx context.Context, j job, lo, hi int) ([]Report, error) {
 	scope := s.Backend.Scope(ctx)
 	defer scope.Close()
+	if !s.Backend.SharesHostMemory() && hi-lo > 1 {
+		scope.Limit(j.mostPrimitives(hi-lo), errPiecemeal)
+	}
 	reports := j.solver.solveMembers(scope, lo, hi)
 	return reports, scope.Err()
 }

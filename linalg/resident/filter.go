@@ -24,6 +24,9 @@ func (p problem) core() backend.Matrix {
 // bySingularValues filters the singular values of the core.
 func (p problem) bySingularValues(s *backend.Scope) {
 	u, vt := p.singularSystem(s, p.core())
+	if s.Err() != nil {
+		return
+	}
 	filter := perMember(s, backend.Float64, p.members, u.Cols(), 1, func(i int, filter []float64) {
 		m := p.members[i]
 		for j := range m.Rank {
