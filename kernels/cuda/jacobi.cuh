@@ -7,17 +7,25 @@ struct Jacobi {
   Columns w, q;    // q has no rows if the vectors are not wanted
   double *squares; // of the lengths of W's columns
   double tolerance; // on the squared cosine between two of them
+  double narrow;    // the squared sine and cosine of a rotation that leaves the other pairs within that
 
-  // Sweeps until a sweep changes nothing. It returns false if none does.
+  // What a sweep's rotations were like, so far as one thread saw them.
+  struct Sweep {
+    bool aboveNoise; // a cosine was more than the rounding of its own sum, which no rotation need remove
+    bool wide;       // a cosine or a sine was so large that a product of two would matter
+  };
+
+  // Sweeps until another would gain nothing. It returns false if that never comes.
   __device__ bool converge() const {
     constexpr int mostSweeps = 40;
     const int players = w.cols + w.cols % 2;
-    for (int sweep = 0; sweep < mostSweeps; sweep++) {
-      measure();
-      bool changed = false;
+    measure();
+    for (int count = 0; count < mostSweeps; count++) {
+      Sweep sweep{};
       for (int round = 0; round < players - 1; round++)
-        eachByTeam(players / 2, [&](int table, Team team) { changed |= meet(team, players, round, table); });
-      if (!__syncthreads_or(changed)) return true;
+        eachByTeam(players / 2, [&](int table, Team team) { meet(sweep, team, players, round, table); });
+      measure();
+      if (!__syncthreads_or(sweep.aboveNoise) || !__syncthreads_or(sweep.wide)) return true;
     }
     return false;
   }
@@ -31,7 +39,7 @@ private:
   }
 
   // Makes two columns orthogonal, unless they are. In a round-robin the last player stays, and the others circle.
-  __device__ bool meet(Team team, int players, int round, int table) const {
+  __device__ void meet(Sweep &sweep, Team team, int players, int round, int table) const {
     const int circle = players - 1;
     const int i = round + table < circle ? round + table : round + table - circle;
     const int seated = table == 0 ? circle : round >= table ? round - table : round - table + circle;
@@ -40,7 +48,8 @@ private:
 
     const double cross = team.dot(bye ? 0 : w.rows, w.column(i), w.column(j));
     const double first = bye ? 0 : squares[i], second = bye ? 0 : squares[j];
-    const bool turns = cross * cross > tolerance * fabs(first * second);
+    const double overlap = cross * cross, lengths = fabs(first * second);
+    const bool turns = overlap > tolerance * lengths;
     double tangent = 0, sine = 0, halfTangent = 0;
     if (turns) {
       const double gap = (second - first) / 2;
@@ -48,6 +57,8 @@ private:
       const double cosine = rsqrt(fma(tangent, tangent, 1));
       sine = tangent * cosine;
       halfTangent = sine / (1 + cosine);
+      sweep.aboveNoise |= overlap > (w.rows + 8) * tolerance * lengths;
+      sweep.wide |= overlap > narrow * lengths || sine * sine > narrow;
     }
     rotate(team, turns ? w.rows : 0, w.column(i), w.column(j), sine, halfTangent);
     rotate(team, turns ? q.rows : 0, q.column(i), q.column(j), sine, halfTangent);
@@ -55,7 +66,6 @@ private:
       squares[i] = fma(-tangent, cross, first);
       squares[j] = fma(tangent, cross, second);
     });
-    return turns;
   }
 
   // Rutishauser's form has no cosine, whose rounding would stretch both columns a little at every turn.
@@ -95,7 +105,7 @@ BLOCK_KERNEL small_svd(ROOM_PARAMETERS, Index m, Index n, Index longLeading, Ind
   Columns q = qr.a;
   q.rows = vectors ? m : 0;
   const double cosine = aSingle ? 0x1p-30 : 0x1p-52;
-  const Jacobi jacobi{w, q, qr.squares, 2 * cosine * cosine};
+  const Jacobi jacobi{w, q, qr.squares, 2 * cosine * cosine, cosine / 1024};
   const bool converged = jacobi.converge();
 
   double *lengths = qr.diagonal, *order = qr.weights;
