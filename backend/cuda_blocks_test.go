@@ -144,3 +144,22 @@ func TestScatteredMembersAreCopiedInOneLaunch(t *testing.T) {
 		}
 	}
 }
+
+// On the double, one pair of this matrix's columns keeps a cosine of about 1.5ε however often it is turned.
+func TestJacobiSweepsEndAtTheRounding(t *testing.T) {
+	const n, unit = 24, 0x1p-17 // the kernel scales by powers of two
+	values := make([]float64, n*n)
+	for at := range values {
+		i, j := at/n, at%n
+		values[at] = unit * 1e5
+		if i%3 == j%3 {
+			values[at] += unit * float64((i/3 + 1) * (j/3 + 61) * (i/3 + 14) % 101)
+		}
+	}
+	w := workload(func(s *backend.Scope) []backend.Matrix {
+		_, sigma, _, failed := s.SVD(s.FromValues(backend.Float64, 1, n, n, values), false)
+		noneFailed(s, failed)
+		return []backend.Matrix{sigma}
+	})
+	w.expectCPUResults(t, openGPU(t, "cuda", backend.Options{}))
+}
