@@ -85,6 +85,7 @@ type memberCost struct {
 	entries int // of a group's memory
 	reserve int // further entries, which only a few groups use
 	work    int // about so many multiply-adds
+	apart   int // those of them in which a member has its vectors to itself
 }
 
 // eachGroup calls solve on the members [lo, hi) of every group in a batch.
@@ -93,7 +94,11 @@ func eachGroup[T Float](team *Team, members int, cost memberCost, solve func(g *
 	const reserveShare = 8 // the reserve is seldom in cache, and counts for little
 	threads := min(team.available(), ceilDiv(members*cost.work, workPerTask))
 	empty := newGroup[T](members, cost.entries+cost.reserve/reserveShare, threads)
-	team.Ranges(members, roundUp(ceilDiv(workPerTask, cost.work), empty.width), func(first, last int) {
+	length := roundUp(ceilDiv(workPerTask, cost.work), empty.width)
+	if share := ceilDiv(members, threads); share*cost.apart >= 2*workPerTask { // an idle thread then costs more than empty lanes
+		length = min(length, share)
+	}
+	team.Ranges(members, length, func(first, last int) {
 		g := empty
 		size := (cost.entries + cost.reserve + 2) * g.width
 		scratch := NewScratch[T](size + 2*longestAlone)

@@ -24,8 +24,9 @@ func SmallFrame[S Float](team *Team, a, b Batch[S], weights, framed, means Batch
 		job.acrossLanes(team)
 		return
 	}
-	const fewestPerTask = 8 // which share a framer
-	team.Ranges(a.Count, max(ceilDiv(entriesPerTask, framed.Rows*framed.Cols), fewestPerTask), func(lo, hi int) {
+	const sharingAFramer = 8
+	fewest := min(sharingAFramer, ceilDiv(a.Count, team.available()))
+	team.Ranges(a.Count, max(ceilDiv(entriesPerTask, framed.Rows*framed.Cols), fewest), func(lo, hi int) {
 		if part := job.members(lo, hi); framed.ColStride == 1 {
 			part.byRows()
 		} else {

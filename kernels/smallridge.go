@@ -21,7 +21,11 @@ func SmallRidge[T, S Float](team *Team, a, b, x Batch[S], plan RidgePlan, estima
 	tall := whole.tall()
 	// Estimates alone are wanted of a corner of A, whose rows lie apart and are slow to interleave.
 	interleaved := interleaves(m, n, k, tall) && plan.GiveUpAbove > 0
-	eachGroup(team, a.Count, ridgeCost[T](m, n, k, whole.sumsWhereTheyLie()), func(g *group[T], lo, hi int) {
+	cost := ridgeCost[T](m, n, k, whole.sumsWhereTheyLie())
+	if !interleaved {
+		cost.apart = m * n * (n + 2*k) / 2
+	}
+	eachGroup(team, a.Count, cost, func(g *group[T], lo, hi int) {
 		r := laneRidge[T]{group: g, lambda: T(plan.Lambda), estimates: estimates[lo:hi]}
 		r.gram, r.y = g.zeros(n, n), g.zerosForTargets(n, k)
 		members := ridgeMembers[S]{a.members(lo, hi), b.members(lo, hi), x.members(lo, hi)}
