@@ -13,7 +13,7 @@ const patience = 200 * time.Microsecond
 // A crew is the helpers of a team. They start on demand, and linger between loops.
 type crew struct {
 	size      int          // the helpers and one caller
-	busy      atomic.Int32 // helpers at work, at most size-1
+	busy      atomic.Int32 // helpers at work, at most size-1, less a caller that sleeps
 	lingering atomic.Int32 // helpers that poll offers, less the offers made to them
 	offers    chan *loop
 }
@@ -22,6 +22,9 @@ func newCrew(size int) *crew { return &crew{size: size, offers: make(chan *loop,
 
 // hire reserves a helper, if one is idle.
 func (c *crew) hire() bool {
+	if int(c.busy.Load())+1 >= c.size { // which leaves the cache line shared
+		return false
+	}
 	if int(c.busy.Add(1)) < c.size {
 		return true
 	}

@@ -52,7 +52,7 @@ func (t *Team) available() int {
 	if t.Size() == 1 {
 		return 1
 	}
-	return max(t.crew.size-int(t.crew.busy.Load()), 1)
+	return max(t.crew.size-max(int(t.crew.busy.Load()), 0), 1)
 }
 
 // alone returns the team without its helpers. Unlike nil, it still stops with its context.
@@ -100,18 +100,20 @@ func Guard(work func()) (err error) {
 }
 
 // For runs task(0) … task(n-1), handed out in order to the caller and to any
-// helpers that are idle. If a task panics, For does once the running ones have ended.
+// helpers that are idle, or the first that become so. If a task panics, For does once the running ones have ended.
 func (t *Team) For(n int, task func(i int)) {
-	if n <= 1 || !t.hire() {
-		for i := range n {
-			t.Check()
-			task(i)
-		}
+	first := 0
+	for ; first < n && (first == n-1 || !t.hire()); first++ {
+		t.Check()
+		task(first)
+	}
+	if first >= n {
 		return
 	}
-	l := &loop{team: t, count: n, task: task}
+	l := &loop{team: t, count: n, task: task, outermost: t.crew.busy.Load() == 1}
+	l.next.Store(int64(first))
 	l.enlist()
-	for hired := 1; hired < n-1 && t.hire(); hired++ {
+	for hired := 1; first+hired < n-1 && t.hire(); hired++ {
 		l.enlist()
 	}
 	l.work()
@@ -150,6 +152,8 @@ type loop struct {
 	team  *Team
 	count int
 	task  func(i int)
+	// outermost says that no other loop had a helper, so all that the team does is part of this one.
+	outermost bool
 
 	next    atomic.Int64
 	fault   atomic.Pointer[unwinding] // the first
@@ -186,10 +190,16 @@ func (l *loop) leave() {
 	l.left.Done()
 }
 
+// wait returns once the helpers have left. If that takes long, the last tasks may hire one more in the caller's place.
 func (l *loop) wait() {
-	if !poll(func() bool { return l.working.Load() == 0 }) {
-		l.left.Wait()
+	if poll(func() bool { return l.working.Load() == 0 }) {
+		return
 	}
+	if l.outermost {
+		l.team.crew.busy.Add(-1)
+		defer l.team.crew.busy.Add(1)
+	}
+	l.left.Wait()
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

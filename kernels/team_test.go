@@ -3,9 +3,11 @@ package kernels
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestAPanicOnAnyThreadReachesTheCaller(t *testing.T) {
@@ -63,5 +65,55 @@ func TestAnSVDStopsAtAnyStage(t *testing.T) {
 		if !errors.Is(err, context.Canceled) || checks > limit+2*threads {
 			t.Errorf("cancelled at check %d, it went on to %d and gave %v", limit, checks, err)
 		}
+	}
+}
+
+func TestALoopHiresHelpersThatBecomeIdle(t *testing.T) {
+	// In turn the caller and the helper end first. The other's inner loop dawdles until two threads meet in it.
+	for short := range 2 {
+		team := NewTeam(2)
+		var started, inside atomic.Int32
+		var met atomic.Bool
+		team.For(2, func(i int) {
+			for started.Add(1); started.Load() < 2; {
+				runtime.Gosched()
+			}
+			if i == short {
+				return
+			}
+			team.For(10_000, func(int) {
+				if inside.Add(1) == 2 {
+					met.Store(true)
+				}
+				if !met.Load() {
+					time.Sleep(time.Millisecond)
+				}
+				inside.Add(-1)
+			})
+		})
+		if !met.Load() || team.available() != 2 {
+			t.Errorf("with task %d short, met is %t, and %d threads are available afterwards", short, met.Load(), team.available())
+		}
+	}
+}
+
+func TestNestedLoopsKeepToTheTeamsSize(t *testing.T) {
+	const size = 3
+	team := NewTeam(size)
+	var inside, excess, done atomic.Int32
+	team.For(4, func(i int) {
+		team.For(2+i, func(j int) {
+			team.For(3, func(int) {
+				if inside.Add(1) > size {
+					excess.Add(1)
+				}
+				time.Sleep(time.Duration(j) * 2 * patience)
+				inside.Add(-1)
+				done.Add(1)
+			})
+		})
+	})
+	if excess.Load() > 0 || done.Load() != 42 {
+		t.Errorf("%d of 42 tasks ran, and %d of them beyond the team's size", done.Load(), excess.Load())
 	}
 }

@@ -137,6 +137,7 @@ func (s Solver) pieceLength(j job, members int) int {
 	const (
 		leastWork, cachedWork = 1 << 15, 1 << 20 // in a job's entries, which allow for the slowest route
 		worthyWork            = 1 << 18          // which repays a piece's bookkeeping
+		teamWork              = 1 << 24          // of a member that keeps many threads busy by itself
 		piecesPerThread       = 4
 		lanes                 = 16 // small members are solved that many at once
 	)
@@ -147,8 +148,8 @@ func (s Solver) pieceLength(j job, members int) int {
 		return s.queuedLength(j, members)
 	}
 	threads := s.Backend.Info().Threads
-	if members%threads != 0 && members < piecesPerThread*threads && j.work > cachedWork/piecesPerThread {
-		return members // too few to share evenly, and each can use all the threads
+	if members < threads && j.work > teamWork {
+		return members
 	}
 	length := min(int(cachedWork/j.work), members/(piecesPerThread*threads))
 	length = max(length, min(int(worthyWork/j.work), (members+threads-1)/threads), 1)
