@@ -28,7 +28,7 @@ func (p problem) restore(parent *backend.Scope, dst, x backend.Matrix, lambda fu
 	if p.Kernel {
 		x = p.frame.leave(s, x)
 	}
-	if !slices.ContainsFunc(p.members, p.wasScaled) {
+	if !p.anyScaled() {
 		if p.Intercept {
 			s.Copy(dst.RowRange(x.Rows(), x.Rows()+1), p.intercept(s, x, nil))
 		}
@@ -51,10 +51,13 @@ func (p problem) restore(parent *backend.Scope, dst, x backend.Matrix, lambda fu
 	p.deliver(s, dst, x, anyNonZero(exponents))
 }
 
-// wasScaled reports whether a member's A, B or any penalty was brought into range.
-func (p problem) wasScaled(m *member) bool {
-	_, excess := m.penalty(p.precision(), slices.Max(p.task.lambdas))
-	return m.exponent != 0 || m.targets != nil || excess != 0
+// anyScaled reports whether a member's A, B or any penalty was brought into range.
+func (p problem) anyScaled() bool {
+	precision, largest := p.precision(), slices.Max(p.task.lambdas)
+	return slices.ContainsFunc(p.members, func(m *member) bool {
+		_, excess := m.penalty(precision, largest)
+		return m.exponent != 0 || m.targets != nil || excess != 0
+	})
 }
 
 // deliver puts x in dst, and blanks the members that have failed or overflow.
