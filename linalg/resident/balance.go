@@ -102,9 +102,15 @@ func nthLargest(values []float64, n int) float64 {
 	if len(values) <= n {
 		return 0
 	}
-	ascending := slices.Clone(values)
-	slices.Sort(ascending)
-	return ascending[len(values)-n]
+	largest := slices.Sorted(slices.Values(values[:n])) // so far, in ascending order
+	for _, value := range values[n:] {
+		if value > largest[0] {
+			above, _ := slices.BinarySearch(largest, value)
+			copy(largest, largest[1:above])
+			largest[above-1] = value
+		}
+	}
+	return largest[0]
 }
 
 // inTypicalUnits returns a new float64 copy of one matrix in typical units, and their inverses. An intercept adds a column of ones.

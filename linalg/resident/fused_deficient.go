@@ -17,10 +17,25 @@ func (r fusedRidge) mayPivot(s *backend.Scope) bool {
 }
 
 // suitsPivotedQR reports whether a member is in range, and has a real penalty or none.
-func suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision, lambda float64) bool {
+func (r *fusedRidge) suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision) bool {
+	if !dataInRange(e, data) {
+		return false
+	}
+	if r.lambda == 0 {
+		return true
+	}
+	exact := data == backend.Float64 || r.lambda > realPenalty(r.judgedRounding(e, data))
+	return exact && inRange(backend.Float64, math.Sqrt(r.lambda))
+}
+
+// judgedRounding returns the rounding that a penalty must outweigh. As in unitNoise, that of graded columns is the shortest's.
+func (r *fusedRidge) judgedRounding(e *backend.RidgeEstimate, data backend.Precision) float64 {
+	knowsShortest := r.tall() && e.LeastSquare > 2*r.lambda // so no column is zero
+	if knowsShortest && e.LargestSquare > square(evenSpread)*e.LeastSquare {
+		return unitRoundingNoise(data, r.a.Cols()) * math.Sqrt(e.LeastSquare)
+	}
 	frobenius := math.Sqrt(e.Squares)
-	exact := data == backend.Float64 || lambda > realPenalty(roundingNoise(data, frobenius, frobenius))
-	return dataInRange(e, data) && (lambda == 0 || exact && inRange(backend.Float64, math.Sqrt(lambda)))
+	return roundingNoise(data, frobenius, frobenius)
 }
 
 // fades reports whether a member's pivots show that a pivoted QR may be wasted on it. A penalty hides that.

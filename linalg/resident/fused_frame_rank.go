@@ -12,7 +12,7 @@ func (f *fusedFrame) revealRank(s *backend.Scope, x backend.Matrix, grams []back
 	cuts := s.InterleavesLeastSquares(f.plain.a, f.b.Cols())
 	r.worthCut = make([]bool, len(grams))
 	pivoted := f.unsolved(func(i int) bool {
-		suits := f.freedom(i) > 0 && suitsPivotedQR(&grams[i], f.a.Precision(), f.lambda)
+		suits := f.freedom(i) > 0 && f.plain.suitsPivotedQR(&grams[i], f.a.Precision())
 		r.worthCut[i] = suits && cuts && r.judge.likelyNeedsCut(&grams[i])
 		return suits && !r.worthCut[i] && !r.judge.fades(&grams[i])
 	})

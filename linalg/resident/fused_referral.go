@@ -60,11 +60,11 @@ func (j *referee) refer(estimates []backend.RidgeEstimate, reports []Report, ref
 			reports[i] = reportOnGram(e, short, r.lambda)
 		case r.narrow():
 			referrals[i] = toFloat64
-		case j.cuts && ranks.likelyNeedsCut(e) && suitsPivotedQR(e, data, r.lambda):
+		case j.cuts && ranks.likelyNeedsCut(e) && r.suitsPivotedQR(e, data):
 			referrals[i] = toCut
 		case r.route == Cholesky, j.pivots && ranks.fades(e), r.wantsBasis(e):
 			referrals[i] = toRoutes
-		case j.pivots && suitsPivotedQR(e, data, r.lambda):
+		case j.pivots && r.suitsPivotedQR(e, data):
 			referrals[i] = toPivots
 		case j.filters && r.suitsSVD(e):
 			referrals[i] = toSVD
