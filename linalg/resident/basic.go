@@ -18,8 +18,8 @@ func (p problem) offerBasicColumns(parent *backend.Scope, gram backend.Matrix, k
 		return
 	}
 	untried := func(m *member) bool { return !m.split && m.likelySingular() }
+	p.attempt(parent, untried, problem.measureColumns)
 	p.inTurn(parent, gram, untried, func(one problem, s *backend.Scope) {
-		one.measureColumns(s)
 		m := one.members[0]
 		// Every other way to cut graded float32 data costs more than refining many targets does.
 		pays := p.task.hasFewTargets() || p.cutsRounding(m) && p.b.Cols() <= 4*p.tall.Cols()

@@ -19,7 +19,7 @@ func (p *problem) judgeGram(s *backend.Scope, estimates []estimate) {
 		}
 		m.Condition, m.smallest, m.factored, m.steps = e.condition, e.smallest, e.factored, 0
 		m.trusted = arithmetic.trusts(e, p.Route) && (p.Cutoff <= 0 || e.clearsCutoff(p.Cutoff))
-		m.fearsNullSpace = !m.trusted && p.Cutoff <= 0 && arithmetic.trusts(e, Cholesky)
+		m.fearsNullSpace = !m.trusted && (p.Cutoff <= 0 || m.lambda > 0) && arithmetic.trusts(e, Cholesky)
 		m.onProbation = !m.trusted && p.allowsProbation(e)
 		m.trusted = m.trusted || m.onProbation
 		if (m.trusted || m.fearsNullSpace) && !p.harmless(e.condition) {
@@ -99,12 +99,17 @@ func (p problem) ruleOutNullSpaces(parent *backend.Scope) {
 	defer s.Close()
 	_, estimates := factorGram(s, s.Clone(p.gram.Precision(), feared.gather(s, p.gram)))
 	for i, m := range feared.members {
-		m.trusted = p.arithmetic().suffices(estimates[i].condition) // under such a penalty the data count as exact
+		e := estimates[i] // under such a penalty the data count as exact
+		m.trusted = p.arithmetic().suffices(e.condition) && (p.Cutoff <= 0 || e.clearsCutoff(p.Cutoff))
 	}
 }
 
 // mayFearNullSpace reports whether a penalty is small enough to raise that fear. |A|_F bounds σ₁.
+// Any penalty hides from the estimates what lies below a cut-off.
 func (p problem) mayFearNullSpace() bool {
+	if p.Cutoff > 0 {
+		return !p.narrow() && p.penalised()
+	}
 	small := func(m *member) bool { return m.lambda > 0 && m.frobenius() > nullSpaceCondition*math.Sqrt(m.lambda) }
-	return p.Route == Auto && p.Cutoff <= 0 && !p.narrow() && slices.ContainsFunc(p.members, small)
+	return p.Route == Auto && !p.narrow() && slices.ContainsFunc(p.members, small)
 }

@@ -66,7 +66,7 @@ func (j *ridgeJudge) plainlySound(e *backend.RidgeEstimate, offsets float64) boo
 }
 
 func (j *ridgeJudge) trusts(e *backend.RidgeEstimate, plain estimate, offsets float64) bool {
-	if j.cutoff > 0 && !plain.clearsCutoff(j.cutoff) {
+	if j.cutoff > 0 && !plain.halved().clearsCutoff(j.cutoff) { // as it comes from few rounds on one vector
 		return false
 	}
 	if plain.condition <= j.harmless {

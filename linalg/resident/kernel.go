@@ -79,7 +79,7 @@ func (p problem) factorKernel(s *backend.Scope) backend.Matrix {
 		noise := p.kernelNoise(m, largest, math.Sqrt(largest*floats.Norm(m.diagonal, 1))).under(m.lambda)
 		m.trusted = least > p.slack()*p.floor(largest, noise)
 		if p.Cutoff > 0 {
-			m.trusted = m.trusted && least > 2*m.lambda+estimateSlack*p.Cutoff*largest
+			m.trusted = m.trusted && least > square(estimateSlack)*(m.lambda+p.Cutoff*largest)
 		}
 	}
 	// A few samples far larger than the rest make K look singular, but do Cholesky no harm.

@@ -27,7 +27,7 @@ func (p problem) allowsProbation(e estimate) bool {
 // putFearedOnProbation takes the members that were refused only for fear of a null space.
 func (p problem) putFearedOnProbation() {
 	for _, m := range p.members {
-		if m.fearsNullSpace && !m.trusted && present(p.b) && p.refinesCheaply() {
+		if m.fearsNullSpace && !m.trusted && p.Cutoff <= 0 && present(p.b) && p.refinesCheaply() {
 			m.trusted, m.onProbation = true, true
 		}
 	}

@@ -117,16 +117,24 @@ func (e estimate) clearsRounding() bool {
 func (e estimate) mayClearRounding() bool { return e.smallest > closeSlack*e.rounding }
 
 // clearsCutoff reports whether every singular value of A itself, without the
-// penalty, is safely above the relative cut-off.
+// penalty, is safely above the relative cut-off. The slack covers λ too: an
+// iteration overlooks one value among many that are less than that far above it.
 func (e estimate) clearsCutoff(cutoff float64) bool {
-	floor := estimateSlack * cutoff * e.condition * e.smallest
-	return finite(e.condition) && square(e.smallest) >= square(floor)+2*e.penalty
+	floor := cutoff * e.condition * e.smallest
+	return finite(e.condition) && square(e.smallest/estimateSlack) >= square(floor)+e.penalty
+}
+
+// halved returns the estimate with half its least singular value.
+func (e estimate) halved() estimate {
+	e.smallest, e.condition = e.smallest/2, 2*e.condition
+	return e
 }
 
 // magnifiesNullSpace reports whether only λ keeps the matrix from being singular,
 // and barely. Noise in A's null space is then magnified by κ², which no refinement undoes.
 func (e estimate) magnifiesNullSpace() bool {
-	return e.condition > nullSpaceCondition && !e.clearsCutoff(0)
+	ownSize := finite(e.condition) && square(e.smallest) >= 2*e.penalty
+	return e.condition > nullSpaceCondition && !ownSize
 }
 
 const nullSpaceCondition = 1e4
