@@ -153,7 +153,7 @@ func TestJacobiSweepsEndAtTheRounding(t *testing.T) {
 		i, j := at/n, at%n
 		values[at] = unit * 1e5
 		if i%3 == j%3 {
-			values[at] += unit * float64((i/3 + 1) * (j/3 + 61) * (i/3 + 14) % 101)
+			values[at] += unit * float64((i/3+1)*(j/3+61)*(i/3+14)%101)
 		}
 	}
 	w := workload(func(s *backend.Scope) []backend.Matrix {

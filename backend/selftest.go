@@ -35,7 +35,7 @@ func selfTest(device driver.Driver) error {
 		normalAnswers(s),
 		productAnswers(s, Float64, 1), productAnswers(s, Float64, 3), productAnswers(s, Float32, 1),
 		solveAnswers(s, 1), solveAnswers(s, 3),
-		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), tinyAnswers(s),
+		spectralAnswers(s, 1), spectralAnswers(s, 3), fusedAnswers(s), tinyAnswers(s, 3), tinyAnswers(s, 6),
 		longSolveAnswers(s), inverseAnswers(s),
 	)
 	compareAnswers(s, answers)
@@ -165,8 +165,7 @@ func fusedAnswers(s *Scope) []knownAnswer {
 }
 
 // tinyAnswers fits a few columns of T, which take a kernel of their own, to their sum.
-func tinyAnswers(s *Scope) []knownAnswer {
-	const cols = 6
+func tinyAnswers(s *Scope, cols int) []knownAnswer {
 	a := secondDifferences(s, Float64, 2).ColRange(0, cols)
 	x := s.New(Float64, 2, cols, 1)
 	s.Fill(x, 1)
