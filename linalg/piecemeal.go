@@ -13,6 +13,9 @@ import (
 
 var errPiecemeal = errors.New("the members are too many to take one at a time")
 
+// fewMembers stay on the GPU whatever they take, and so get the results of lone calls. The host would save them little.
+const fewMembers = 8
+
 // mostPrimitives returns how many a GPU may spend on so many members.
 func (j job) mostPrimitives(members int) int {
 	const forWholeBatches = 512      // which their routes seldom need

@@ -124,7 +124,7 @@ func (s Solver) solveChunk(ctx context.Context, j job, lo, hi int, others *crowd
 func (s Solver) solvePiece(ctx context.Context, j job, lo, hi int) ([]Report, error) {
 	scope := s.Backend.Scope(ctx)
 	defer scope.Close()
-	if !s.Backend.SharesHostMemory() && hi-lo > 1 {
+	if !s.Backend.SharesHostMemory() && hi-lo > fewMembers {
 		scope.Limit(j.mostPrimitives(hi-lo), errPiecemeal)
 	}
 	reports := j.solver.solveMembers(scope, lo, hi)
