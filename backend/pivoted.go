@@ -52,29 +52,35 @@ func (s *Scope) PivotedCholesky(a Matrix, floors []float64, negligible float64) 
 	return order, r.RowRange(0, rank)
 }
 
-// Echelon returns the new QᵀM of [kernels.Echelon] for one M in float64, and what that routine reports. A GPU sends M to the host.
-func (s *Scope) Echelon(m Matrix, scales []float64, negligible, evenSpread float64) (form Matrix, steps int, live []float64) {
+// Echelon returns the new QᵀM of [kernels.Echelon] for each member of M, in float64, and completes its plan. A GPU sends M to the host.
+func (s *Scope) Echelon(m Matrix, plans []*kernels.EchelonPlan) (form Matrix) {
 	rows, cols := m.Rows(), m.Cols()
-	form = s.New(Float64, 1, cols, kernels.PaddedStride[float64](rows)).ColRange(0, rows).T()
-	if !s.conform("Echelon", m.Batch() == 1 && len(scales) == cols, 1, form, m) {
-		return form, 0, scales
+	form = s.New(Float64, m.Batch(), cols, kernels.PaddedStride[float64](rows)).ColRange(0, rows).T()
+	fits := len(plans) == m.Batch()
+	for _, plan := range plans {
+		plan.Steps, plan.Live = 0, plan.Scales
+		fits = fits && len(plan.Scales) == cols
+	}
+	if !s.conform("Echelon", fits, 1, form, m) {
+		return form
 	}
 	work := Host{form.T().view}
 	if !s.backend.shared {
-		work = stagingFor(m.T().view)
+		work = stagingFor(form.T().view)
 	}
 	s.Download(work, m.T())
 	if s.Err() != nil {
-		return form, 0, scales
+		return form
 	}
-	live = scales
 	s.onHost(func(team *kernels.Team) {
-		steps, live = kernels.Echelon(team, driver.Member[float64](work.view, 0).T(), scales, negligible, evenSpread)
+		driver.EachMember(team, len(plans), 8*rows*rows*cols, func(k int) {
+			kernels.Echelon(team, driver.Member[float64](work.view, k).T(), plans[k])
+		})
 	})
 	if !s.backend.shared {
 		s.Upload(form.T(), work)
 	}
-	return form, steps, live
+	return form
 }
 
 // GatherColumns returns a new matrix whose column j is column order[j] of one matrix

@@ -2,28 +2,42 @@ package kernels
 
 import "slices"
 
+// An EchelonPlan says what [Echelon] clears and where it stops, and takes what it finds.
+type EchelonPlan struct {
+	// Scales are the sizes of the columns in the caller's units.
+	Scales []float64
+	// Negligible is the length up to which the rest of a column is cleared.
+	Negligible float64
+	// EvenSpread ends the work once the scales of the columns that have a rest are within that ratio.
+	EvenSpread float64
+
+	// Steps is the number of rows that were finished.
+	Steps int
+	// Live holds the scales of the columns that then had a rest, and zeros for the others.
+	Live []float64
+}
+
 // Echelon overwrites the column-major M, of full row rank and with columns of about length 1, with QᵀM. That is the R of a pivoted
 // QR, with the columns left in their places. It takes first those that are longest in M·diag(scales), and clears the rest of a column
 // once that is negligible. So a long column that repeats others is expressed by them alone, and its noise outweighs no short one.
-//
-// It stops once the scales of the columns that have a rest are within evenSpread. It returns the rows that are
-// finished, and those scales, with zeros for the other columns.
-func Echelon(team *Team, m Matrix[float64], scales []float64, negligible, evenSpread float64) (steps int, live []float64) {
+func Echelon(team *Team, m Matrix[float64], plan *EchelonPlan) {
 	n := m.Cols
 	p := pivotedQR{
-		team: team, a: m, both: Reflectors[float64]{v: m}, negligible: negligible,
+		team: team, a: m, both: Reflectors[float64]{v: m}, negligible: plan.Negligible,
 		order: make([]int, n), heights: make([]int, n),
 		squares: make([]float64, n), rests: make([]float64, n), checked: make([]float64, n), work: make([]float64, n),
 	}
-	for j, scale := range scales {
+	for j, scale := range plan.Scales {
 		if scale > 0 {
 			p.squares[j] = 1
 		}
 	}
 	p.start()
 	p.measureRests(0, 0)
-	for live = p.liveScales(scales); steps < m.Rows && spreadExceeds(live, evenSpread); live = p.liveScales(scales) {
-		steps = p.eliminatePanel(steps, scales)
+	plan.Steps, plan.Live = 0, p.liveScales(plan.Scales)
+	for plan.Steps < m.Rows && spreadExceeds(plan.Live, plan.EvenSpread) {
+		plan.Steps = p.eliminatePanel(plan.Steps, plan.Scales)
+		plan.Live = p.liveScales(plan.Scales)
 	}
 	for j, rest := range p.rests {
 		if rest == 0 {
@@ -35,7 +49,6 @@ func Echelon(team *Team, m Matrix[float64], scales []float64, negligible, evenSp
 			p.swapColumns(j, p.order[j])
 		}
 	}
-	return steps, live
 }
 
 // liveScales returns the scales of the columns that have a rest, and zero for the others.

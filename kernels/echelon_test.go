@@ -27,7 +27,9 @@ func TestEchelonExpressesLongColumnsByLongOnes(t *testing.T) {
 		var live []float64
 		form := withEachTeam(t, func(team *Team) Matrix[float64] {
 			m := given.oriented(true)
-			steps, live = Echelon(team, m, scales, 1e-13, 64)
+			plan := EchelonPlan{Scales: scales, Negligible: 1e-13, EvenSpread: 64}
+			Echelon(team, m, &plan)
+			steps, live = plan.Steps, plan.Live
 			return m
 		})
 		expectEntries(t, "MᵀM", naiveProduct(form.T(), form), naiveProduct(given.T(), given).get, 40*epsilon)

@@ -1,11 +1,8 @@
 package resident
 
 import (
-	"cmp"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -13,19 +10,25 @@ import (
 // Each entry of float32 data was rounded by itself, so a huge row hides no small one. Rows
 // are compared with each column in units of its typical entry.
 
-// balancedRank returns the rank of a member's data with the rows scaled as well as the columns.
-func (t *task) balancedRank(parent *backend.Scope, m *member) int {
-	if m.balancedRank == 0 {
-		s := parent.Nested()
-		defer s.Close()
-		m.balancedRank = t.balancedGram(s, m, memberOf(t.a, m.index), t.a.Rows()).rank(s)
+// balancedRanks returns the rank of each member's data with the rows scaled as well as the columns.
+func (t *task) balancedRanks(parent *backend.Scope, members []*member) map[*member]int {
+	if members == nil {
+		return nil
 	}
-	return m.balancedRank
+	s := parent.Nested()
+	defer s.Close()
+	g := t.balancedGram(s, members, t.given(s, members), t.a.Rows())
+	w, _, _ := wholeEigen(s, g.gram, false)
+	squares, ranks := s.Values(w), make(map[*member]int, len(members))
+	for i, m := range members {
+		ranks[m] = countAbove(piece(squares, i, w.Cols()), square(g.rounding)) - g.ones
+	}
+	return ranks
 }
 
 // balancedRowSpace returns rows that span the leading right vectors of such data, in the units of A.
-func (t *task) balancedRowSpace(s *backend.Scope, m *member, rank int) backend.Matrix {
-	data, factors := t.balance(s, m, memberOf(t.a, m.index), t.a.Rows())
+func (t *task) balancedRowSpace(s *backend.Scope, members []*member, rank int) backend.Matrix {
+	data, factors := t.balance(s, members, t.given(s, members), t.a.Rows())
 	defer s.Free(data)
 	_, _, vt, _ := ThinSVD(s, data, true, Options{Route: SVD})
 	n := t.a.Cols()
@@ -33,68 +36,66 @@ func (t *task) balancedRowSpace(s *backend.Scope, m *member, rank int) backend.M
 	if t.Intercept { // centring leaves the combinations with no part in the column of ones
 		space = s.Clone(backend.Float64, vt.Block(0, 0, rank+1, n))
 		ones := vt.Block(0, n, rank+1, 1)
-		s.Gemm(-1/square(rowLengths(s, ones.T())[0]), ones, s.Product(ones.T(), space), 1, space)
+		shares := s.Product(ones.T(), space)
+		s.Divide(shares, shares, s.ReduceRows(backend.SumSquares, ones.T()))
+		s.Gemm(-1, ones, shares, 1, space)
 	}
-	s.Multiply(space, space, rowOf(s, factors))
+	s.Multiply(space, space, factors)
 	return space
 }
 
-// A balancedGram is the smaller Gram matrix of such data.
+// A balancedGram holds the smaller Gram matrices of such data.
 type balancedGram struct {
 	gram     backend.Matrix
 	rounding float64 // of the data, in their singular values
 	ones     int     // the columns that an intercept added
 }
 
-// balancedGram returns that of the leading corner of a member's data, with so many of the longest rows brought to one size.
-func (t *task) balancedGram(s *backend.Scope, m *member, corner backend.Matrix, longest int) balancedGram {
-	data, _ := t.balance(s, m, corner, longest)
+// balancedGram returns those of a leading corner of the members' data, with so many of the longest rows brought to one size.
+func (t *task) balancedGram(s *backend.Scope, members []*member, corner backend.Matrix, longest int) balancedGram {
+	data, _ := t.balance(s, members, corner, longest)
 	defer s.Free(data)
 	n := min(data.Rows(), data.Cols())
-	g := balancedGram{
-		gram: s.New(backend.Float64, 1, n, n), rounding: unitRoundingNoise(t.data, data.Cols()), ones: data.Cols() - corner.Cols(),
-	}
+	g := balancedGram{rounding: unitRoundingNoise(t.data, data.Cols()), ones: data.Cols() - corner.Cols()}
+	g.gram = s.New(backend.Float64, len(members), n, n)
 	formWideGram(s, g.gram, tallView(data))
 	return g
 }
 
-func (g balancedGram) rank(s *backend.Scope) int {
-	squares, _, _ := wholeEigen(s, g.gram, false)
-	return countAbove(s.Values(squares), square(g.rounding)) - g.ones
-}
-
-// rankAtGap returns no more than rank, for less work. It is 0 unless it finds a gap.
-func (g balancedGram) rankAtGap(s *backend.Scope) int {
+// rankAtGap returns no more than member i's rank, for less work than its eigenvalues take. It is 0 unless it finds a gap.
+func (g balancedGram) rankAtGap(parent *backend.Scope, i int) int {
+	s := parent.Nested()
+	defer s.Close()
 	floor := estimateSlack * g.rounding
-	_, r, fadesOut := pivotGram(s, g.gram, slices.Repeat([]float64{square(floor)}, g.gram.Rows()))
+	_, r, fadesOut := pivotGram(s, g.gram.Member(i), slices.Repeat([]float64{square(floor)}, g.gram.Rows()))
 	if !present(r) || fadesOut || estimateTriangle(s, r.ColRange(0, r.Rows()), 2)[0].smallest <= floor {
 		return 0
 	}
 	return r.Rows() - g.ones
 }
 
-// balance returns a new float64 copy of those data with columns of length 1, and what it multiplied A's columns by.
+// balance returns a new float64 copy of those data with columns of length 1, and a row of what it multiplied A's columns by.
 // The longest rows are shrunk to the size of the last of them, and the others keep their sizes beside that one.
-func (t *task) balance(s *backend.Scope, m *member, corner backend.Matrix, longest int) (backend.Matrix, []float64) {
-	data, inverseUnits := inTypicalUnits(s, corner, t.Intercept)
-	sizes := rowValues(s, backend.Largest, data)
-	for i, largest := range sizes {
-		sizes[i] = m.weights.root(i) * math.Abs(largest)
-	}
-	level, factors := nthLargest(sizes, longest), make([]float64, len(sizes))
-	for i, size := range sizes {
-		if size != 0 {
-			factors[i] = m.weights.root(i) / max(size, level)
+func (t *task) balance(s *backend.Scope, members []*member, corner backend.Matrix, longest int) (data, factors backend.Matrix) {
+	data, inverseUnits := inTypicalUnits(s, corner, len(members), t.Intercept)
+	largest := rowValues(s, backend.Largest, data)
+	s.Multiply(data, data, perMember(s, backend.Float64, members, data.Rows(), 1, func(i int, factors []float64) {
+		weights, sizes := members[i].weights, piece(largest, i, data.Rows())
+		for row, entry := range sizes {
+			sizes[row] = weights.root(row) * math.Abs(entry)
 		}
-	}
-	s.Multiply(data, data, rowOf(s, factors).T())
-	lengths := rowLengths(s, data.T())
-	for j, length := range lengths {
-		lengths[j] = cmp.Or(length, 1)
-	}
-	s.Divide(data, data, rowOf(s, lengths))
-	floats.Div(inverseUnits, lengths[:corner.Cols()])
-	return data, inverseUnits
+		level := nthLargest(sizes, longest)
+		for row, size := range sizes {
+			if size != 0 {
+				factors[row] = weights.root(row) / max(size, level)
+			}
+		}
+	}))
+	lengths := s.FromValues(backend.Float64, len(members), 1, data.Cols(), asDivisors(rowLengths(s, data.T())))
+	s.Divide(data, data, lengths)
+	factors = lengths.ColRange(0, corner.Cols())
+	s.Divide(factors, inverseUnits, factors)
+	return data, factors
 }
 
 // nthLargest counts from 1. It returns 0 if there are no more than n values.
@@ -113,25 +114,30 @@ func nthLargest(values []float64, n int) float64 {
 	return largest[0]
 }
 
-// inTypicalUnits returns a new float64 copy of one matrix in typical units, and their inverses. An intercept adds a column of ones.
-func inTypicalUnits(s *backend.Scope, given backend.Matrix, intercept bool) (data backend.Matrix, inverses []float64) {
+// inTypicalUnits returns a new float64 batch of the given matrices in typical units, and a row of
+// their inverses. An intercept adds a column of ones.
+func inTypicalUnits(s *backend.Scope, given backend.Matrix, count int, intercept bool) (data, inverses backend.Matrix) {
 	const shortRow = 32 // below which columns fill vectors better
 	n := given.Cols()
 	if intercept {
 		n++
 	}
 	if n < shortRow || given.ColumnMajor() {
-		data = s.New(backend.Float64, 1, n, given.Rows()).T()
+		data = s.New(backend.Float64, count, n, given.Rows()).T()
 	} else {
-		data = s.New(backend.Float64, 1, given.Rows(), n)
+		data = s.New(backend.Float64, count, given.Rows(), n)
 	}
 	columns := data.ColRange(0, given.Cols())
 	s.Copy(columns, given)
-	units := newTypicalUnits(given.Cols())
-	units.measure(bandsOf(s, given))
-	s.Multiply(columns, columns, rowOf(s, units.inverses))
+	units, all := newTypicalUnits(given.Cols()), make([]float64, given.Batch()*given.Cols())
+	for i, matrix := range membersInBands(s, given) {
+		units.measure(matrix)
+		copy(piece(all, i, given.Cols()), units.inverses)
+	}
+	inverses = s.FromValues(backend.Float64, given.Batch(), 1, given.Cols(), all)
+	s.Multiply(columns, columns, inverses)
 	if intercept {
 		s.Fill(data.ColRange(n-1, n), typicalOne)
 	}
-	return data, units.inverses
+	return data, inverses
 }

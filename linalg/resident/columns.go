@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -69,12 +70,11 @@ func (m *member) scale(j int) float64 {
 }
 
 // scales returns that for every column.
-func (m *member) scales() []float64 {
-	scales := make([]float64, len(m.columns.scales))
-	for j := range scales {
-		scales[j] = m.scale(j)
-	}
-	return scales
+func (m *member) scales() []float64 { return asDivisors(m.columns.scales) }
+
+// asDivisors returns a copy of the sizes, with ones for the zeros.
+func asDivisors(sizes []float64) []float64 {
+	return collect(sizes, func(size float64) float64 { return cmp.Or(size, 1) })
 }
 
 // spread returns the ratio of the largest column to the least, under the member's penalty.

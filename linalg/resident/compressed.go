@@ -131,7 +131,7 @@ func (p problem) restoreUnits(s *backend.Scope, f twoSided, largest float64, gap
 	if rank == core.Cols() {
 		return twoSided{}
 	}
-	return f.inEchelonUnits(s, m.columns.scales, negligibleEntry(core, rank, cutoff, largest, least))
+	return f.inEchelonUnits(s, m.columns.scales, negligibleEntry(core.Rows(), core.Cols(), rank, cutoff, largest, least))
 }
 
 // mostStretch is the greatest κ that units may give to an orthonormal basis of what is kept.

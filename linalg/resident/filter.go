@@ -74,10 +74,13 @@ func (p problem) singularSystem(s *backend.Scope, a backend.Matrix) (u, vt backe
 	}
 	together(even, p.evenSystem)
 	together(choosePending(p.members, p.mayBeMild), p.mildSystem)
-	for i, m := range p.members {
-		if !m.solved && s.Err() == nil {
-			p.gradedSystem(s, m, a.Member(i), u.Member(i), vt.Member(i))
-		}
+	if graded := choose(p.members, func(m *member) bool { return !m.solved }); !graded.empty() && s.Err() == nil {
+		t := s.Nested()
+		defer t.Close()
+		partU, partVt := graded.room(t, u), graded.room(t, vt)
+		p.gradedSystem(t, graded.members, graded.gather(t, a), partU, partVt)
+		graded.scatter(t, u, partU)
+		graded.scatter(t, vt, partVt)
 	}
 	return u, vt
 }

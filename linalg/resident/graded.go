@@ -2,7 +2,6 @@ package resident
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -14,106 +13,141 @@ import (
 //  2. If r < n, Z is an orthonormal basis of the rows of M·D, where the minimum norm lies.
 //  3. The r×r core M·D·Z is decomposed one band of singular values at a time.
 
-// A scaledSVD is A = left·diag(sigma)·rows·diag(scales), for one member.
+// A scaledSVD is A = left·diag(sigma)·rows·diag(scales), for each member of a batch.
 type scaledSVD struct {
-	left, rows    backend.Matrix
+	left, rows backend.Matrix
+	each       []*unitSpectrum
+}
+
+// A unitSpectrum is the part of that which the host holds for one member. A column of scale 0 is zero.
+type unitSpectrum struct {
+	member        *member
 	sigma, scales []float64
 	err           error
+	// rank counts the values above floor, and resolved those above the noise of the arithmetic alone.
+	rank, resolved int
+	floor          float64
 }
 
-// newScaledSVD decomposes a with its columns divided by the scales. A column of scale 0 is zero.
-func newScaledSVD(s *backend.Scope, a backend.Matrix, scales []float64) scaledSVD {
-	divisors := make([]float64, len(scales))
-	for j, scale := range scales {
-		divisors[j] = cmp.Or(scale, 1)
-	}
-	scaled := newInLayout(s, a, 1)
+func (e *unitSpectrum) ownScales() []float64 { return e.scales }
+
+// divisors returns the scales, with ones for the zeros.
+func (e *unitSpectrum) divisors() []float64 { return asDivisors(e.scales) }
+
+// newScaledSVD decomposes each member of a with its columns divided by the scales, and fills its sigma.
+func newScaledSVD(s *backend.Scope, a backend.Matrix, each []*unitSpectrum) scaledSVD {
+	scaled := newInLayout(s, a, len(each))
 	defer s.Free(scaled)
-	s.Divide(scaled, a, rowOf(s, divisors))
+	s.Divide(scaled, a, rowsOf(s, each, (*unitSpectrum).divisors))
 	left, sigma, rows, reports := ThinSVD(s, scaled, true, Options{})
-	return scaledSVD{left: left, rows: rows, sigma: s.Values(sigma), scales: scales, err: reports[0].Err}
+	values := s.Values(sigma)
+	for i, e := range each {
+		e.sigma, e.err = piece(values, i, sigma.Cols()), reports[i].Err
+	}
+	return scaledSVD{left: left, rows: rows, each: each}
 }
 
-// gradedSystem fills u and vt with the singular vectors of one member's a, and zeros beyond its rank.
-func (p problem) gradedSystem(parent *backend.Scope, m *member, a, u, vt backend.Matrix) {
-	s := parent.Nested()
-	defer s.Close()
-	s.Fill(u, 0)
-	s.Fill(vt, 0)
-	m.sigma = make([]float64, u.Cols())
+// gather returns the decompositions of the chosen members.
+func (f scaledSVD) gather(s *backend.Scope, chosen group[*unitSpectrum]) scaledSVD {
+	return scaledSVD{left: chosen.gather(s, f.left), rows: chosen.gather(s, f.rows), each: chosen.items}
+}
 
-	f := newScaledSVD(s, a, m.columns.scales)
-	rank, floor := p.unitRank(s, m, a, &f)
-	if rank == 0 || f.err != nil {
-		p.keep(m, 0, f.err)
+// scatter puts back the factors of a part that came from gather.
+func (f scaledSVD) scatter(s *backend.Scope, chosen selection, part scaledSVD) {
+	chosen.scatter(s, f.left, part.left)
+	chosen.scatter(s, f.rows, part.rows)
+}
+
+// replace does so for a part whose factors are new.
+func (f scaledSVD) replace(s *backend.Scope, chosen selection, part scaledSVD) {
+	chosen.replace(s, f.left, part.left)
+	chosen.replace(s, f.rows, part.rows)
+}
+
+func membersOf(each []*unitSpectrum) []*member {
+	return collect(each, func(e *unitSpectrum) *member { return e.member })
+}
+
+// gradedSystem fills u and vt with the singular vectors of the members' a, and zeros beyond each rank.
+func (p problem) gradedSystem(s *backend.Scope, members []*member, a, u, vt backend.Matrix) {
+	f := newScaledSVD(s, a, collect(members, func(m *member) *unitSpectrum {
+		m.sigma = make([]float64, u.Cols())
+		return &unitSpectrum{member: m, scales: m.columns.scales}
+	}))
+	p.findUnitRanks(s, a, f)
+	p.resolveOffsets(s, a, f)
+	for rank, chosen := range groupsOf(f.each, func(e *unitSpectrum) int { return e.rank }) {
+		t := s.Nested()
+		partU, partVt := chosen.room(t, u), chosen.room(t, vt)
+		t.Fill(partU, 0)
+		t.Fill(partVt, 0)
+		if rank > 0 && t.Err() == nil {
+			f.gather(t, chosen).unscale(t, partU.ColRange(0, rank), partVt.RowRange(0, rank))
+		}
+		chosen.scatter(t, u, partU)
+		chosen.scatter(t, vt, partVt)
+		t.Close()
+	}
+	for _, e := range f.each {
+		p.keep(e.member, countAbove(e.member.sigma[:e.rank], 0), e.err)
+	}
+}
+
+// resolveOffsets decomposes again the members whose large offsets leave small columns, which are resolved better at their own size.
+func (p problem) resolveOffsets(parent *backend.Scope, a backend.Matrix, f scaledSVD) {
+	offset := groupWhere(f.each, func(e *unitSpectrum) bool { return e.rank > 0 && e.member.columns.mostlyOffset() })
+	if offset.empty() {
 		return
 	}
-	// Large offsets leave small columns, which are resolved better at their own size.
-	if m.columns.mostlyOffset() {
-		centred := newScaledSVD(s, a, m.columns.centred())
-		arithmetic := p.arithmeticNoise() * centred.sigma[0]
-		if centred.err == nil && countAbove(centred.sigma, arithmetic) == rank {
-			f, floor = centred, arithmetic
+	s := parent.Nested()
+	defer s.Close()
+	centred := newScaledSVD(s, offset.gather(s, a), collect(offset.items, func(e *unitSpectrum) *unitSpectrum {
+		return &unitSpectrum{member: e.member, scales: e.member.columns.centred(), rank: e.rank}
+	}))
+	var from, to selection
+	for at, i := range offset.indices() {
+		e := centred.each[at]
+		e.floor = p.arithmeticNoise() * e.sigma[0]
+		if e.err == nil && countAbove(e.sigma, e.floor) == e.rank {
+			from.runs, to.runs, f.each[i] = extend(from.runs, at), extend(to.runs, i), e
 		}
 	}
-	rows := f.rows.RowRange(0, rank)
-	s.Multiply(rows, rows, rowOf(s, f.sigma[:rank]).T())
-
-	var basis backend.Matrix // Zᵀ
-	if rank < a.Cols() {
-		negligible := negligibleEntry(a, rank, floor, f.sigma[0], f.sigma[rank-1])
-		basis, m.Err = rowBasis(s, rows, f.scales, negligible)
+	if !from.empty() {
+		f.replace(s, to, centred.gather(s, group[*unitSpectrum]{selection: from}))
 	}
-	s.Multiply(rows, rows, rowOf(s, f.scales))
+}
+
+// unscale takes members of one rank through the last two steps. It fills that many singular vectors, and overwrites f.
+func (f scaledSVD) unscale(s *backend.Scope, u, vt backend.Matrix) {
+	rank, n := vt.Rows(), vt.Cols()
+	rows := f.rows.RowRange(0, rank)
+	s.Multiply(rows, rows, rowsOf(s, f.each, func(e *unitSpectrum) []float64 { return e.sigma[:rank] }).T())
+
+	scales := collect(f.each, (*unitSpectrum).ownScales)
+	var basis backend.Matrix // Zᵀ
+	errs := make([]error, len(f.each))
+	if rank < n {
+		basis, errs = rowBasis(s, rows, scales, collect(f.each, func(e *unitSpectrum) float64 {
+			return negligibleEntry(u.Rows(), n, rank, e.floor, e.sigma[0], e.sigma[rank-1])
+		}))
+	}
+	s.Multiply(rows, rows, rowsOf(s, f.each, (*unitSpectrum).ownScales))
 	core := rows
 	if present(basis) {
 		core = s.Product(rows, basis.T())
 	}
-	coreU, coreV, err := decomposeByBands(s, core, m.sigma[:rank], spreadUnder(f.scales, 0), m.lambda)
-	s.Gemm(1, f.left.ColRange(0, rank), coreU, 0, u.ColRange(0, rank))
+
+	bandings := collect(f.each, func(e *unitSpectrum) *banding {
+		return newBanding(e.member.sigma[:rank], spreadUnder(e.scales, 0), e.member.lambda)
+	})
+	coreU, coreV := decomposeByBands(s, core, bandings)
+	s.Gemm(1, f.left.ColRange(0, rank), coreU, 0, u)
 	if present(basis) {
-		s.Gemm(1, coreV.T(), basis, 0, vt.RowRange(0, rank))
+		s.Gemm(1, coreV.T(), basis, 0, vt)
 	} else {
 		s.Copy(vt, coreV.T())
 	}
-	p.keep(m, countAbove(m.sigma[:rank], 0), cmp.Or(m.Err, err))
-}
-
-// bandWidth is the range of singular values that one SVD is trusted with.
-const bandWidth = 1e3
-
-// decomposeByBands returns C = U·diag(sigma)·Vᵀ for a square C whose columns differ
-// in size by about the given factor. Of each SVD it keeps the leading band. The other
-// right vectors are cleared of what C magnifies into that band, and decomposed again.
-// It ends at a band that reaches √λ, since a penalty outweighs the errors of the values below.
-func decomposeByBands(s *backend.Scope, c backend.Matrix, sigma []float64, spread, lambda float64) (
-	u, v backend.Matrix, err error,
-) {
-	n := c.Rows()
-	u, values, vt, reports := ThinSVD(s, c, true, Options{})
-	v, err = vt.T(), reports[0].Err
-	copy(sigma, s.Values(values))
-	sweeps := 1 + int(math.Log10(min(spread, math.MaxFloat64))/12) // each gains at least 12 digits
-	for done := 0; sigma[done] > 0 && err == nil && s.Err() == nil; {
-		top := sigma[done]
-		done += countAbove(sigma[done:], top/bandWidth)
-		if done == n || square(top/bandWidth) <= lambda {
-			break
-		}
-		t := s.Nested()
-		restU, restV := u.ColRange(done, n), v.ColRange(done, n)
-		kept := rowOf(t, sigma[:done]).T()
-		for range sweeps {
-			leak := t.Product(u.ColRange(0, done).T(), t.Product(c, restV))
-			t.Divide(leak, leak, kept)
-			t.Gemm(-1, v.ColRange(0, done), leak, 1, restV)
-		}
-		left, values, rightT, reports := ThinSVD(t, t.Product(restU.T(), t.Product(c, restV)), true, Options{})
-		t.Copy(restU, t.Product(restU, left))
-		t.Copy(restV, t.Product(restV, rightT.T()))
-		copy(sigma[done:], t.Values(values))
-		err = reports[0].Err
-		t.Close()
+	for i, e := range f.each {
+		e.err = cmp.Or(errs[i], bandings[i].err)
 	}
-	return u, v, err
 }

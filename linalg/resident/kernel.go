@@ -121,21 +121,19 @@ func (p path) diagonaliseKernel(s *backend.Scope) {
 // small ones. K + λI = RᵀR has the right singular vectors of R, in whose columns the sizes lie.
 func (p path) byUnevenKernel(s *backend.Scope) {
 	s.ZeroAboveDiagonal(p.r.T())
-	v := s.Like(p.r)
+	bandings := collect(p.members, func(m *member) *banding {
+		m.sigma = make([]float64, p.r.Cols())
+		return newBanding(m.sigma, math.Sqrt(spreadUnder(m.diagonal, square(m.lambda))), 0)
+	})
+	_, vectors := decomposeByBands(s, p.r, bandings)
 	for i, m := range p.members {
-		t := s.Nested()
-		m.sigma = make([]float64, v.Cols())
-		spread := math.Sqrt(spreadUnder(m.diagonal, square(m.lambda)))
-		_, vectors, err := decomposeByBands(t, p.r.Member(i), m.sigma, spread, 0)
-		t.Copy(v.Member(i), vectors)
-		t.Close()
 		for j, root := range m.sigma {
 			m.sigma[j] = asKept(square(root) - m.lambda)
 		}
 		m.Report, m.solved = m.kernelReport(), true
-		m.Err = err
+		m.Err = bandings[i].err
 	}
-	p.useKernel(s, v)
+	p.useKernel(s, s.Clone(backend.Float64, vectors))
 }
 
 // byKernel diagonalises K. Eigenvalues at the level of its noise count as zero,

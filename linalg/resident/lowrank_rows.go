@@ -59,12 +59,13 @@ func (p lowRankProblem) holdsShortRows(parent *backend.Scope, k *skeleton) bool 
 }
 
 // dropsNoShortRow reports whether a member could hide a direction only in a few short rows, and those lie in
-// the span of its first rank right vectors. That costs far less to check than balancedRank does.
-func (p problem) dropsNoShortRow(parent *backend.Scope, m *member, f scaledSVD, rank int) bool {
+// the span of the right vectors that it keeps. That costs far less to check than balancedRanks does.
+func (p problem) dropsNoShortRow(parent *backend.Scope, e *unitSpectrum, vt backend.Matrix) bool {
+	m, rank := e.member, e.rank
 	if m.columns.shortRows == nil || m.offsets != nil || rank == 0 {
 		return false
 	}
-	if spread := m.spread(); spread > evenSpread && spread*f.sigma[0] > mildCondition*f.sigma[rank-1] {
+	if spread := m.spread(); spread > evenSpread && spread*e.sigma[0] > mildCondition*e.sigma[rank-1] {
 		return false // a large entry may hide others
 	}
 	s := parent.Nested()
@@ -72,7 +73,7 @@ func (p problem) dropsNoShortRow(parent *backend.Scope, m *member, f scaledSVD, 
 	given := memberOf(p.task.a, m.index)
 	rows := s.Clone(backend.Float64, s.GatherColumns(given.T(), m.columns.shortRows))
 	s.Divide(rows, rows, rowOf(s, m.scales()).T())
-	kept, rest := f.rows.RowRange(0, rank), s.Clone(backend.Float64, rows)
+	kept, rest := vt.RowRange(0, rank), s.Clone(backend.Float64, rows)
 	s.Gemm(-1, kept.T(), s.Product(kept, rows), 1, rest)
 	return losesOnlyRounding(s, rows, rest, given.Rows())
 }

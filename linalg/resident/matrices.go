@@ -1,6 +1,10 @@
 package resident
 
-import "github.com/ridgeless/ridgeless/backend"
+import (
+	"slices"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
 
 func present(m backend.Matrix) bool { return m.Batch() > 0 }
 
@@ -66,6 +70,12 @@ func rowOf(s *backend.Scope, values []float64) backend.Matrix {
 	return s.FromValues(backend.Float64, 1, 1, len(values), values)
 }
 
+// rowsOf uploads a row for each item of a list, in float64. They have one length.
+func rowsOf[T any](s *backend.Scope, list []T, rowOf func(T) []float64) backend.Matrix {
+	values := slices.Concat(collect(list, rowOf)...)
+	return s.FromValues(backend.Float64, len(list), 1, len(values)/len(list), values)
+}
+
 // gatherRows returns a new matrix whose row i is row order[i] of one matrix.
 func gatherRows(s *backend.Scope, m backend.Matrix, order []int) backend.Matrix {
 	return s.GatherColumns(m.T(), order).T()
@@ -91,6 +101,15 @@ func rowValues(s *backend.Scope, op backend.Reduction, m backend.Matrix) []float
 	column := s.ReduceRows(op, m)
 	defer s.Free(column)
 	return s.Values(column)
+}
+
+// collect returns f of each item.
+func collect[T, U any](list []T, f func(T) U) []U {
+	results := make([]U, len(list))
+	for i, item := range list {
+		results[i] = f(item)
+	}
+	return results
 }
 
 // piece returns the i-th of the consecutive parts of the given size.

@@ -64,8 +64,6 @@ type member struct {
 	hasConstant bool
 	// likelyRank, unless 0, is where its pivots would reach the noise if they went on as they began.
 	likelyRank int
-	// balancedRank, unless 0, is its rank with rows and columns scaled to one size.
-	balancedRank int
 	// compressed, rooted and split say that compression, the root of its Gram matrix and its basic columns have been tried.
 	compressed, rooted, split bool
 	// pivotedWhole says that the fused pivoted QR has reached its rank.

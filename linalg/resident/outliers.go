@@ -14,46 +14,58 @@ func (p problem) offerAsExact(s *backend.Scope, gram backend.Matrix, lambda floa
 	mayHide := func(m *member) bool {
 		return m.graded() && !p.countsAsExact(m) && (m.columns.unevenRows || p.hasFewLongColumns(m) && m.collapses())
 	}
-	p.inTurn(s, gram, mayHide, func(one problem, s *backend.Scope) {
-		m := one.members[0]
-		rank := p.task.rankWithoutOutliers(s, m)
-		if rank == 0 {
-			return
-		}
-		exact := one.asExact()
+	doubtful := choosePending(p.members, mayHide).members
+	ranks := p.task.ranksWithoutOutliers(s, doubtful)
+	hasGap := func(m *member) bool { return ranks[m] > 0 }
+	chosen := choosePending(p.members, hasGap)
+	p.attempt(s, hasGap, func(part problem, s *backend.Scope) {
+		exact := part.asExact()
+		exact.gram = chosen.gather(s, gram)
 		exact.solve(s, lambda, false)
-		if found := exact.members[0]; found.solved && min(found.Rank, p.task.freedom(m)) <= rank {
-			m.Report, m.solved = found.Report, true
+		for i, m := range part.members {
+			if found := exact.members[i]; found.solved && min(found.Rank, p.task.freedom(m)) <= ranks[m] {
+				m.Report, m.solved = found.Report, true
+			}
 		}
 	})
 }
 
-// asExact returns a problem of one member as it stood before any route, but with data in float64.
+// asExact returns the problem as it stood before any route, but with data in float64.
 func (p problem) asExact() problem {
-	t, m := *p.task, p.members[0]
+	t := *p.task
 	t.data, t.pivoted = backend.Float64, false
 	p.task, p.deferred, p.stored = &t, nil, backend.Matrix{}
-	p.members = []*member{{
-		index: m.index, weights: m.weights, diagonal: m.diagonal, offsets: m.offsets,
-		exponent: m.exponent, penaltyExponent: m.penaltyExponent, targets: m.targets,
-	}}
+	p.members = collect(p.members, func(m *member) *member {
+		return &member{
+			index: m.index, weights: m.weights, diagonal: m.diagonal, offsets: m.offsets,
+			exponent: m.exponent, penaltyExponent: m.penaltyExponent, targets: m.targets,
+		}
+	})
 	return p
 }
 
-// rankWithoutOutliers returns no more than balancedRank, and 0 unless it finds a gap. It shortens only as many rows as
+// ranksWithoutOutliers returns no more than balancedRanks, and 0 where it finds no gap. It shortens only as many rows as
 // a solution can fit exactly, since the rounding of any others competes with the short ones.
 // An oblong member's corner may show a full rank at far less cost.
-func (t *task) rankWithoutOutliers(parent *backend.Scope, m *member) int {
-	s := parent.Nested()
-	defer s.Close()
-	whole, full := memberOf(t.a, m.index), min(t.freedom(m), t.a.Cols())
-	long, short := t.sides()
-	outliers := t.a.Cols()
-	if enough := 3*short/2 + 32; long >= 2*enough && m.columns.longRows <= outliers {
-		corner := whole.Block(0, 0, min(whole.Rows(), enough), min(whole.Cols(), enough))
-		if t.balancedGram(s, m, corner, outliers).rankAtGap(s) == full {
-			return full
+func (t *task) ranksWithoutOutliers(parent *backend.Scope, members []*member) map[*member]int {
+	ranks, outliers := map[*member]int{}, t.a.Cols()
+	count := func(keep func(*member) bool, side int) {
+		chosen := choose(members, keep).members
+		if chosen == nil {
+			return
+		}
+		s := parent.Nested()
+		defer s.Close()
+		corner := t.given(s, chosen).Block(0, 0, min(t.a.Rows(), side), min(t.a.Cols(), side))
+		g := t.balancedGram(s, chosen, corner, outliers)
+		for i, m := range chosen {
+			ranks[m] = g.rankAtGap(s, i)
 		}
 	}
-	return t.balancedGram(s, m, whole, outliers).rankAtGap(s)
+	long, short := t.sides()
+	if enough := 3*short/2 + 32; long >= 2*enough {
+		count(func(m *member) bool { return m.columns.longRows <= outliers }, enough)
+	}
+	count(func(m *member) bool { return ranks[m] != min(t.freedom(m), t.a.Cols()) }, long)
+	return ranks
 }

@@ -39,23 +39,29 @@ func (p path) byTriangle(s *backend.Scope) {
 		m := p.members[i]
 		e.rounding = p.stretchedRounding(m)
 		m.trusted = !failed[i] && square(e.condition) <= min(p.lossLimit(), unitPathLoss) && e.clearsRounding()
-		m.trusted = m.trusted && decomposeTriangle(s, m, lower.Member(i).T(), p.right.Member(i))
 		m.unitCondition = e.condition
+	}
+	if trusted := choose(p.members, isTrusted); !trusted.empty() {
+		t := s.Nested()
+		trusted.replace(t, p.right, decomposeTriangles(t, trusted.members, trusted.gather(t, lower).T()))
+		t.Close()
 	}
 	p.useTallGram(s)
 }
 
-// decomposeTriangle sets V, and gives a member the singular values of its A. It reports whether it succeeded.
-func decomposeTriangle(parent *backend.Scope, m *member, r, v backend.Matrix) bool {
-	s := parent.Nested()
-	defer s.Close()
-	least, most := m.penalisedSquares()
-	m.sigma = make([]float64, r.Cols())
-	_, right, err := decomposeByBands(s, r, m.sigma, math.Sqrt(most/least), 0)
-	s.Copy(v, right)
-	for j, penalised := range m.sigma {
-		m.sigma[j] = math.Sqrt(max(square(penalised)-m.lambda, 0))
+// decomposeTriangles returns V, and gives each member the singular values of its A. Those that fail are no longer trusted.
+func decomposeTriangles(s *backend.Scope, members []*member, r backend.Matrix) (v backend.Matrix) {
+	bandings := collect(members, func(m *member) *banding {
+		least, most := m.penalisedSquares()
+		m.sigma = make([]float64, r.Cols())
+		return newBanding(m.sigma, math.Sqrt(most/least), 0)
+	})
+	_, v = decomposeByBands(s, r, bandings)
+	for i, m := range members {
+		for j, penalised := range m.sigma {
+			m.sigma[j] = math.Sqrt(max(square(penalised)-m.lambda, 0))
+		}
+		m.Condition, m.trusted = m.conditionAt(m.lambda), bandings[i].err == nil
 	}
-	m.Condition = m.conditionAt(m.lambda)
-	return err == nil
+	return v
 }

@@ -123,24 +123,33 @@ func outweighedBelow(data backend.Precision, sigma []float64, rank int) float64 
 	return sigma[rank] * sigma[rank-1]
 }
 
-// unitRank returns the rank that f, the SVD of a's scaled columns, shows, and the level of
-// the noise below it. It may replace f by one that differs only in the rounding of the data.
-func (p problem) unitRank(s *backend.Scope, m *member, a backend.Matrix, f *scaledSVD) (rank int, floor float64) {
-	sigma := f.sigma[:min(len(f.sigma), max(p.task.freedom(m), 1))]
-	level := p.unitNoise(m, sigma[0])
-	floor = level.under(m.lambda)
+// findUnitRanks gives each member the rank that f, the SVD of a's scaled columns, shows, and the level of
+// the noise below it. It may replace a member's factors by some that differ only in the rounding of the data.
+func (p problem) findUnitRanks(s *backend.Scope, a backend.Matrix, f scaledSVD) {
+	sigmas := collect(f.each, func(e *unitSpectrum) []float64 { return e.sigma[:min(len(e.sigma), max(p.task.freedom(e.member), 1))] })
+	levels := collect(f.each, func(e *unitSpectrum) noiseLevel { return p.unitNoise(e.member, e.sigma[0]) })
+	for i, e := range f.each {
+		e.floor = levels[i].under(e.member.lambda)
+		switch {
+		case e.err != nil:
+		case p.Cutoff < 0:
+			columns := floats.Count(func(norm float64) bool { return norm != 0 }, e.member.columns.norms)
+			e.rank = min(countAbove(sigmas[i], 0), columns)
+		default:
+			e.rank, e.resolved = countAbove(sigmas[i], e.floor), countAbove(sigmas[i], levels[i].arithmetic)
+		}
+	}
 	if p.Cutoff < 0 {
-		columns := floats.Count(func(norm float64) bool { return norm != 0 }, m.columns.norms)
-		return min(countAbove(sigma, 0), columns), floor
+		return
 	}
-	rank = countAbove(sigma, floor)
-	most := countAbove(sigma, level.arithmetic)
-	if most > rank && p.task.data == backend.Float32 && !p.dropsNoShortRow(s, m, *f, rank) {
-		*f, rank = p.uncover(s, m, a, *f, rank, most)
+	if p.task.data == backend.Float32 {
+		p.uncover(s, a, f)
 	}
-	if rank == most { // nothing was put down to the rounding of the data, so they count as exact
-		return rank, level.arithmetic
+	for i, e := range f.each {
+		if e.rank == e.resolved { // nothing was put down to the rounding of the data, so they count as exact
+			e.floor = levels[i].arithmetic
+		} else {
+			p.noteRounding(e.member, sigmas[i], e.rank, levels[i])
+		}
 	}
-	p.noteRounding(m, sigma, rank, level)
-	return rank, floor
 }

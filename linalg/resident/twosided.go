@@ -95,8 +95,8 @@ func (f twoSided) inEchelonUnits(s *backend.Scope, scales []float64, negligible 
 	rank, targets := f.r.Rows(), f.projected.Cols()
 	rows := s.New(backend.Float64, 1, rank, len(scales))
 	f.timesZ(rows.T(), f.r)
-	basis, err := rowBasis(s, rows, scales, negligible)
-	if err != nil {
+	basis, errs := rowBasis(s, rows, [][]float64{scales}, []float64{negligible})
+	if errs[0] != nil {
 		return twoSided{}
 	}
 	s.Multiply(rows, rows, rowOf(s, scales))

@@ -41,6 +41,30 @@ func bandsOf(s *backend.Scope, a backend.Matrix) bands {
 	}
 }
 
+// membersInBands does so for each member of a batch. Small ones come several at a time.
+func membersInBands(s *backend.Scope, a backend.Matrix) iter.Seq2[int, bands] {
+	size := a.Rows() * a.Cols()
+	together := min(entriesPerBand(s)/size, a.Batch())
+	room := make([]float32, together*size)
+	return func(yield func(int, bands) bool) {
+		for i := range a.Batch() {
+			var matrix bands
+			if together == 0 {
+				matrix = bandsOf(s, a.Member(i))
+			} else {
+				if i%together == 0 {
+					some := a.Members(i, min(i+together, a.Batch()))
+					s.Download(backend.HostOf(room[:some.Batch()*size], some.Batch(), a.Rows(), a.Cols()), some)
+				}
+				matrix = func(yield func([]float32) bool) { yield(piece(room, i%together, size)) }
+			}
+			if !yield(i, matrix) {
+				return
+			}
+		}
+	}
+}
+
 // typicalUnits hold one over each column's typical entry.
 type typicalUnits struct {
 	inverses     []float64
@@ -97,22 +121,9 @@ func (u *typicalUnits) balances(matrix bands, intercept bool) bool {
 
 // balancedMembers reports that for each member of a batch.
 func balancedMembers(s *backend.Scope, a backend.Matrix, intercept bool) []bool {
-	balanced, units, size := make([]bool, a.Batch()), newTypicalUnits(a.Cols()), a.Rows()*a.Cols()
-	together := entriesPerBand(s) / size
-	if together == 0 {
-		for i := range balanced {
-			balanced[i] = units.balances(bandsOf(s, a.Member(i)), intercept)
-		}
-		return balanced
-	}
-	room := make([]float32, min(together, a.Batch())*size)
-	for first := 0; first < a.Batch(); first += together {
-		some := a.Members(first, min(first+together, a.Batch()))
-		s.Download(backend.HostOf(room[:some.Batch()*size], some.Batch(), a.Rows(), a.Cols()), some)
-		for i := range some.Batch() {
-			whole := func(yield func([]float32) bool) { yield(piece(room, i, size)) }
-			balanced[first+i] = units.balances(whole, intercept)
-		}
+	balanced, units := make([]bool, a.Batch()), newTypicalUnits(a.Cols())
+	for i, matrix := range membersInBands(s, a) {
+		balanced[i] = units.balances(matrix, intercept)
 	}
 	return balanced
 }
