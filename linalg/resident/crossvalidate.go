@@ -57,7 +57,7 @@ func (p path) crossValidate(parent *backend.Scope, scores scoreTable) {
 		p.samples = p.newSampleBasis(s)
 	}
 	var rest complement
-	var refits [][]int // the rows of each member that the formula cannot serve
+	var refits []heldOut // the rows that the formula cannot serve
 	if p.basis != ofWideGram {
 		rest = p.identityComplement(s)
 	}
@@ -77,11 +77,7 @@ func (p path) crossValidate(parent *backend.Scope, scores scoreTable) {
 	scored := inCallersBatch(p.members)
 	scored.download(s, scores.LeaveOneOut, found.leaveOneOut)
 	scored.download(s, scores.GCV, found.gcv)
-	for i, rows := range refits {
-		for _, row := range rows {
-			p.task.refit(s, scores, p.members[i], row)
-		}
-	}
+	p.task.refit(s, scores, refits)
 }
 
 // residuals returns the multiple of ((I − H)·B)ᵀ, with a row for each pair of
@@ -109,7 +105,7 @@ type rowMasks struct {
 	liveCounts backend.Matrix
 }
 
-func (p path) newRowMasks(s *backend.Scope, refits [][]int) rowMasks {
+func (p path) newRowMasks(s *backend.Scope, refits []heldOut) rowMasks {
 	rows := p.samples.left.Rows()
 	fillLive := func(i int, mask []float64) {
 		for row := range mask {
@@ -125,12 +121,14 @@ func (p path) newRowMasks(s *backend.Scope, refits [][]int) rowMasks {
 		masks.counted = masks.live
 	}
 	if refits != nil {
-		masks.counted = perMember(s, backend.Float64, p.members, 1, rows, func(i int, mask []float64) {
-			fillLive(i, mask)
-			for _, row := range refits[i] {
-				mask[row] = 0
-			}
-		})
+		counted := make([]float64, len(p.members)*rows)
+		for i := range p.members {
+			fillLive(i, piece(counted, i, rows))
+		}
+		for _, held := range refits {
+			counted[held.place*rows+held.row] = 0
+		}
+		masks.counted = s.FromValues(backend.Float64, len(p.members), 1, rows, counted)
 	}
 	return masks
 }

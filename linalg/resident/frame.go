@@ -163,11 +163,3 @@ func (f frame) leave(s *backend.Scope, y backend.Matrix) backend.Matrix {
 	}
 	return y
 }
-
-// axisOf returns member i's q, which is absent without an intercept.
-func (f frame) axisOf(i int) backend.Matrix {
-	if !present(f.axes) {
-		return backend.Matrix{}
-	}
-	return memberOf(f.axis(), i)
-}

@@ -50,8 +50,8 @@ func (p path) distrustLeverage(parent *backend.Scope) {
 }
 
 // projectComplement turns the complement for P = I into that for I − left·leftᵀ. It
-// returns each member's rows that must be refitted, or nil if there are none.
-func (p path) projectComplement(parent *backend.Scope, c complement) (refits [][]int) {
+// returns the rows that must be refitted.
+func (p path) projectComplement(parent *backend.Scope, c complement) (refits []heldOut) {
 	s := parent.Nested()
 	defer s.Close()
 	rows, k := c.diagonal.Cols(), c.image.Rows()
@@ -64,27 +64,26 @@ func (p path) projectComplement(parent *backend.Scope, c complement) (refits [][
 	inside := s.Values(s.Product(g, p.samples.squares.T()))
 	diagonals, images := s.Values(c.diagonal), s.Values(c.image)
 
+	each := make([]*memberComplement, len(p.members))
 	for i, m := range p.members {
-		if m.Err != nil || s.Err() != nil {
-			continue
-		}
-		one := memberComplement{
+		each[i] = &memberComplement{
 			member: m, omega: omegas[i], inside: piece(inside, i, rows),
 			diagonal: piece(diagonals, i, rows), image: piece(images, i, k*rows),
 			empty: p.basisRank(m) >= p.task.freedom(m), mayHide: p.mayHideComplement(m),
 		}
-		if one.empty {
-			clear(one.diagonal)
-			clear(one.image)
-		} else {
-			one.sharpen(s, p.samples.left.Member(i), p.frame.axisOf(i), c.image.Member(i))
+		each[i].findSuspects()
+	}
+	for suspects, chosen := range groupsOf(each, func(one *memberComplement) int { return len(one.suspects) }) {
+		if suspects > 0 && s.Err() == nil {
+			p.sharpen(s, chosen, c.image)
 		}
-		doubtful := one.doubtfulRows(cheapRefits / (rows * p.tall.Rows() * p.tall.Cols()))
-		if doubtful != nil {
-			if refits == nil {
-				refits = make([][]int, len(p.members))
-			}
-			refits[i] = doubtful
+	}
+	for i, one := range each {
+		if one.member.Err != nil || s.Err() != nil {
+			continue
+		}
+		for _, row := range one.doubtfulRows(cheapRefits / (rows * p.tall.Rows() * p.tall.Cols())) {
+			refits = append(refits, heldOut{member: one.member, place: i, row: row})
 		}
 	}
 	s.Upload(c.diagonal, backend.HostOf(diagonals, len(p.members), 1, rows))
@@ -116,35 +115,53 @@ type memberComplement struct {
 	image    []float64 // (P·B)ᵀ
 	omega    float64
 	inside   []float64 // the diagonal of left·diag(g)·leftᵀ
+	suspects []int
 }
 
-// sharpen recomputes the rows whose Pᵢᵢ has cancelled, from p = P·eᵢ: Pᵢᵢ = |p|² and
-// (P·B)ᵢ = pᵀ(P·B). The errors are then ε·|p|, not ε.
-func (c memberComplement) sharpen(parent *backend.Scope, left, axis, image backend.Matrix) {
-	var suspects []int
-	for row, value := range c.diagonal {
-		if value < cancelled && c.member.weights.root(row) > 0 {
-			suspects = append(suspects, row)
-		}
-	}
-	if suspects == nil {
+// findSuspects lists the rows whose Pᵢᵢ has cancelled, unless P is known to be 0.
+func (c *memberComplement) findSuspects() {
+	if c.empty {
+		clear(c.diagonal)
+		clear(c.image)
 		return
 	}
+	for row, value := range c.diagonal {
+		if value < cancelled && c.member.Err == nil && c.member.weights.root(row) > 0 {
+			c.suspects = append(c.suspects, row)
+		}
+	}
+}
+
+// sharpen recomputes those rows, of which each chosen member has as many, from p = P·eᵢ:
+// Pᵢᵢ = |p|² and (P·B)ᵢ = pᵀ(P·B). The errors are then ε·|p|, not ε.
+func (p path) sharpen(parent *backend.Scope, chosen group[*memberComplement], image backend.Matrix) {
 	s := parent.Nested()
 	defer s.Close()
-	rows, k := len(c.diagonal), image.Rows()
-	units := make([]float64, len(suspects)*rows)
-	for at, row := range suspects {
-		units[at*rows+row] = 1
+	count, rows := len(chosen.items[0].suspects), image.Cols()
+	units := make([]float64, len(chosen.items)*count*rows)
+	for i, one := range chosen.items {
+		for at, row := range one.suspects {
+			units[(i*count+at)*rows+row] = 1
+		}
 	}
-	projected := s.FromValues(backend.Float64, 1, len(suspects), rows, units)
+	projected := s.FromValues(backend.Float64, len(chosen.items), count, rows, units)
+	left := chosen.gather(s, p.samples.left)
 	s.Gemm(-1, s.Product(projected, left), left.T(), 1, projected)
-	if present(axis) {
+	if p.Intercept {
+		axis := chosen.gather(s, p.frame.axis())
 		s.Gemm(-1, s.Product(projected, axis), axis.T(), 1, projected)
 	}
 	squares := rowValues(s, backend.SumSquares, projected)
-	products := s.Values(s.Product(projected, image.T()))
-	for at, row := range suspects {
+	products := s.Values(s.Product(projected, chosen.gather(s, image).T()))
+	for i, one := range chosen.items {
+		one.takeSharpened(piece(squares, i, count), piece(products, i, count*image.Rows()))
+	}
+}
+
+// takeSharpened enters each suspect's Pᵢᵢ and (P·B)ᵢ.
+func (c *memberComplement) takeSharpened(squares, products []float64) {
+	rows, k := len(c.diagonal), len(products)/len(squares)
+	for at, row := range c.suspects {
 		// A row that no other helps to fit has p = 0, and ω would magnify its rounding errors.
 		const rounding = 1e-11
 		if squares[at] < square(rounding) {
@@ -159,7 +176,7 @@ func (c memberComplement) sharpen(parent *backend.Scope, left, axis, image backe
 }
 
 // doubtfulRows returns the rows to refit, the worst first. Up to cheap of them may be taken on suspicion.
-func (c memberComplement) doubtfulRows(cheap int) []int {
+func (c *memberComplement) doubtfulRows(cheap int) []int {
 	// resolution compares the divisor with the errors of its terms, ε and ε·ω·|p|. The
 	// second has a margin, as it grows with the condition number.
 	const projectionMargin = 100
@@ -184,48 +201,4 @@ func (c memberComplement) doubtfulRows(cheap int) []int {
 	slices.SortStableFunc(doubtful, func(a, b int) int { return cmp.Compare(resolution(a), resolution(b)) })
 	doubtful = doubtful[:min(len(doubtful), max(mostRefits, cheap))]
 	return append(doubtful, alone[:min(len(alone), cheap)]...)
-}
-
-// refit adds to a member's leave-one-out errors that of one row, predicted by a fit in which it has no weight.
-func (t *task) refit(parent *backend.Scope, scores scoreTable, m *member, row int) {
-	s := parent.Nested()
-	defer s.Close()
-	a := convert(s, backend.Float64, memberOf(t.a, m.index))
-	b := convert(s, backend.Float64, memberOf(t.b, m.index))
-	weights := make([]float64, a.Rows())
-	for i := range weights {
-		if i != row {
-			weights[i] = math.Ldexp(square(m.weights.root(i)), m.weights.exponent)
-		}
-	}
-	record := func(_, l int, x backend.Matrix) {
-		miss := s.Clone(backend.Float64, b.RowRange(row, row+1))
-		if present(x) {
-			s.Gemm(-1, a.RowRange(row, row+1), x.RowRange(0, a.Cols()), 1, miss)
-		}
-		if t.Intercept {
-			s.Add(miss, 1, miss, -1, x.RowRange(a.Cols(), a.Cols()+1))
-		}
-		leaveOneOut, _ := scores.at(m.index, l)
-		for j, value := range s.Values(miss) {
-			leaveOneOut[j] += square(m.weights.root(row)*math.Ldexp(value, -m.target(j))) / float64(a.Rows())
-		}
-		s.Free(miss)
-	}
-	if m.weights.live == 1 { // with no other sample, X = 0
-		for l := range t.lambdas {
-			record(0, l, backend.Matrix{})
-		}
-		return
-	}
-	options := t.Options
-	options.Weights = rowOf(s, weights)
-	others := newRegression(s, a, b, t.lambdas, options)
-	others.data, others.spectral = t.data, true
-	others.run(s, func(s *backend.Scope, p problem, _ selection) {
-		path{problem: p, lambdas: t.lambdas, use: func(p path, s *backend.Scope) {
-			p.emitCoefficients(s, everyPenalty(len(t.lambdas)), record)
-		}}.decompose(s)
-	})
-	m.Err = cmp.Or(m.Err, others.members[0].Err)
 }
