@@ -16,12 +16,13 @@ func (c *laneComplete) cut() {
 	}
 	r, projected := c.a.block(0, 0, rows, c.a.cols), c.b.block(0, 0, rows, c.b.cols)
 	svd := laneSVD[float64]{group: c.group, factors: c.perLane(), failed: make([]bool, c.count)}
-	scaled := c.inUnits(r, c.uncentredSquares())
+	squares := c.uncentredSquares()
+	scaled := c.inUnits(r, squares)
 	svd.normalize(scaled.t())
 	svd.factor(scaled.t(), rightVectors)
 	u := svd.right
 	for k := range c.count {
-		c.dropNoise(k, &svd)
+		c.setFloors(k, squares, c.dropNoise(k, &svd))
 	}
 
 	c.a, c.b = c.zeros(r.cols, rows).t(), c.zeros(projected.cols, rows).t()
@@ -66,24 +67,38 @@ func (c *laneComplete) inUnits(r laneMatrix[float64], squares laneVector[float64
 }
 
 // dropNoise clears lane k of the columns of U whose values are noise, and records the extremes of the others.
-func (c *laneComplete) dropNoise(k int, svd *laneSVD[float64]) {
+// It returns the share of its length at which a column should then drop out.
+func (c *laneComplete) dropNoise(k int, svd *laneSVD[float64]) (negligible float64) {
 	var room [mostSmallValues]float64
 	values, e := room[:svd.d.length], &c.estimates[k]
 	for j := range values {
 		values[j] = math.Abs(svd.d.entry(j)[k]) / svd.factors[k]
 	}
 	largest, graded := slices.Max(values), c.plan.graded(e)
-	floor, least := c.plan.Floor(largest, e.Frobenius, graded), largest
+	floor := c.plan.Floor(largest, e.Frobenius, graded)
+	rank, least, dropped := 0, largest, 0.0
 	for j, value := range values {
 		if value > floor && !svd.failed[k] {
-			least = min(least, value)
+			rank, least = rank+1, min(least, value)
 		} else {
+			dropped = max(dropped, value)
 			svd.right.column(0, j).clearLane(k)
 		}
 	}
-	if graded {
-		e.UnitSmallest = least
-	} else {
+	if !graded {
 		e.Largest, e.Smallest = largest, least
+		return 0
+	}
+	e.UnitSmallest = least
+	if rank == c.a.cols { // so no column repeats others
+		return 0
+	}
+	return c.plan.Cleared(rank, largest, least, dropped)
+}
+
+// setFloors has the columns of lane k drop out at that share of D, given D².
+func (c *laneComplete) setFloors(k int, squares laneVector[float64], negligible float64) {
+	for j := range squares.length {
+		c.floors.entry(j)[k] = square(negligible) * squares.entry(j)[k] * c.weights.entry(j)[k]
 	}
 }

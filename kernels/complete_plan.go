@@ -22,6 +22,9 @@ type RankPlan struct {
 	// Floor, unless nil, has such members cut by their singular values. It returns the level of the
 	// noise in those, given the largest and |A|_F. If the columns are graded, they are the values of A·D⁻¹.
 	Floor func(largest, frobenius float64, graded bool) float64
+	// Cleared then takes the place of Negligible for graded columns. It is given the number of values
+	// that are kept, their extremes, and the largest that is dropped.
+	Cleared func(rank int, largest, least, dropped float64) float64
 	// Offsets, unless nil, holds for each member in turn the norms that centring took from its columns. A cut counts them in D and in |A|_F.
 	Offsets []float64
 }

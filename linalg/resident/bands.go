@@ -41,7 +41,7 @@ func (b *banding) advance(values []float64, err error) {
 	copy(b.sigma[b.done:], values)
 	floor := values[0] / bandWidth
 	b.done, b.err = b.done+countAbove(values, floor), err
-	if err != nil || b.done == len(b.sigma) || square(floor) <= b.lambda || !(b.sigma[b.done] > 0) {
+	if err != nil || !(values[0] > 0) || square(floor) <= b.lambda {
 		b.done = len(b.sigma)
 	}
 }

@@ -18,7 +18,7 @@ func (r fusedRidge) mayPivot(s *backend.Scope) bool {
 
 // suitsPivotedQR reports whether a member is in range, and has a real penalty or none.
 func (r *fusedRidge) suitsPivotedQR(e *backend.RidgeEstimate, data backend.Precision) bool {
-	if !dataInRange(e, data) {
+	if !designInRange(e, backend.Float64) || !targetsInRange(e, data) { // the arithmetic is in float64, but X may not be
 		return false
 	}
 	if r.lambda == 0 {
@@ -65,15 +65,22 @@ func (r fusedRidge) byPivotedQR(s *backend.Scope, acrossLanes bool) (backend.Mat
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedLeastSquares(x, r.a, r.b, plan)
 	r.pivoted = true
-	cuts := s.InterleavesLeastSquares(r.a, r.b.Cols())
-	var cut, others selection
+	var refused, cut, others selection
 	for i, sound := range judge.acceptAll(s, estimates, judge.unframed, r.a, false) {
-		switch e := &estimates[i]; {
-		case sound && r.holdsSolution(e):
+		if e := &estimates[i]; sound && r.holdsSolution(e) {
 			reports[i] = judge.report(e)
-		case cuts && judge.mayCut(e):
+		} else {
+			refused.runs = extend(refused.runs, i)
+		}
+	}
+	cuts := make([]bool, len(estimates))
+	if s.InterleavesLeastSquares(r.a, r.b.Cols()) {
+		cuts = judge.suitCut(s, refused, estimates, judge.unframed, r.a, Options{})
+	}
+	for _, i := range refused.indices() {
+		if cuts[i] {
 			cut.runs = extend(cut.runs, i)
-		default:
+		} else {
 			others.runs = extend(others.runs, i)
 		}
 	}
@@ -96,8 +103,8 @@ func (r fusedRidge) byCut(s *backend.Scope) (backend.Matrix, []Report) {
 	reports := make([]Report, max(r.a.Batch(), 0))
 	estimates := s.FusedLeastSquares(x, r.a, r.b, judge.cutPlan())
 	var others selection
-	for i := range estimates {
-		if e := &estimates[i]; judge.acceptsCut(e) && r.holdsSolution(e) {
+	for i, suits := range judge.suitCut(s, firstOf(len(estimates)), estimates, judge.unframed, r.a, Options{}) {
+		if e := &estimates[i]; suits && judge.keepsDigits(e) && r.holdsSolution(e) {
 			reports[i] = judge.reportOnCut(e)
 		} else {
 			others.runs = extend(others.runs, i)
@@ -116,40 +123,4 @@ func (r fusedRidge) holdsSolution(e *backend.RankEstimate) bool {
 		return e.Smallest >= roomInFloat32
 	}
 	return inRange(backend.Float64, e.Smallest)
-}
-
-func (j rankJudge) cutPlan() backend.RankPlan {
-	return backend.RankPlan{Lambda: j.lambda, EvenSpread: evenSpread, AcrossLanes: true, Floor: j.floor}
-}
-
-func (j rankJudge) reportOnCut(e *backend.RankEstimate) Report {
-	report := j.report(e)
-	report.Route = SVD
-	return report
-}
-
-// floor is the level of the noise in the singular values, which are those of A·D⁻¹ if the columns are graded.
-func (j rankJudge) floor(largest, frobenius float64, graded bool) float64 {
-	if graded {
-		return j.unitNoise(largest)
-	}
-	return max(j.arithmeticNoise()*largest, roundingNoise(j.data, largest, frobenius))
-}
-
-// mayCut reports whether a member's columns differ only mildly, and no row can hide below the rounding of another.
-func (j rankJudge) mayCut(e *backend.RankEstimate) bool {
-	rowsMayHide := j.data == backend.Float32 && e.RowSpread > evenRowSpread
-	return e.Rank > 0 && e.Longest <= mildCondition*e.Shortest && !rowsMayHide
-}
-
-// acceptsCut leaves to the graded SVD the members for which that gives more digits, as byScaledSVD does.
-func (j rankJudge) acceptsCut(e *backend.RankEstimate) bool {
-	if !j.mayCut(e) || !finite(e.Largest/e.Smallest) {
-		return false
-	}
-	if e.Longest <= evenSpread*e.Shortest || j.data == backend.Float32 {
-		return true
-	}
-	gapless := e.UnitSmallest <= nearNoise*j.unitNoise(1)
-	return gapless || e.Rank == min(j.rows, j.cols) || e.Largest <= mildCondition*e.Smallest
 }

@@ -9,15 +9,15 @@ func (f *fusedFrame) revealRank(s *backend.Scope, x backend.Matrix, grams []back
 		return
 	}
 	r := framedRank{fusedFrame: f, x: x, grams: grams, judge: newRankJudge(f.plain.a, f.a.Precision(), f.lambda)}
-	cuts := s.InterleavesLeastSquares(f.plain.a, f.b.Cols())
+	r.cuts = s.InterleavesLeastSquares(f.plain.a, f.b.Cols())
 	r.worthCut = make([]bool, len(grams))
 	pivoted := f.unsolved(func(i int) bool {
 		suits := f.freedom(i) > 0 && f.plain.suitsPivotedQR(&grams[i], f.a.Precision())
-		r.worthCut[i] = suits && cuts && r.judge.likelyNeedsCut(&grams[i])
+		r.worthCut[i] = suits && r.cuts && r.judge.likelyNeedsCut(&grams[i])
 		return suits && !r.worthCut[i] && !r.judge.fades(&grams[i])
 	})
 	r.byPivotedQR(s, pivoted)
-	if cuts {
+	if r.cuts {
 		r.byCut(s, f.unsolved(func(i int) bool { return r.worthCut[i] }))
 	}
 }
@@ -28,6 +28,7 @@ type framedRank struct {
 	judge    rankJudge
 	x        backend.Matrix // the coefficients
 	grams    []backend.RidgeEstimate
+	cuts     bool // that the device offers that
 	worthCut []bool
 }
 
@@ -63,28 +64,37 @@ func (r framedRank) byPivotedQR(s *backend.Scope, chosen selection) {
 			r.accept(i, r.judge.report(e))
 		default:
 			doubtful.runs, refused = extend(doubtful.runs, i), append(refused, *e)
-			r.worthCut[i] = r.judge.mayCut(e)
 		}
 	}
 	r.judgeAgain(s, doubtful, refused)
 }
 
-// judgeAgain accepts more of the chosen members, by their own framings.
+// judgeAgain accepts more of the chosen members by their own framings, and says which of the rest to cut.
 func (r framedRank) judgeAgain(s *backend.Scope, chosen selection, estimates []backend.RankEstimate) {
 	if chosen.empty() {
 		return
 	}
 	_, framings := r.measureForRank(s, r.judge, chosen)
 	framingOf := func(at int) framing { return framings[at] }
-	accepted := r.judge.acceptAll(s, estimates, framingOf, chosen.gather(s, r.a), r.Intercept)
+	given := chosen.gather(s, r.a)
+	accepted := r.judge.acceptAll(s, estimates, framingOf, given, r.Intercept)
+	var refused selection
 	for at, i := range chosen.indices() {
 		if accepted[at] {
 			r.accept(i, r.judge.report(&estimates[at]))
+		} else {
+			refused.runs = extend(refused.runs, at)
 		}
+	}
+	if !r.cuts {
+		return
+	}
+	suits := r.judge.suitCut(s, refused, estimates, framingOf, given, r.Options)
+	for at, i := range chosen.indices() {
+		r.worthCut[i] = suits[at]
 	}
 }
 
-// byCut leaves to the graded SVD the members with a column that is mostly its offset.
 func (r framedRank) byCut(s *backend.Scope, chosen selection) {
 	if chosen.empty() || s.Err() != nil {
 		return
@@ -96,10 +106,10 @@ func (r framedRank) byCut(s *backend.Scope, chosen selection) {
 	if s.Err() != nil {
 		return
 	}
+	framingOf := func(at int) framing { return framings[at] }
+	suits := r.judge.suitCut(s, firstOf(len(estimates)), estimates, framingOf, chosen.gather(s, r.a), r.Options)
 	for at, i := range chosen.indices() {
-		e, frame := &estimates[at], framings[at]
-		plain := frame.stretch <= evenSpread && !frame.mixesShortRows && e.Rank <= frame.equations
-		if plain && r.judge.acceptsCut(e) && r.holdsSolution(i, e) {
+		if e := &estimates[at]; suits[at] && r.judge.keepsDigits(e) && r.holdsSolution(i, e) {
 			r.accept(i, r.judge.reportOnCut(e))
 		}
 	}

@@ -110,10 +110,17 @@ const fusedHeadroom = 1 << 8
 
 // dataInRange reports whether a member's A and B are finite, and need no scaling.
 func dataInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
-	limit := safeMagnitude(precision)
-	targets := withinHeadroom(limit, fusedHeadroom, e.LeastTarget) && withinHeadroom(limit, fusedHeadroom, e.LargestTarget)
+	return designInRange(e, precision) && targetsInRange(e, precision)
+}
+
+func designInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
 	allZero := e.Squares == 0 && e.ZeroColumns > 0
-	return targets && (allZero || withinHeadroom(limit*limit, fusedHeadroom*fusedHeadroom, e.Squares))
+	return allZero || withinHeadroom(square(safeMagnitude(precision)), fusedHeadroom*fusedHeadroom, e.Squares)
+}
+
+func targetsInRange(e *backend.RidgeEstimate, precision backend.Precision) bool {
+	limit := safeMagnitude(precision)
+	return withinHeadroom(limit, fusedHeadroom, e.LeastTarget) && withinHeadroom(limit, fusedHeadroom, e.LargestTarget)
 }
 
 // fusedInRange reports whether a member was finite and positive definite, needed no

@@ -148,7 +148,7 @@ func (j rankJudge) acceptsIfBalanced(e *backend.RankEstimate, f framing) bool {
 }
 
 // acceptAll judges a batch of estimates. given holds the members as they were before any frame.
-func (j rankJudge) acceptAll(parent *backend.Scope, estimates []backend.RankEstimate, framingOf func(i int) framing,
+func (j rankJudge) acceptAll(s *backend.Scope, estimates []backend.RankEstimate, framingOf func(i int) framing,
 	given backend.Matrix, intercept bool,
 ) []bool {
 	accepted := make([]bool, len(estimates))
@@ -160,16 +160,21 @@ func (j rankJudge) acceptAll(parent *backend.Scope, estimates []backend.RankEsti
 			doubtful.runs = extend(doubtful.runs, i)
 		}
 	}
-	if doubtful.empty() {
-		return accepted
+	markBalanced(s, accepted, doubtful, given, intercept)
+	return accepted
+}
+
+// markBalanced marks those of the chosen members whose rows are of one size in their typical units.
+func markBalanced(parent *backend.Scope, marks []bool, chosen selection, given backend.Matrix, intercept bool) {
+	if chosen.empty() {
+		return
 	}
 	s := parent.Nested()
 	defer s.Close()
-	balanced := balancedMembers(s, doubtful.gather(s, given), intercept)
-	for at, i := range doubtful.indices() {
-		accepted[i] = balanced[at%len(balanced)]
+	balanced := balancedMembers(s, chosen.gather(s, given), intercept)
+	for at, i := range chosen.indices() {
+		marks[i] = balanced[at%len(balanced)]
 	}
-	return accepted
 }
 
 // losesDigits reports whether a wide member of full rank has lost more than rounding with the columns

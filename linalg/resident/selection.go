@@ -59,6 +59,9 @@ func chooseOne(members []*member, i int) selection {
 	return selection{runs: []run{{lo: i, hi: i + 1}}, members: members[i : i+1]}
 }
 
+// firstOf selects so many members, from the first.
+func firstOf(count int) selection { return selection{runs: []run{{hi: count}}} }
+
 // inCallersBatch returns the members as a selection from the caller's batch.
 func inCallersBatch(members []*member) selection {
 	chosen := selection{members: members}
