@@ -69,7 +69,7 @@ func (p path) projectComplement(parent *backend.Scope, c complement) (refits []h
 		each[i] = &memberComplement{
 			member: m, omega: omegas[i], inside: piece(inside, i, rows),
 			diagonal: piece(diagonals, i, rows), image: piece(images, i, k*rows),
-			empty: p.basisRank(m) >= p.task.freedom(m), mayHide: p.mayHideComplement(m),
+			empty: p.basisRank(m) >= p.task.freedom(m), mayHide: p.mayHideComplement(m), definite: p.basis == ofSingularValues,
 		}
 		each[i].findSuspects()
 	}
@@ -111,6 +111,7 @@ type memberComplement struct {
 	member   *member
 	empty    bool      // the fit can interpolate, so that P = 0
 	mayHide  bool      // a Pᵢᵢ that comes out as 0 may not be
+	definite bool      // no g is negative
 	diagonal []float64 // of P
 	image    []float64 // (P·B)ᵀ
 	omega    float64
@@ -175,15 +176,20 @@ func (c *memberComplement) takeSharpened(squares, products []float64) {
 	}
 }
 
+// resolution compares a row's divisor with the errors of its terms, in units of ε. A sum of
+// squares errs by its root, with a margin as that grows with the condition number.
+func (c *memberComplement) resolution(row int) float64 {
+	const margin = 100
+	outside, inside := c.diagonal[row], c.inside[row]
+	insideError := 1.0
+	if c.definite {
+		insideError = min(1, margin*math.Sqrt(inside)+backend.Float64.Epsilon())
+	}
+	return math.Abs(c.omega*outside+inside) / (insideError + margin*c.omega*math.Sqrt(outside))
+}
+
 // doubtfulRows returns the rows to refit, the worst first. Up to cheap of them may be taken on suspicion.
 func (c *memberComplement) doubtfulRows(cheap int) []int {
-	// resolution compares the divisor with the errors of its terms, ε and ε·ω·|p|. The
-	// second has a margin, as it grows with the condition number.
-	const projectionMargin = 100
-	resolution := func(row int) float64 {
-		outside := c.omega * c.diagonal[row]
-		return math.Abs(outside+c.inside[row]) / (1 + c.omega*math.Sqrt(c.diagonal[row])*projectionMargin)
-	}
 	limit := unresolved
 	if cheap == 0 {
 		limit = unresolvedIfDear
@@ -192,13 +198,17 @@ func (c *memberComplement) doubtfulRows(cheap int) []int {
 	for row, value := range c.diagonal {
 		switch {
 		case c.member.weights.root(row) == 0:
-		case resolution(row) < limit:
+		case c.resolution(row) < limit:
 			doubtful = append(doubtful, row)
 		case value == 0 && !c.empty && c.mayHide && math.Abs(c.inside[row]) < unresolved*c.omega:
 			alone = append(alone, row) // its p may be too small to tell from 0
 		}
 	}
-	slices.SortStableFunc(doubtful, func(a, b int) int { return cmp.Compare(resolution(a), resolution(b)) })
-	doubtful = doubtful[:min(len(doubtful), max(mostRefits, cheap))]
+	slices.SortStableFunc(doubtful, func(a, b int) int { return cmp.Compare(c.resolution(a), c.resolution(b)) })
+	if most := max(mostRefits, cheap); len(doubtful) > most {
+		const worthwhile = 4 // times the error of the worst row that stays
+		stays := c.resolution(doubtful[most])
+		doubtful = slices.DeleteFunc(doubtful[:most], func(row int) bool { return worthwhile*c.resolution(row) > stays })
+	}
 	return append(doubtful, alone[:min(len(alone), cheap)]...)
 }
