@@ -62,10 +62,10 @@ type laneMatrix[T Float] struct {
 	rowStride, colStride int
 }
 
-func (m laneMatrix[T]) index(i, j int) int { return m.origin + i*m.rowStride + j*m.colStride }
+func (m *laneMatrix[T]) index(i, j int) int { return m.origin + i*m.rowStride + j*m.colStride }
 
 // entry returns the memory that starts with the lanes of entry (i, j).
-func (m laneMatrix[T]) entry(i, j int) []T { return m.data[m.index(i, j):] }
+func (m *laneMatrix[T]) entry(i, j int) []T { return m.data[m.index(i, j):] }
 
 func (m laneMatrix[T]) t() laneMatrix[T] {
 	m.rows, m.cols, m.rowStride, m.colStride = m.cols, m.rows, m.colStride, m.rowStride
@@ -115,7 +115,7 @@ func (m laneMatrix[T]) diagonal() laneVector[T] {
 	return laneVector[T]{m.data, m.origin, min(m.rows, m.cols), m.rowStride + m.colStride}
 }
 
-func (v laneVector[T]) entry(i int) []T { return v.data[v.origin+i*v.stride:] }
+func (v *laneVector[T]) entry(i int) []T { return v.data[v.origin+i*v.stride:] }
 
 func (v laneVector[T]) asColumn() laneMatrix[T] {
 	return laneMatrix[T]{v.data, v.origin, v.length, 1, v.stride, 0}

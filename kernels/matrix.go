@@ -37,13 +37,13 @@ func (m Matrix[T]) Block(i, j, rows, cols int) Matrix[T] {
 }
 
 // At returns the address of entry (i, j).
-func (m Matrix[T]) At(i, j int) *T { return &m.Data[i*m.RowStride+j*m.ColStride] }
+func (m *Matrix[T]) At(i, j int) *T { return &m.Data[i*m.RowStride+j*m.ColStride] }
 
 // Row returns row i of a matrix whose ColStride is 1.
-func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.RowStride:][:m.Cols] }
+func (m *Matrix[T]) Row(i int) []T { return m.Data[i*m.RowStride:][:m.Cols] }
 
 // column returns column j of a matrix whose RowStride is 1.
-func (m Matrix[T]) column(j int) []T { return m.Data[j*m.ColStride:][:m.Rows] }
+func (m *Matrix[T]) column(j int) []T { return m.Data[j*m.ColStride:][:m.Rows] }
 
 // from returns the view whose corner is entry (i, j) and that runs to the end of m.
 func (m Matrix[T]) from(i, j int) Matrix[T] { return m.Block(i, j, m.Rows-i, m.Cols-j) }
