@@ -51,6 +51,18 @@ func MultiplyEntries[T Float](dst, a, b Matrix[T]) { microFor[T]().block.multipl
 // DivideEntries is [MultiplyEntries] for dst = a/b.
 func DivideEntries[T Float](dst, a, b Matrix[T]) { microFor[T]().block.divide.run(dst, a, b) }
 
+// ScaleMembers is one of those two for each member of a batch. All have a ColStride of 1.
+func ScaleMembers[T Float](divide bool, dst, a, b Batch[T]) {
+	kernel := microFor[T]().block.multiply
+	if divide {
+		kernel = microFor[T]().block.divide
+	}
+	for k := range dst.Count {
+		kernel(dst.Rows, dst.Cols, &a.Data[k*a.Stride], a.RowStride, &dst.Data[k*dst.Stride], dst.RowStride,
+			&b.Data[k*b.Stride], b.RowStride)
+	}
+}
+
 // An entryKernel sets each entry of dst from those of src and by.
 type entryKernel[T Float] func(rows, cols int, src *T, srcStride int, dst *T, dstStride int, by *T, byStride int)
 

@@ -118,7 +118,8 @@ func TestSmallLeastSquaresDropsASumBesideItsShortTerm(t *testing.T) {
 		for k := range count {
 			Copy(nil, a.member(k), gaussian[float64](random, m, n))
 			for i := range m {
-				long, short, sum := a.member(k).At(i, k%3), a.member(k).At(i, (k+1)%3), a.member(k).At(i, (k+2)%3)
+				member := a.member(k)
+				long, short, sum := member.At(i, k%3), member.At(i, (k+1)%3), member.At(i, (k+2)%3)
 				*long *= math.Pow(10, float64(2+k%8))
 				*sum = *long + *short
 			}

@@ -21,11 +21,13 @@ type EchelonPlan struct {
 // QR, with the columns left in their places. It takes first those that are longest in M·diag(scales), and clears the rest of a column
 // once that is negligible. So a long column that repeats others is expressed by them alone, and its noise outweighs no short one.
 func Echelon(team *Team, m Matrix[float64], plan *EchelonPlan) {
+	const mostSingly = 1 << 10 // entries, up to which a panel would not repay its setting up
 	n := m.Cols
+	indices, room := make([]int, 2*n), make([]float64, 5*n)
 	p := pivotedQR{
-		team: team, a: m, both: Reflectors[float64]{v: m}, negligible: plan.Negligible,
-		order: make([]int, n), heights: make([]int, n),
-		squares: make([]float64, n), rests: make([]float64, n), checked: make([]float64, n), work: make([]float64, n),
+		team: team, a: m, both: Reflectors[float64]{v: m, tau: room[4*n:]}, negligible: plan.Negligible,
+		order: indices[:n], heights: indices[n:],
+		squares: room[:n], rests: room[n : 2*n], checked: room[2*n : 3*n], work: room[3*n : 4*n],
 	}
 	for j, scale := range plan.Scales {
 		if scale > 0 {
@@ -34,10 +36,15 @@ func Echelon(team *Team, m Matrix[float64], plan *EchelonPlan) {
 	}
 	p.start()
 	p.measureRests(0, 0)
-	plan.Steps, plan.Live = 0, p.liveScales(plan.Scales)
+	plan.Steps, plan.Live = 0, make([]float64, n)
+	p.findLive(plan)
 	for plan.Steps < m.Rows && spreadExceeds(plan.Live, plan.EvenSpread) {
-		plan.Steps = p.eliminatePanel(plan.Steps, plan.Scales)
-		plan.Live = p.liveScales(plan.Scales)
+		if m.Rows*n <= mostSingly {
+			plan.Steps = p.eliminateBest(plan.Steps, plan.Scales)
+		} else {
+			plan.Steps = p.eliminatePanel(plan.Steps, plan.Scales)
+		}
+		p.findLive(plan)
 	}
 	for j, rest := range p.rests {
 		if rest == 0 {
@@ -51,15 +58,27 @@ func Echelon(team *Team, m Matrix[float64], plan *EchelonPlan) {
 	}
 }
 
-// liveScales returns the scales of the columns that have a rest, and zero for the others.
-func (p *pivotedQR) liveScales(scales []float64) []float64 {
-	live := make([]float64, len(scales))
+// eliminateBest is eliminatePanel for the best candidate alone.
+func (p *pivotedQR) eliminateBest(rank int, lengths []float64) int {
+	var room [2]candidate
+	p.swapColumns(rank, p.candidates(room[:0], lengths)[0].column)
+	v := p.a.column(rank)[rank:]
+	var beta float64
+	beta, p.both.tau[rank] = microFor[float64]().reflector(v)
+	p.reflectRest(rank)
+	v[0], p.rests[rank], p.heights[rank] = beta, 0, rank+1
+	p.measureRange(rank, rank+1, rank+1, p.a.Cols)
+	return rank + 1
+}
+
+// findLive renews the plan's Live.
+func (p *pivotedQR) findLive(plan *EchelonPlan) {
 	for j, column := range p.order {
+		plan.Live[column] = 0
 		if p.rests[j] > 0 {
-			live[column] = scales[column]
+			plan.Live[column] = plan.Scales[column]
 		}
 	}
-	return live
 }
 
 // spreadExceeds reports whether the largest size is more than so many times another that is not zero.

@@ -36,7 +36,7 @@ func (m Matrix[T]) Block(i, j, rows, cols int) Matrix[T] {
 	return m
 }
 
-// At returns the address of entry (i, j).
+// At returns the address of entry (i, j). It and the next two take a pointer, since a copy of the view would cost more than they do.
 func (m *Matrix[T]) At(i, j int) *T { return &m.Data[i*m.RowStride+j*m.ColStride] }
 
 // Row returns row i of a matrix whose ColStride is 1.

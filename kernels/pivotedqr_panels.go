@@ -33,7 +33,8 @@ func (p *pivotedQR) factorInPanels(most int) (rank int) {
 // lengths holds those of the columns in the caller's units and order.
 func (p *pivotedQR) eliminatePanel(rank int, lengths []float64) int {
 	p.team.Check()
-	rest, candidates := p.both.v.from(rank, 0), p.candidates(lengths)
+	width := min(max(p.a.Cols/8, 8), 48)
+	rest, candidates := p.both.v.from(rank, 0), p.candidates(make([]candidate, 0, width+1), lengths)
 	panel, panelScratch := scratchColumns[float64](rest.Rows, len(candidates))
 	defer panelScratch.Release()
 	for place, c := range candidates {
@@ -69,17 +70,15 @@ type candidate struct {
 func (c candidate) merit() float64 { return c.share * c.nearness }
 
 // candidates returns, of the columns whose rests are nearly the longest, those that have lost the least to cancellation.
-// So a short term goes before its sum with a long one, as with [pivotWeight].
-func (p *pivotedQR) candidates(lengths []float64) []candidate {
-	width := min(max(p.a.Cols/8, 8), 48)
-	longest := 0.0
+// So a short term goes before its sum with a long one, as with [pivotWeight]. They fill all but one place of the empty best.
+func (p *pivotedQR) candidates(best []candidate, lengths []float64) []candidate {
+	width, longest := cap(best)-1, 0.0
 	for j, rest := range p.rests {
 		if rest > 0 {
 			p.work[j] = math.Sqrt(rest/p.squares[j]) * lengths[p.order[j]]
 			longest = max(longest, p.work[j])
 		}
 	}
-	best := make([]candidate, 0, width+1)
 	for j, rest := range p.rests {
 		if rest == 0 || candidateLeeway*p.work[j] < longest {
 			continue
@@ -143,22 +142,25 @@ func (p *pivotedQR) advance(rank int, pivots []candidate) {
 // measureRests renews them once the rows from first up to rank are finished. Later reflectors do not
 // change the norm below a row, so that still shows at which step a column dropped out.
 func (p *pivotedQR) measureRests(first, rank int) {
-	p.team.RowRanges(p.a.Cols-rank, p.a.Rows-first, func(lo, hi int) {
-		for j := rank + lo; j < rank+hi; j++ {
-			if p.rests[j] == 0 {
-				continue
-			}
-			column, floor := p.a.column(j), square(p.negligible)*p.squares[j]
-			rest, height := Dot(column[rank:], column[rank:]), rank
-			p.rests[j] = rest
-			if rest <= floor {
-				p.rests[j] = 0
-			}
-			for height > first && rest+square(column[height-1]) <= floor {
-				height--
-				rest += square(column[height])
-			}
-			p.heights[j] = height
+	p.team.RowRanges(p.a.Cols-rank, p.a.Rows-first, func(lo, hi int) { p.measureRange(first, rank, rank+lo, rank+hi) })
+}
+
+// measureRange does so for the columns [lo, hi).
+func (p *pivotedQR) measureRange(first, rank, lo, hi int) {
+	for j := lo; j < hi; j++ {
+		if p.rests[j] == 0 {
+			continue
 		}
-	})
+		column, floor := p.a.column(j), square(p.negligible)*p.squares[j]
+		rest, height := Dot(column[rank:], column[rank:]), rank
+		p.rests[j] = rest
+		if rest <= floor {
+			p.rests[j] = 0
+		}
+		for height > first && rest+square(column[height-1]) <= floor {
+			height--
+			rest += square(column[height])
+		}
+		p.heights[j] = height
+	}
 }

@@ -40,7 +40,7 @@ func (p *product[T]) plan() {
 	rows, cols, inner := p.c.Rows, p.c.Cols, p.a.Cols
 	p.method = byTiles
 	switch {
-	case p.part == Whole && rows == 1 && p.isTinyRow():
+	case p.part == Whole && (rows == 1 && p.isTinyRow() || p.isTinyVector()):
 		p.method = byShortRows
 	case p.suitsBands():
 		p.method = byBands
@@ -82,6 +82,13 @@ func (p *product[T]) isTinyRow() bool {
 	const longestSum = 64
 	lanes := p.micro.lanes.width
 	return lanes > 1 && p.c.Cols <= lanes && p.a.Cols <= longestSum && p.b.ColStride == 1
+}
+
+// isTinyVector reports whether that holds for any C of one row or column, since it has so few terms in all.
+func (p *product[T]) isTinyVector() bool {
+	const mostTerms = 160
+	vector := min(p.c.Rows, p.c.Cols) == 1
+	return vector && p.micro.lanes.width > 1 && p.c.Rows*p.c.Cols*p.a.Cols <= mostTerms
 }
 
 // suitsAxpys reports whether C is thin, and the larger operand lies along its longer side.

@@ -62,7 +62,8 @@ func testSmallSVD[T Float](t *testing.T) {
 		m, n, r := shape[0], shape[1], min(shape[0], shape[1])
 		a := newBatch[T](random, count, m, n)
 		fillHard(random, a)
-		*a.member(count-2).At(m-1, 0) = T(math.NaN())
+		spoilt := a.member(count - 2)
+		*spoilt.At(m-1, 0) = T(math.NaN())
 		factor := func(a Batch[T]) (u, s, vt Batch[T], failed []bool) {
 			u, s, vt = newBatch[T](random, a.Count, m, r), newBatch[T](random, a.Count, 1, r), newBatch[T](random, a.Count, r, n)
 			failed = make([]bool, a.Count)
@@ -130,7 +131,8 @@ func expectSmallFactors[T Float](t *testing.T, what string, a, u, s, vt Matrix[T
 	expectEntries(t, what+", UᵀU", naiveProduct(u.T(), u), identity, tolerance)
 	expectEntries(t, what+", VᵀV", naiveProduct(vt, vt.T()), identity, tolerance)
 	for j := range s.Cols {
-		column := u.oriented(true).column(j)
+		byColumns := u.oriented(true)
+		column := byColumns.column(j)
 		if s.get(0, j) < 0 || j > 0 && s.get(0, j) > s.get(0, j-1) || slices.Max(column) < -slices.Min(column) {
 			t.Fatalf("%s: triplet %d is out of order or has the wrong sign", what, j)
 		}

@@ -69,7 +69,7 @@ func (p *path) fillWeights(g []float64, m *member, lambda float64) (omega float6
 		case p.basis == ofKernel && value != 0:
 			g[j] = math.Copysign(math.Sqrt(max(math.Abs(value+lambda), m.floor)), value+lambda)
 		case p.basis == ofSingularValues && j < m.Rank:
-			g[j] = math.Hypot(value, root)
+			g[j] = penalisedValue(value, lambda)
 		default:
 			g[j] = math.Inf(1)
 		}

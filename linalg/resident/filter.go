@@ -45,10 +45,18 @@ func (p problem) bySingularValues(s *backend.Scope) {
 	p.finish(s, left, factor{times, right})
 }
 
-// shrunkInverse returns σ/(σ² + λ), where σ² may underflow.
+// shrunkInverse returns σ/(σ² + λ).
 func shrunkInverse(sigma, lambda float64) float64 {
-	root := math.Hypot(sigma, math.Sqrt(lambda))
+	root := penalisedValue(sigma, lambda)
 	return sigma / root / root
+}
+
+// penalisedValue returns √(σ² + λ), where σ² may underflow.
+func penalisedValue(sigma, lambda float64) float64 {
+	if sum := square(sigma) + lambda; within(1/leastSumOfSquares, sum) {
+		return math.Sqrt(sum)
+	}
+	return math.Hypot(sigma, math.Sqrt(lambda))
 }
 
 // singularSystem returns the thin singular vectors of a, which has the singular values of

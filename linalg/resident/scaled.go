@@ -98,7 +98,7 @@ func (p problem) scaleKept(s *backend.Scope, v backend.Matrix, f func(sigma, lam
 }
 
 // reciprocal returns 1/√(σ² + λ).
-func reciprocal(sigma, lambda float64) float64 { return 1 / math.Hypot(sigma, math.Sqrt(lambda)) }
+func reciprocal(sigma, lambda float64) float64 { return 1 / penalisedValue(sigma, lambda) }
 
 func unity(_, _ float64) float64 { return 1 }
 

@@ -133,11 +133,14 @@ func (c selection) replace(s *backend.Scope, whole, part backend.Matrix) {
 	}
 }
 
-// copyRuns copies each run, given where it starts in dst and in src. A GPU pays for each copy, so it takes many as one.
+// copyRuns copies each run, given where it starts in dst and in src. Each copy has its cost, so many short ones go as one.
 func (c selection) copyRuns(s *backend.Scope, dst, src backend.Matrix, starts func(run) (to, from int)) {
-	const fewRuns = 4
-	oneByOne := len(c.runs) <= fewRuns || s.Backend().SharesHostMemory()
+	const fewRuns, longRun = 4, 16
+	oneByOne := len(c.runs) <= fewRuns || s.Backend().SharesHostMemory() && c.count() >= longRun*len(c.runs)
 	var pairs [][2]int
+	if !oneByOne {
+		pairs = make([][2]int, 0, c.count())
+	}
 	for _, r := range c.runs {
 		to, from := starts(r)
 		count := r.hi - r.lo

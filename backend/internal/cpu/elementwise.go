@@ -13,6 +13,33 @@ func (d *Device) Copy(dst, src driver.Matrix) error {
 	return kernels.Guard(func() { driver.CopyOnHost(d.team, dst, src) })
 }
 
+// CopyMembers copies member from of src to member to of dst, for each pair {to, from}.
+func (d *Device) CopyMembers(dst, src driver.Matrix, pairs [][2]int) error {
+	copyPair := func(k int) { driver.CopyOnHost(d.team, only(dst, pairs[k][0]), only(src, pairs[k][1])) }
+	if dst.Single == src.Single && (areCompact(dst, src) || areCompact(dst.T(), src.T())) {
+		unit := dst.ElementSize()
+		size := unit * dst.Rows * dst.Cols
+		to, from := dst.Block.Host[unit*dst.Offset:], src.Block.Host[unit*src.Offset:]
+		toStride, fromStride := unit*dst.BatchStride, unit*src.BatchStride
+		copyPair = func(k int) { copy(to[pairs[k][0]*toStride:][:size], from[pairs[k][1]*fromStride:]) }
+	}
+	return kernels.Guard(func() { driver.EachMember(d.team, len(pairs), dst.Rows*dst.Cols, copyPair) })
+}
+
+// only views member k as a batch of one.
+func only(m driver.Matrix, k int) driver.Matrix {
+	m.Offset, m.Batch = m.Offset+k*m.BatchStride, 1
+	return m
+}
+
+// areCompact reports whether each member of both lies by rows, with no gaps.
+func areCompact(a, b driver.Matrix) bool {
+	compact := func(m driver.Matrix) bool {
+		return (m.Cols == 1 || m.ColStride == 1) && (m.Rows == 1 || m.RowStride == m.Cols)
+	}
+	return compact(a) && compact(b)
+}
+
 // Fill implements driver.Driver.
 func (d *Device) Fill(dst driver.Matrix, part kernels.Triangle, value float64) error {
 	if part == kernels.Whole {
@@ -57,8 +84,20 @@ func (d *Device) Map(op driver.MapOp, dst, a, b driver.Matrix, alpha, beta float
 	if dst.Cols == 1 || dst.Rows > 1 && dst.RowStride < dst.ColStride {
 		dst, a, b = dst.T(), a.T(), b.T()
 	}
+	if suitsMapByMembers(op, dst, a, b, alpha) {
+		kernels.ScaleMembers(op == driver.Divide, batchOf[float64](dst), batchOf[float64](a), batchOf[float64](b))
+		return nil
+	}
 	o := operands{dst: dst, a: a, b: b, alpha: alpha, beta: beta, op: op}
 	return d.eachOf(o, 2, mapMember[float64], mapMember[float32])
+}
+
+// suitsMapByMembers reports whether a batch is multiplied or divided in less time than its members would take to set up.
+func suitsMapByMembers(op driver.MapOp, dst, a, b driver.Matrix, alpha float64) bool {
+	const mostEntries, mostInAll = 1 << 9, 1 << 17
+	small := dst.Batch > 1 && dst.Rows*dst.Cols <= mostEntries && dst.Batch*dst.Rows*dst.Cols <= mostInAll
+	plain := (op == driver.Multiply || op == driver.Divide) && alpha == 1 && !dst.Single
+	return small && plain && dst.ColStride == 1 && a.ColStride == 1 && b.ColStride == 1
 }
 
 // scaledFunctions are the operations of the form alpha·f(a).
@@ -87,6 +126,9 @@ func mapMember[T kernels.Float](team *kernels.Team, o operands, k int) {
 func mapMatrix[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alpha, beta float64) {
 	n, ds, xs, ys := dst.Cols, dst.ColStride, a.ColStride, b.ColStride
 	if ds == 1 && xs == 1 && mapBlock(op, dst, a, b, alpha, beta) {
+		return
+	}
+	if ds == 1 && xs == 1 && ys == 0 && alpha == 1 && mapByColumn(op, dst, a, b) {
 		return
 	}
 	for i := range dst.Rows {
@@ -164,6 +206,27 @@ func mapBlock[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T], alp
 		kernels.AddEntries(dst, T(alpha), T(beta), b)
 	default:
 		return false
+	}
+	return true
+}
+
+// mapByColumn multiplies or divides short rows by an entry each, and reports whether op is one of those.
+func mapByColumn[T kernels.Float](op driver.MapOp, dst, a, b kernels.Matrix[T]) bool {
+	if op != driver.Multiply && op != driver.Divide {
+		return false
+	}
+	for i := range dst.Rows {
+		x, by := a.Row(i), *b.At(i, 0)
+		out := dst.Row(i)[:len(x)]
+		if op == driver.Multiply {
+			for j, entry := range x {
+				out[j] = entry * by
+			}
+		} else {
+			for j, entry := range x {
+				out[j] = entry / by
+			}
+		}
 	}
 	return true
 }

@@ -9,10 +9,21 @@ import (
 
 // ReduceRows implements driver.Driver.
 func (d *Device) ReduceRows(op driver.ReduceOp, dst, a driver.Matrix) error {
+	if sumsEachRowApart(op, a) && a.BatchStride == a.Rows*a.RowStride && dst.BatchStride == dst.Rows {
+		a.Rows, a.Batch = a.Rows*a.Batch, 1
+	}
 	return d.each(a, 2,
 		func(k int) { reduceRows(d.team, op, f64(dst, k).Data, f64(a, k)) },
 		func(k int) { reduceRows(d.team, op, f64(dst, k).Data, f32(a, k)) })
 }
+
+// sumsEachRowApart reports whether a row's result is the same, however many others there are.
+func sumsEachRowApart(op driver.ReduceOp, a driver.Matrix) bool {
+	return a.ColStride == 1 && a.RowStride > 1 && (op != driver.SumSquares || a.Cols < shortestSummedRow)
+}
+
+// shortestSummedRow is the length from which a row fills a vector.
+const shortestSummedRow = 8
 
 // reduceRows sets out[i] from row i, reading a in the order that it is stored.
 func reduceRows[T kernels.Float](team *kernels.Team, op driver.ReduceOp, out []float64, a kernels.Matrix[T]) {
@@ -40,8 +51,8 @@ func reduceRows[T kernels.Float](team *kernels.Team, op driver.ReduceOp, out []f
 
 // hasManyShortRows reports whether a's rows fill a vector, but are each too short to repay a call.
 func hasManyShortRows[T kernels.Float](a kernels.Matrix[T]) bool {
-	const fewestRows, shortest, longest = 32, 8, 128
-	return a.Rows >= fewestRows && a.Cols >= shortest && a.Cols <= longest
+	const fewestRows, longest = 32, 128
+	return a.Rows >= fewestRows && a.Cols >= shortestSummedRow && a.Cols <= longest
 }
 
 // reduceColumns sets out[j] from column j of the row-major a.
