@@ -247,7 +247,11 @@ func (p *product[T]) paysToPackA(blocks int) bool {
 	if stride%aliasedStride == 0 || blocks > 3 {
 		return p.a.Cols*stride > 2*smallOperandBytes && p.depth > 2*shallowDepth
 	}
-	return p.a.Cols*stride > cachedBytes && p.depth > 2*shallowDepth
+	room := cachedBytes
+	if p.micro.tileLines == 1 && blocks > 1 { // CPUs with narrow tiles have a small L2, which a block of B shares
+		room /= 4
+	}
+	return p.a.Cols*stride > room && p.depth > 2*shallowDepth
 }
 
 // readsBInPlace reports whether B is small or seldom read, and whole cache lines of it can be.

@@ -163,7 +163,7 @@ func (p *product[T]) suitsDots() bool {
 func (p *product[T]) widestDots() int {
 	switch {
 	case p.part != Whole && p.micro.dotsOutrunL2():
-		return 128
+		return 84
 	case p.part != Whole:
 		return 24 + 4*tileCols[T]()
 	case p.c.Rows > 2*p.c.Cols && !p.micro.dotsOutrunL2():
