@@ -7,7 +7,7 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// Some routes take their members one at a time, such as the SVD of a table in uneven units. A GPU then runs
+// Some routes take their members one at a time, such as the choice of a table's basic columns. A GPU then runs
 // scores of primitives for each, and waits after many of them, where the host would have solved a small
 // member outright. So a GPU gives up on a chunk once it has spent about as long as the host would.
 

@@ -54,7 +54,9 @@ func TestAGPULeavesPiecemealChunksToTheHost(t *testing.T) {
 				sameBits[i >= plain]++
 			}
 		}
-		if sameBits[true] < members-plain-1 || sameBits[false] > plain/2 {
+		// A path takes the tables through their SVD together, so they stay.
+		handedOver := sameBits[true] >= members-plain-1
+		if handedOver != (name == "Ridge") || sameBits[false] > plain/2 {
 			t.Errorf("%s: %d tables and %d plain members have the host's bits", name, sameBits[true], sameBits[false])
 		}
 	}

@@ -38,6 +38,7 @@ type check struct {
 var checks = []check{
 	{"Transfer", checkTransfer, nil},
 	{"Copy", checkCopy, nil},
+	{"CopyMembers", checkCopyMembers, nil},
 	{"Fill", checkFill, nil},
 	{"FillNormal", checkFillNormal, nil},
 	{"Map", checkMap, nil},

@@ -55,6 +55,24 @@ func checkCopy(c *checker) {
 	})
 }
 
+func checkCopyMembers(c *checker) {
+	c.each([]shape{{5, 1, 1, 0}, {5, 4, 3, 0}, {5, 33, 65, 0}}, func(s shape, l layout) {
+		for _, from := range []layout{l, l.next()} {
+			m, before := c.normal(s.batch, s.rows, s.cols), c.normal(s.batch, s.rows, s.cols)
+			dst := c.output(before, l)
+			c.CopyMembers(dst, c.input(m, from), [][2]int{{3, 0}, {0, 4}, {1, 4}})
+			sources := map[int]int{3: 0, 0: 4, 1: 4}
+			want := before.like(func(k, i, j int) float64 {
+				if source, copied := sources[k]; copied {
+					return m.at(source, i, j)
+				}
+				return before.at(k, i, j)
+			})
+			c.near("CopyMembers", c.read(dst), want, 0)
+		}
+	})
+}
+
 func checkFill(c *checker) {
 	c.each(entryShapes, func(s shape, l layout) {
 		m := c.normal(s.batch, s.rows, s.cols)

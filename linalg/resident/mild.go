@@ -6,9 +6,9 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// Columns of a few entries differ in size by chance, and the graded SVD takes its members one
-// at a time. An ordinary SVD of the whole batch serves as well wherever the part that it keeps
-// is well conditioned, and the part that it drops is noise beside each column's own size.
+// Columns of a few entries differ in size by chance, and the graded SVD takes several factorisations.
+// One ordinary SVD serves as well wherever the part that it keeps is well conditioned,
+// and the part that it drops is noise beside each column's own size.
 
 // mildCondition is the κ of the kept part up to which that is so.
 const mildCondition = 1e3

@@ -20,10 +20,15 @@ func TestSolversStopAtAnyPrimitive(t *testing.T) {
 		root.Add(table.ColRange(7, 8), 1, table.ColRange(0, 1), 1, table.ColRange(4, 5))
 		a, b := root.Clone(precision, table), root.Clone(precision, normals(root, 2, members, rows, 2))
 		lowRank := root.Product(a.ColRange(0, 1), a.RowRange(0, 1))
+		spiked := root.Clone(precision, a) // so a row is refitted, and hides others in float32
+		root.Fill(spiked.Block(3, 2, 1, 1), 1e14)
 		for name, solve := range map[string]func(*backend.Scope) []Report{
 			"least squares": func(s *backend.Scope) []Report { return last(Ridge(s, a, b, 0, Options{})) },
 			"rank one": func(s *backend.Scope) []Report {
 				return last(newRegression(s, lowRank, b, []float64{1}, Options{}).solveEach(s))[0]
+			},
+			"huge entry": func(s *backend.Scope) []Report {
+				return last(RidgePath(s, spiked, b, []float64{0}, KeepBest, Options{Intercept: true}, func(int, int, backend.Matrix) {}))
 			},
 			"intercept": func(s *backend.Scope) []Report { return last(Ridge(s, a, b, 1e-9, Options{Intercept: true})) },
 			"path": func(s *backend.Scope) []Report {
