@@ -16,7 +16,7 @@ import (
 const (
 	// cancelled is the Pᵢᵢ below which it is taken as |P·eᵢ|², not by subtraction.
 	cancelled = 1e-3
-	// unresolved is the divisor, relative to its largest possible term, below which a row is refitted.
+	// unresolved is the resolution of a divisor below which its row is refitted.
 	// Where even one refit is dear, a row may lose as much as a large Gram matrix does.
 	unresolved, unresolvedIfDear = 1e-7, 1 / evenPathLoss
 	// mostRefits limits the refits of a member, unless they take fewer flops than cheapRefits.
