@@ -42,7 +42,7 @@ bench-python: python-in-place
 
 # The NEON kernels, under Debian's qemu-user-static. The large decompositions take minutes there, and reach no other kernel.
 test-arm64:
-	GOARCH=arm64 CGO_ENABLED=0 $(GO) test -exec qemu-aarch64-static -run /NEON -skip 'TestEigenAndSVD|WideBand' ./kernels
+	GOARCH=arm64 CGO_ENABLED=0 $(GO) test -exec qemu-aarch64-static -run /NEON -skip 'TestEigenAndSVD|WideBand|TestLargeLeastSquares' ./kernels
 
 # Nothing is kept, and unoptimised code compiles in much less time.
 COMPILE_ONLY = $(GO) build -gcflags='all=-N -l -dwarf=false' ./...

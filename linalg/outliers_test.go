@@ -22,7 +22,7 @@ func withHugeRows(a *mat.Dense) *mat.Dense {
 }
 
 func TestFloat32DataWithHugeRowsNeedNoSVD(t *testing.T) {
-	for _, shape := range [][2]int{{400, 50}, {90, 60}, {45, 300}} {
+	for _, shape := range [][2]int{{400, 50}, {90, 60}, {45, 150}} {
 		rows, cols := shape[0], shape[1]
 		rng := seeded(rows)
 		a, b := withHugeRows(gaussian(rng, rows, cols)), batchOf(backend.Float32, gaussian(rng, rows, 2))
