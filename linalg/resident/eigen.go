@@ -22,12 +22,15 @@ func TopEigen(s *backend.Scope, gram backend.Matrix, k int) (values []float64, v
 	}
 	vectors = s.New(gram.Precision(), 1, n, k)
 	diagonal := s.Values(gram.Diagonal())
-	l := lanczos{krylovCosts: newKrylovCosts(n, n, k).on(s), gram: gram}
-	l.scale, l.trace = slices.Max(diagonal), floats.Sum(diagonal)
-	if !finite(l.scale) {
+	scale, trace := slices.Max(diagonal), floats.Sum(diagonal)
+	if !finite(scale) {
 		s.Fail(locate(s, "the Gram matrix", gram))
 	}
-	values = l.topEigen(s, vectors)
+	if s.Backend().SharesHostMemory() {
+		values = hostCostsOf(gram, k).topEigen(s, vectors, gram, trace, gram.Precision())
+	} else {
+		values = lanczos{krylovCosts: newKrylovCosts(n, n, k), gram: gram, scale: scale, trace: trace}.topEigen(s, vectors)
+	}
 	if values == nil {
 		s.Fail(errNoConvergence)
 		return make([]float64, k), vectors
@@ -40,32 +43,33 @@ func TopEigen(s *backend.Scope, gram backend.Matrix, k int) (values []float64, v
 func (l lanczos) topEigen(parent *backend.Scope, vectors backend.Matrix) (values []float64) {
 	s := parent.Nested()
 	defer s.Close()
-	iterates := l.pays() && l.scale > 0
-	l.budget = l.costToBeat()
-	if iterates && l.goesAcross() && !present(l.gram) {
-		values, l.tooSlow = l.runAcross(s, vectors)
-		if values == nil {
-			l.formGram(s)
-		}
-	}
-	if iterates && values == nil && !l.tooSlow {
+	if l.pays() && l.scale > 0 {
+		l.budget = denseCost(l.n)
 		values = l.run(s, vectors)
 	}
-	if l.tooNarrow && l.width < usualWidth {
-		l.width = usualWidth
-		values = l.run(s, vectors)
+	if values != nil {
+		return notNegative(values)
 	}
-	if values == nil {
-		if !present(l.gram) {
-			l.formGram(s)
-		}
-		w, v, failed := s.LeadingEigen(l.gram, l.k)
-		if failed[0] {
-			return nil
-		}
-		s.Copy(vectors, v)
-		values = s.Values(w)
+	if !present(l.gram) {
+		l.formGram(s)
 	}
+	return denseTopEigen(s, vectors, l.gram)
+}
+
+// denseTopEigen is topEigen by a dense factorisation of G.
+func denseTopEigen(parent *backend.Scope, vectors, gram backend.Matrix) []float64 {
+	s := parent.Nested()
+	defer s.Close()
+	w, v, failed := s.LeadingEigen(gram, vectors.Cols())
+	if failed[0] {
+		return nil
+	}
+	s.Copy(vectors, v)
+	return notNegative(s.Values(w))
+}
+
+// notNegative raises the values that rounding has left below zero, and returns them.
+func notNegative(values []float64) []float64 {
 	for i := range values {
 		values[i] = max(values[i], 0)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// A lanczos finds the top eigenvectors of one G = TᵀT, by block Lanczos with full
+// A lanczos finds the top eigenvectors of one G = TᵀT on a GPU, by block Lanczos with full
 // reorthogonalisation. It starts on T or on G. At each check it predicts the steps that are
 // left, and forms G or gives up if that is cheaper.
 type lanczos struct {
@@ -19,19 +19,12 @@ type lanczos struct {
 	scale, trace float64        // the largest entry of G's diagonal, and their sum
 	// budget is what the steps that are left may cost.
 	budget float64
-	// across says that tall is Tᵀ, so that the iteration is on T·Tᵀ.
-	across bool
-	// tooNarrow says that a repeated eigenvalue has filled a block.
-	tooNarrow bool
-	// tooSlow says that the steps that are left would exceed the budget, even on G.
-	tooSlow bool
 
 	size      int            // of the basis
 	basis     backend.Matrix // the rows of V
 	projected backend.Matrix // V·G·Vᵀ/scale
 	// block holds the next rows of V as columns, and rest what the basis leaves of G times the last ones.
 	block, rest backend.Matrix
-	overlaps    backend.Matrix // room for V·rest
 	// findings take the k values, their squared residuals and the verdict on the blocks to the host together.
 	findings backend.Matrix
 }
@@ -43,10 +36,7 @@ func (l *lanczos) run(parent *backend.Scope, vectors backend.Matrix) []float64 {
 	defer s.Close()
 	l.start(s, vectors.Precision())
 	lastExcess := math.Inf(1)
-	goal := l.firstCheck()
-	if !l.onHost {
-		goal = l.usualSteps() * l.width
-	}
+	goal := l.usualSteps() * l.width
 	for goal <= l.n/2 && s.Err() == nil {
 		steps := (goal - l.size) / l.width
 		l.extend(s, goal)
@@ -63,14 +53,11 @@ func (l *lanczos) run(parent *backend.Scope, vectors backend.Matrix) []float64 {
 		lastExcess = excess
 		// The longer it has run, the less a prediction is trusted.
 		spent := l.costOfSteps(0, float64(l.size/l.width), true)
-		l.tooSlow = l.costOfSteps(l.size, left, true) > min(l.budget, 2*l.budget-spent)
+		tooSlow := l.costOfSteps(l.size, left, true) > min(l.budget, 2*l.budget-spent)
 		if !present(l.gram) && l.wantsGram(left) {
-			if l.across {
-				return nil
-			}
 			l.formGram(parent)
 		}
-		if present(l.gram) && l.tooSlow {
+		if present(l.gram) && tooSlow {
 			return nil
 		}
 		goal = l.nextCheck(l.size, left, present(l.gram))
@@ -116,20 +103,12 @@ func (l *lanczos) stepsLeft(values []float64, excess, rate float64) float64 {
 	return min(atThisRate, math.Log(excess)*math.Sqrt(max(neighbours, 0)/float64(l.width))/4)
 }
 
-// length returns the number of entries in each vector of the basis.
-func (l *lanczos) length() int {
-	if l.across {
-		return l.m
-	}
-	return l.n
-}
-
 func (l *lanczos) start(s *backend.Scope, precision backend.Precision) {
 	l.size, l.basis, l.projected = 0, backend.Matrix{}, backend.Matrix{}
 	l.findings = s.New(backend.Float64, 1, 2*l.k+1, 1)
 	s.Fill(l.findings, 0)
 	// Both are stored by columns, which are long enough to fill vectors.
-	l.rest, l.block = s.New(precision, 1, l.width, l.length()).T(), s.New(precision, 1, l.width, l.length()).T()
+	l.rest, l.block = s.New(precision, 1, l.width, l.n).T(), s.New(precision, 1, l.width, l.n).T()
 	s.FillNormal(l.rest.T(), probeStream, 0, 1)
 	q, _ := s.QR(l.rest, true)
 	s.Copy(l.block, q)
@@ -155,9 +134,8 @@ func (l *lanczos) apply(s *backend.Scope, dst, x backend.Matrix) {
 func (l *lanczos) extend(s *backend.Scope, goal int) {
 	if l.projected.Rows() < goal {
 		precision, room := l.rest.Precision(), min(2*goal, l.n/2)
-		l.basis = enlarge(s, precision, l.basis, room+l.width, l.length())
+		l.basis = enlarge(s, precision, l.basis, room+l.width, l.n)
 		l.projected = enlarge(s, precision, l.projected, room, room)
-		l.overlaps = s.New(precision, 1, l.width, room+l.width).T()
 	}
 	for ; l.size < goal; l.size += l.width {
 		end := l.size + l.width
@@ -168,11 +146,7 @@ func (l *lanczos) extend(s *backend.Scope, goal int) {
 		h := l.projected.Block(l.size, near, l.width, end-near).T()
 		s.Gemm(1, recent, l.rest, 0, h)
 		s.Gemm(-1, recent.T(), h, 1, l.rest)
-		if l.onHost {
-			l.nextColumns(s, end)
-		} else {
-			l.nextBlock(s, l.basis.RowRange(0, end))
-		}
+		l.nextBlock(s, l.basis.RowRange(0, end))
 	}
 }
 
@@ -200,8 +174,7 @@ func (l *lanczos) check(s *backend.Scope) (values []float64, y backend.Matrix, e
 	excess = math.Sqrt(slices.Max(found[k:2*k])) / rounding
 	values = slices.Clone(found[:k])
 	floats.Scale(l.scale, values)
-	l.tooNarrow = excess <= 1 && mayHideCopies(found[:k], l.width, rounding)
-	if l.tooNarrow {
+	if excess <= 1 && mayHideCopies(found[:k], l.width, rounding) {
 		return nil, y, 0
 	}
 	return values, y, excess

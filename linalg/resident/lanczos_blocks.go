@@ -6,52 +6,6 @@ import (
 	"github.com/ridgeless/ridgeless/backend"
 )
 
-// A Lanczos step ends by making its block orthonormal, and orthogonal to the basis. A CPU sees from the
-// norms when one pass is enough. A GPU would wait for the host, so it always takes two.
-
-// keptShare is the least part of its squared norm that a vector may keep in a pass, and need no other.
-const keptShare = 1.0 / 4
-
-// nextColumns is nextBlock for a CPU, and the first size rows of the basis. It puts the block after them too.
-func (l *lanczos) nextColumns(s *backend.Scope, size int) {
-	known, overlaps := l.basis.RowRange(0, size), l.overlaps.RowRange(0, size)
-	before := rowValues(s, backend.SumSquares, l.rest.T())
-	s.Gemm(1, known, l.rest, 0, overlaps)
-	s.Gemm(-1, known.T(), overlaps, 1, l.rest)
-	fresh := l.basis.RowRange(size, size+l.width)
-	s.Copy(fresh, l.rest.T())
-	for j := range l.width {
-		l.settleRow(s, size, size+j, before[j])
-	}
-	s.Copy(l.block.T(), fresh)
-}
-
-// settleRow makes row i of the basis a unit vector that is orthogonal to those above it. It has
-// had a pass against the rows above first, before which it had the given squared norm.
-func (l *lanczos) settleRow(s *backend.Scope, first, i int, before float64) {
-	const mostPasses = 6
-	row := l.basis.RowRange(i, i+1)
-	noise := square(row.Precision().Epsilon() / float64(l.n))
-	for range mostPasses {
-		if first < i {
-			above, overlaps := l.basis.RowRange(first, i), l.overlaps.Block(0, 0, i-first, 1)
-			s.Gemm(1, above, row.T(), 0, overlaps)
-			s.Gemm(-1, above.T(), overlaps, 1, row.T())
-		}
-		after := s.Reduce(backend.SumSquares, row)[0]
-		switch {
-		case after <= noise: // the basis spans an invariant subspace, so the iteration starts afresh
-			s.FillNormal(row, restartStream(i), 0, 1)
-			after = float64(l.length())
-		case after >= keptShare*before:
-			s.Affine(row, 1/math.Sqrt(after), row, 0)
-			return
-		}
-		first, before = 0, after
-	}
-	s.Fill(l.verdict(), 1)
-}
-
 func restartStream(row int) backend.Stream {
 	stream := probeStream
 	stream.Trial = uint32(row)

@@ -40,6 +40,8 @@ type member struct {
 	unitCondition float64
 	// converged counts the leading triplets that are within their tolerance.
 	converged int
+	// fall, unless 0, is about σ₁/σₖ, as an iteration on T has found it.
+	fall float64
 	// contraction bounds the factor by which a step shrinks its error.
 	contraction float64
 	// fearsNullSpace says that its Gram matrix would serve, if A itself were known to have full rank.

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ridgeless/ridgeless/backend"
 )
 
@@ -130,48 +128,6 @@ func TestLanczos(t *testing.T) {
 	}
 	run(30, func(j float64) float64 { return max(0, 1-j/3) })
 	run(30, func(float64) float64 { return 1 })
-}
-
-// A CPU's narrow blocks meet invariant subspaces, and repeated values that fill them.
-func TestLanczosInNarrowBlocks(t *testing.T) {
-	const n = 400
-	s := newScope(t)
-	if !s.Backend().SharesHostMemory() {
-		t.Skip("only the CPU narrows its blocks")
-	}
-	for name, c := range map[string]struct {
-		k         int
-		spectrum  func(float64) float64
-		tooNarrow bool
-	}{
-		"power law":  {20, func(j float64) float64 { return 1 / square(1+j) }, false},
-		"steep":      {12, func(j float64) float64 { return math.Pow(10, -3*j) }, false},
-		"rank three": {8, func(j float64) float64 { return max(0, 1-j/3) }, false},
-		"identity":   {5, func(float64) float64 { return 1 }, false},
-		"pairs":      {5, func(j float64) float64 { return math.Pow(0.5, math.Floor(j/2)) }, true},
-	} {
-		want := tabulate(n, c.spectrum)
-		gram, vectors := identity(s, backend.Float64, 1, n), s.New(backend.Float64, 1, n, c.k)
-		s.Copy(gram.Diagonal(), s.FromValues(backend.Float64, 1, 1, n, want))
-		l := lanczos{krylovCosts: newKrylovCosts(n, n, c.k).on(s), gram: gram, scale: 1, budget: math.Inf(1)}
-		l.trace = floats.Sum(want)
-		values := l.run(s, vectors)
-		if l.tooNarrow != c.tooNarrow {
-			t.Errorf("%s: too narrow is %v", name, l.tooNarrow)
-		}
-		if l.tooNarrow {
-			l.width = usualWidth
-			values = l.run(s, vectors)
-		}
-		if values == nil || floats.Distance(values, want[:c.k], math.Inf(1)) > 1e-14 {
-			t.Fatalf("%s: the values are %v, want %v", name, values, want[:c.k])
-		}
-		residual := distance(s, s.Product(gram, vectors), scaledColumns(s, vectors, values))
-		defect := distance(s, s.Product(vectors.T(), vectors), identity(s, backend.Float64, 1, c.k))
-		if !(residual < 1e-14 && defect < 1e-14) {
-			t.Errorf("%s: residual %g, defect %g", name, residual, defect)
-		}
-	}
 }
 
 func TestTopEigenRefusesBadInput(t *testing.T) {
@@ -312,7 +268,9 @@ func TestTruncatedSVDNeedsNoFullDecomposition(t *testing.T) {
 		want := tabulate(n, spectrum)
 		d := decomposition{system: loadSystem(s, s.Product(scaledColumns(s, u, want), v.T()), (*system).formGram)}
 		d.use(newTriplets(s, d.orient(d.tall), k, true))
-		truncation{decomposition: d, costs: newKrylovCosts(n+20, n, k), data: backend.Float64}.bySquaring(d, s)
+		route := newTruncation(s, d.tall, k, backend.Float64)
+		route.decomposition = d
+		route.bySquaring(d, s)
 		if gap := distance(s, d.sigma, s.FromValues(backend.Float64, 1, 1, k, want[:k])); !d.members[0].solved || !(gap < 1e-14) {
 			t.Errorf("%s: solved is %v, with an error of %g", name, d.members[0].solved, gap)
 		}

@@ -107,14 +107,19 @@ func crossProduct(s *backend.Scope, dst, left, right backend.Matrix) {
 	})
 }
 
+// crossSquare sets the lower triangle of dst to MᵀM.
+func crossSquare(s *backend.Scope, dst, m backend.Matrix) {
+	sumByStretches(s, dst, m, func(dst backend.Matrix, lo, hi int) {
+		s.Syrk(1, m.RowRange(lo, hi).T(), 0, dst)
+	})
+}
+
 // formGram computes TᵀT, and gives each member its diagonal.
 func (sys *system) formGram(s *backend.Scope) {
 	n := sys.tall.Cols()
 	s.Free(sys.gram)
 	sys.gram = s.New(sys.tall.Precision(), len(sys.members), n, n)
-	sumByStretches(s, sys.gram, sys.tall, func(dst backend.Matrix, lo, hi int) {
-		s.Syrk(1, sys.tall.RowRange(lo, hi).T(), 0, dst)
-	})
+	crossSquare(s, sys.gram, sys.tall)
 	sys.keepDiagonals(s.Values(sys.gram.Diagonal()))
 }
 

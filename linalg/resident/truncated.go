@@ -74,19 +74,22 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	s := parent.Nested()
 	defer s.Close()
 	k := f.sigma.Cols()
-	t := truncation{costs: krylovCostsOf(s, a, k), data: data}
+	t := newTruncation(s, a, k, data)
 	squared := o.Route != SVD && s.Err() == nil && repaysSquaring(s, a, k, o)
 	switch {
 	case !squared:
 		t.system = loadSystem(s, a, nil)
-	case t.costs.startsWithGram():
+	case t.startsWithGram():
 		t.system = loadSystem(s, a, (*system).formGram)
 	default:
 		t.system = loadSystem(s, a, (*system).formDiagonal)
 	}
 	t.use(f)
+	if squared && t.onHost && !t.startsWithGram() {
+		t.bidiagonalizeEach(t.decomposition, s, everyMember)
+	}
 	if squared {
-		t.attempt(s, everyMember, t.bySquaring)
+		t.attempt(s, t.maySquare, t.bySquaring)
 	}
 	s.Free(t.gram)
 	t.gram = backend.Matrix{}
@@ -135,8 +138,34 @@ func repaysSquaring(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 // A truncation is a decomposition into a few leading triplets.
 type truncation struct {
 	decomposition
-	costs krylovCosts
-	data  backend.Precision // to which the entries were rounded
+	costs  krylovCosts
+	host   hostCosts // which take their place on a CPU
+	onHost bool
+	data   backend.Precision // to which the entries were rounded
+}
+
+func newTruncation(s *backend.Scope, a backend.Matrix, k int, data backend.Precision) truncation {
+	host := hostCostsOf(a, k)
+	return truncation{costs: newKrylovCosts(host.m, host.n, k), host: host, onHost: s.Backend().SharesHostMemory(), data: data}
+}
+
+func (t truncation) startsWithGram() bool {
+	if t.onHost {
+		return !t.host.startsOnData()
+	}
+	return t.costs.startsWithGram()
+}
+
+func (t truncation) iteratesOnGram() bool {
+	if t.onHost {
+		return t.host.iteratesOnGram()
+	}
+	return t.costs.pays()
+}
+
+// maySquare reports whether a Gram matrix in T's precision could serve a member, for all that is known of its values.
+func (t truncation) maySquare(m *member) bool {
+	return t.tall.Precision() == backend.Float64 || m.fall <= mostCheckedFall
 }
 
 // bySquaring takes the right vectors from TᵀT. Squaring loses the singular values below √ε·σ₁. A subspace
@@ -151,6 +180,9 @@ func (t truncation) bySquaring(d decomposition, s *backend.Scope) {
 	d.gram = backend.Matrix{}
 	d.attempt(s, func(m *member) bool { return t.resolves(m.sigma) }, decomposition.byRightVectors)
 	d.attempt(s, func(m *member) bool { return t.resolvesSpan(s, m.sigma) }, decomposition.byRotatedVectors)
+	if t.onHost {
+		t.bidiagonalizeEach(d, s, t.fallsBeyondGram)
+	}
 	t.iterate(d, s)
 	t.peelEach(d, s)
 }
@@ -164,10 +196,13 @@ func (t truncation) widensReadily(s *backend.Scope) bool {
 // findRightVectors fills the first k columns of the basis, and gives each member their
 // singular values, or none if it failed.
 func (t truncation) findRightVectors(d decomposition, parent *backend.Scope) {
+	s := parent.Nested()
+	defer s.Close()
 	k := t.costs.k
-	if !t.costs.pays() {
-		s := parent.Nested()
-		defer s.Close()
+	if t.onHost && !present(d.gram) {
+		d.formGram(s)
+	}
+	if !t.iteratesOnGram() {
 		w, v, failed := denseEigen(s, d.gram, k)
 		s.Copy(d.basis.ColRange(0, k), v)
 		values := s.Values(w)
@@ -179,31 +214,37 @@ func (t truncation) findRightVectors(d decomposition, parent *backend.Scope) {
 		return
 	}
 	if present(d.gram) {
-		parent.MirrorLower(d.gram)
+		s.MirrorLower(d.gram)
 	}
 	for i, m := range d.members {
-		l := lanczos{krylovCosts: t.costs, tall: d.tall.Member(i)}
-		l.scale, l.trace = slices.Max(m.diagonal), m.trace()
-		if present(d.gram) {
-			l.gram = d.gram.Member(i)
+		vectors, gram := d.basis.Member(i).ColRange(0, k), memberOf(d.gram, i)
+		if t.onHost {
+			m.sigma = squareRoots(t.host.topEigen(s, vectors, gram, m.trace(), t.data))
+			continue
 		}
-		m.sigma = squareRoots(l.topEigen(parent, d.basis.Member(i).ColRange(0, k)))
+		l := lanczos{krylovCosts: t.costs, tall: d.tall.Member(i), gram: gram, scale: slices.Max(m.diagonal), trace: m.trace()}
+		m.sigma = squareRoots(l.topEigen(s, vectors))
 	}
 }
+
+// mostCheckedFall is the σ₁/σₖ up to which triplets from a float32 Gram matrix usually pass a check against T.
+const mostCheckedFall = 100
 
 // mostUncheckedFall is the σ₁/σₖ up to which a Gram matrix in the data's precision needs no check.
 const mostUncheckedFall = 12
 
+// mostWidenedFall is the same for a float64 Gram matrix of float32 data.
+const mostWidenedFall = 4e4
+
 // resolves reports whether the Gram matrix gives triplets with these descending singular values to within
 // their tolerance, and left vectors that are orthogonal to about 150 times the ε of the data.
 func (t truncation) resolves(sigma []float64) bool {
-	const mostOnceWidened = 4e4
 	if sigma == nil {
 		return false
 	}
 	most, condition := float64(mostUncheckedFall), sigma[0]/sigma[len(sigma)-1]
 	if t.data != t.tall.Precision() {
-		most = mostOnceWidened
+		most = mostWidenedFall
 	}
 	return condition <= most && t.arithmetic().contraction(condition) <= math.Pow(t.data.Epsilon(), 0.6)
 }
@@ -216,10 +257,7 @@ func (d decomposition) byRightVectors(s *backend.Scope) {
 	s.Gemm(1, d.tall, v, 0, d.left)
 	lengths := rowLengths(s, d.left.T())
 	s.Copy(d.sigma, perMember(s, d.sigma.Precision(), d.members, 1, k, func(i int, sigma []float64) {
-		copy(sigma, piece(lengths, i, k))
-		for j := 1; j < k; j++ { // rounding may have reordered equal values
-			sigma[j] = min(sigma[j], sigma[j-1])
-		}
+		copy(sigma, descending(piece(lengths, i, k)))
 	}))
 	s.Divide(d.left, d.left, d.sigma)
 	for _, m := range d.members {

@@ -56,11 +56,13 @@ func (t truncation) peel(d decomposition, s *backend.Scope) {
 }
 
 // orthonormalizeInto sets each column of Q to the direction of that of X, less its part along those before it.
-func orthonormalizeInto(s *backend.Scope, q, x backend.Matrix) {
+// It returns the lengths of what was left.
+func orthonormalizeInto(s *backend.Scope, q, x backend.Matrix) []float64 {
 	unsigned, r := s.QR(x, true)
-	signs := s.Values(r.Diagonal())
-	for j, pivot := range signs {
-		signs[j] = math.Copysign(1, pivot)
+	lengths, signs := s.Values(r.Diagonal()), make([]float64, x.Cols())
+	for j, pivot := range lengths {
+		lengths[j], signs[j] = math.Abs(pivot), math.Copysign(1, pivot)
 	}
 	s.Multiply(q, unsigned, rowOf(s, signs))
+	return lengths
 }

@@ -18,27 +18,27 @@ func choosesPrecision(s *backend.Scope, a backend.Matrix, k int, o Options) bool
 // gainsLittleInFloat32 reports whether they are so small that float32 is not worth a try.
 func gainsLittleInFloat32(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 	const mostEntries = 1 << 15
-	return a.Rows()*a.Cols() <= mostEntries && choosesPrecision(s, a, k, o) && !krylovCostsOf(s, a, k).pays()
+	return a.Rows()*a.Cols() <= mostEntries && choosesPrecision(s, a, k, o) && !hostCostsOf(a, k).iteratesOnGram()
 }
 
 // foreseesFall reports whether the sketch costs little beside the attempt which it may spare.
 func foreseesFall(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 	const leastWork = 1 << 23
-	costs := krylovCostsOf(s, a, k)
-	return costs.gramCost() >= leastWork && costs.startsWithGram() && choosesPrecision(s, a, k, o)
+	costs := hostCostsOf(a, k)
+	return costs.gram() >= leastWork && !costs.startsOnData() && choosesPrecision(s, a, k, o)
 }
 
 // leadingAsForeseen is [TruncatedSVD] that starts in float64 where the sketch calls for it.
 func (f triplets) leadingAsForeseen(s *backend.Scope, a backend.Matrix, o Options) []Report {
 	tall, k := tallView(a), f.sigma.Cols()
-	costs := krylovCostsOf(s, a, k)
+	costs := hostCostsOf(a, k)
 	var narrow, byGram, widened selection
 	for i := range a.Batch() {
 		foreseen := sketchFall(s, tall.Member(i), k)
 		switch {
 		case !foreseen.callsForFloat64(tall.Cols(), k):
 			narrow.runs = extend(narrow.runs, i)
-		case !costs.pays() && foreseen.atEnd <= wideProductCondition/estimateSlack:
+		case !costs.iteratesOnGram() && foreseen.atEnd <= wideProductCondition/estimateSlack:
 			byGram.runs = extend(byGram.runs, i)
 		default:
 			widened.runs = extend(widened.runs, i)
@@ -56,14 +56,13 @@ type fall struct{ seen, atEnd float64 }
 
 // callsForFloat64 reports whether that is likely to find k of n triplets sooner. It is false for NaN.
 func (f fall) callsForFloat64(n, k int) bool {
-	const mostChecked = 100     // the fall up to which a check against T usually passes
 	const checkOverhead = 64    // as a number of columns
 	const sketchSlack = 1.5     // since a few rows show a flat spectrum too high
 	if 2*k+checkOverhead >= n { // the check would cost more than float32 saves
 		return sketchSlack*f.atEnd > mostUncheckedFall
 	}
 	steep := f.atEnd > max(wideProductCondition, 2*f.seen) // which suits an iteration in float32
-	return f.seen > mostChecked && !steep
+	return f.seen > mostCheckedFall && !steep
 }
 
 // sketchFall returns that of one matrix. It comes from some rows S, on the span of Sᵀ times a few random columns.

@@ -1,0 +1,189 @@
+package kernels
+
+import "math"
+
+// A KrylovForecast says how far an iteration has come, and how far it is likely to go.
+type KrylovForecast struct {
+	// Size and Needed count vectors of the basis.
+	Size, Needed int
+	// Fall is about σ₁/σₖ. It is likely to be too low while Size is not well beyond k.
+	Fall float64
+}
+
+// A krylovWatch judges convergence, mostly from the band H itself, since its eigenvectors cost as much as many steps.
+// All values are those of a G with a trace of 1.
+type krylovWatch struct {
+	k, n    int
+	plan    KrylovPlan
+	epsilon float64 // of the arithmetic
+	due     int     // the size at which to look next
+
+	// largest is the greatest entry of H's diagonal, and captured their sum, as far as column seen.
+	largest, captured float64
+	seen              int
+	// predicted is the size that the spectrum last called for.
+	predicted float64
+
+	shifted shiftedBand
+	// last is the k-th Ritz value, which only rises, and settled says that it has ceased to.
+	last    float64
+	settled bool
+}
+
+func newKrylovWatch(k, n int, plan KrylovPlan, epsilon float64) *krylovWatch {
+	const fewestSteps = 2
+	return &krylovWatch{k: k, n: n, plan: plan, epsilon: epsilon, due: fewestSteps * plan.Width}
+}
+
+func (w *krylovWatch) isDue(size int) bool { return size >= w.due }
+
+// look returns a forecast whose Needed is its Size if the k-th vector seems to have converged.
+func (w *krylovWatch) look(h *blockBand, outflow *blockTriangle) KrylovForecast {
+	size, width := h.order(), h.width
+	for ; w.seen < size; w.seen++ {
+		entry := h.columns[w.seen][0]
+		w.largest, w.captured = max(w.largest, entry), w.captured+entry
+	}
+	// The eigenvalues that are not yet found lie up to about twice the last entries of the diagonal.
+	level := max(h.meanDiagonal(size), w.floor())
+	w.predicted = w.sizeForSpectrum(h, level)
+	needed := w.predicted
+	if size > w.k {
+		needed = w.sizeForResidual(h, outflow)
+	}
+	fall := math.Sqrt(w.largest / max(w.last, level))
+	if w.settled {
+		fall = math.Sqrt(w.largest / w.last)
+	}
+	forecast := KrylovForecast{Size: size, Needed: int(math.Ceil(min(needed, float64(2*w.n)))), Fall: fall}
+	w.due = size + min((forecast.Needed-size)/2, max(size/3, width))
+	return forecast
+}
+
+// floor returns the value below which any is as good as zero.
+func (w *krylovWatch) floor() float64 {
+	least := w.epsilon * max(w.largest, 1/float64(w.n))
+	if w.plan.Squared {
+		return least
+	}
+	return w.epsilon * least
+}
+
+// sizeForSpectrum predicts from how the eigenvalues lie. The constants are fitted to power laws, exponentials and random matrices.
+func (w *krylovWatch) sizeForSpectrum(h *blockBand, level float64) float64 {
+	k, width, size := float64(w.k), float64(h.width), float64(h.order())
+	digits := math.Sqrt(math.Log(8*w.plan.Rounding) / math.Log(8*epsilon))
+	crowding, growth := w.estimateCrowding(h, level)
+	ifSmooth := k + 8*digits*math.Sqrt(width*(crowding+growth*max(k-size, 0)))
+	ifSmooth += 1.4 * k * min(crowding/float64(w.n), 1)                 // as the spectrum gets flat
+	ifRandom := k + digits*(2*k+11*math.Cbrt(float64(w.n)*width*width)) // whose values thin out towards the top
+	return max(min(ifSmooth, ifRandom), size+max((size-k)/3, width))
+}
+
+// estimateCrowding finds how many eigenvalues lie within a factor of e of those that the iteration has reached, and how
+// that grows with the size. It is constant if they fall exponentially, and in proportion under a power law.
+func (w *krylovWatch) estimateCrowding(h *blockBand, level float64) (crowding, growth float64) {
+	size, half := h.order(), roundUp(h.order()/2, h.width)
+	rest, earlierLevel := 1-w.captured, max(h.meanDiagonal(half), level)
+	if noise := 16 * w.epsilon; rest < noise { // so the trace says no more, but the diagonal's own fall does
+		return min(float64(size-half)/math.Log(earlierLevel/level), noise/level), 0
+	}
+	earlierRest := rest
+	for j := half; j < size; j++ {
+		earlierRest += h.columns[j][0]
+	}
+	crowding = rest / level
+	growth = (crowding - earlierRest/earlierLevel) / float64(size-half)
+	return crowding, min(max(growth, 0), 1)
+}
+
+// sizeForResidual lowers that prediction, where the k-th vector has begun to converge.
+func (w *krylovWatch) sizeForResidual(h *blockBand, outflow *blockTriangle) float64 {
+	const unconverged, converging = 0.1, 1e-3 // residuals, over their value
+	size, width, needed := float64(h.order()), h.width, w.predicted
+	if !w.settled {
+		lower := max(w.last, w.floor())
+		w.last = w.shifted.locate(h, w.k, lower, max(w.captured/float64(w.k), lower))
+	}
+	var end [WidestKrylovBlock]float64
+	w.shifted.endOfVector(h, w.last, end[:width])
+	residual := outflow.stretch(RowMajor(end[:], width, 1, 1))
+	tolerance := w.tolerance(w.largest, w.last, w.last)
+	w.settled = !(residual > max(tolerance, converging*w.last))
+	if !(residual > tolerance) {
+		return size
+	}
+
+	// Its digits grow as the square of the vectors beyond k.
+	if w.settled {
+		share := math.Log(residual/w.last/unconverged) / math.Log(tolerance/w.last/unconverged)
+		needed = float64(w.k) + (size-float64(w.k))/math.Sqrt(share)
+	}
+
+	// Beyond the interval that holds the other values, it gains at least as a Chebyshev polynomial does.
+	centre, radius := h.meanDiagonal(h.order()), 0.0
+	for j := range width {
+		radius += 2 * outflow[j][j] / float64(width)
+	}
+	if w.last > centre+radius {
+		steps := math.Log(residual/tolerance) / math.Acosh((w.last-centre)/radius)
+		needed = min(needed, size+steps*float64(width))
+	}
+	return max(needed, size+1)
+}
+
+// tolerance returns the length that G·v − θ·v may have, given the first and the k-th eigenvalue.
+func (w *krylovWatch) tolerance(first, last, theta float64) float64 {
+	const mostTightening, fewestDigits = 8, 1e-3
+	share := 8 * w.epsilon
+	if w.epsilon > epsilon { // float32 has no digit to spare for the lesser triplets
+		share /= min(math.Sqrt(first/last), mostTightening)
+	}
+	if w.plan.Squared {
+		return max(share*first, w.plan.Rounding*last)
+	}
+	largest, sigma := math.Sqrt(first), math.Sqrt(theta)
+	triplet := min(share*largest, fewestDigits*sigma)
+	return sigma * max(triplet, w.epsilon/2*largest, w.plan.Rounding*math.Sqrt(last))
+}
+
+// accepts reports whether every pair has converged.
+func (w *krylovWatch) accepts(ritz ritzPairs) bool {
+	const slack = 2 // since the estimate that called for this check was of the same tolerance
+	first, last := ritz.squares[0], ritz.squares[w.k-1]
+	for j, residual := range ritz.residuals {
+		if !(residual <= max(slack*w.tolerance(first, last, ritz.squares[j]), ritz.noise)) {
+			return false
+		}
+	}
+	return true
+}
+
+// putOff corrects a forecast whose pairs were not accepted. The next costly check must wait.
+func (w *krylovWatch) putOff(forecast KrylovForecast) KrylovForecast {
+	size := forecast.Size
+	forecast.Needed = max(int(w.predicted), size+size/8)
+	w.due, w.settled = size+size/8, false
+	return forecast
+}
+
+// mayHideCopies reports whether a value above the last fills a whole block, which is as many copies as the
+// iteration is sure to find. No check of the residuals would show that the last has taken the place of one more.
+// Near the noise, rounding itself brings in the others.
+func (w *krylovWatch) mayHideCopies(squares []float64) bool {
+	const sameValue, nearNoise = 16, 1024 // times the rounding
+	value := func(j int) float64 {
+		if w.plan.Squared {
+			return squares[j]
+		}
+		return math.Sqrt(squares[j])
+	}
+	width, rounding := w.plan.Width, 8*w.epsilon*value(0)
+	for j := width - 1; j < w.k; j++ {
+		same := value(j-width+1)-value(j) <= sameValue*rounding
+		if same && value(j) > nearNoise*rounding && value(j)-value(w.k-1) > rounding {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,136 @@
+package resident
+
+import (
+	"math"
+
+	"github.com/ridgeless/ridgeless/backend"
+)
+
+// hostCosts is a rough model of a CPU's ways to k leading triplets of an m×n T, or eigenvectors of G = TᵀT.
+// Costs are multiply-adds at the speed of a large product.
+type hostCosts struct {
+	m, n, k    int
+	entryBytes int
+	// byColumns says that T is column-major, so that a band of it cannot be used twice while it is in cache.
+	byColumns bool
+}
+
+// A CPU's last cache holds about so many entries in float64.
+const cachedEntries, cachedBytes = 1 << 22, 8 << 22
+
+func hostCostsOf(a backend.Matrix, k int) hostCosts {
+	return hostCosts{
+		m: max(a.Rows(), a.Cols()), n: min(a.Rows(), a.Cols()), k: k, entryBytes: a.Precision().Size(),
+		byColumns: (a.Rows() <= a.Cols()) != a.ColumnMajor(),
+	}
+}
+
+func (c hostCosts) gram() float64 { return float64(c.m) * square(float64(c.n)) / 2 }
+
+// dense returns the cost of the leading eigenvectors of a matrix of the given order, with no iteration.
+func (c hostCosts) dense(order int) float64 {
+	return denseCost(order) + float64(order*c.k)*float64(2*order+2500)
+}
+
+// squaring returns that of forming G and taking the better way from there, if an iteration would need so many vectors.
+func (c hostCosts) squaring(size int) float64 {
+	return c.gram() + min(c.dense(c.n), c.onGram().cost(0, size))
+}
+
+// goesAcross reports whether an iteration on Tᵀ saves more, by reading it once a step, than its longer basis costs.
+func (c hostCosts) goesAcross() bool {
+	longestAspect := 16.0
+	if c.m*c.n*c.entryBytes <= cachedBytes { // so that the second reading is quick
+		longestAspect = 1.25
+	}
+	return c.byColumns && float64(c.m) <= longestAspect*float64(c.n)
+}
+
+func (c hostCosts) onData() krylovWay {
+	way := c.newWay(c.m * c.n)
+	switch {
+	case c.goesAcross():
+		way.length = c.m
+	case c.byColumns:
+		way.entries *= 1.15
+	}
+	way.entries += float64(c.m * (4 + way.width)) // for the block of left vectors
+	return way
+}
+
+func (c hostCosts) onGram() krylovWay { return c.newWay(c.n * c.n / 2) }
+
+// newWay returns that for steps which read so many entries. Three columns keep the arithmetic
+// as busy as the cache, and six as memory. Narrow blocks need fewer vectors in all.
+func (c hostCosts) newWay(entries int) krylovWay {
+	const narrowWidth, fewestForWide = 3, 8
+	way := krylovWay{costs: c, entries: float64(entries), length: c.n, width: narrowWidth}
+	way.cached = entries*c.entryBytes <= cachedBytes
+	if !way.cached && c.k >= fewestForWide {
+		way.width = usualWidth
+	}
+	return way
+}
+
+// A krylovWay is an iteration on T or on G.
+type krylovWay struct {
+	costs   hostCosts
+	entries float64 // that a step reads
+	cached  bool
+	length  int // of a vector in the basis
+	width   int // of a block
+}
+
+// steps returns the cost of growing the basis from one size to another.
+func (w krylovWay) steps(from, to int) float64 {
+	const memoryCost, columnOverhead = 10, 5e4
+	width := float64(w.width)
+	perEntry := 1 + 2.4*width
+	basis := float64(w.length) * float64(from+to) / 2
+	step := (w.entries+basis)*perEntry + columnOverhead*width
+	if !w.cached {
+		step += w.entries * memoryCost
+	}
+	return step * float64(to-from) / width
+}
+
+// cost includes the vectors that come from the basis. It is infinite if that would outgrow the space.
+func (w krylovWay) cost(from, to int) float64 {
+	if to+2*w.width > w.costs.n {
+		return math.Inf(1)
+	}
+	return w.steps(from, to) + w.costs.dense(to) + float64(w.length)*float64(to*w.costs.k)
+}
+
+// sizeFor returns about the vectors that it takes, if so many eigenvalues lie within a factor of e of the k-th.
+func (w krylovWay) sizeFor(crowding int) int {
+	return w.costs.k + int(10*math.Sqrt(float64(w.width*max(crowding, 1))))
+}
+
+// usualSize is where a power law has converged.
+func (w krylovWay) usualSize() int { return w.sizeFor(w.costs.k / 2) }
+
+// isWorthATry reports whether it usually costs less than its rival, or does so on a steep spectrum and is cheap to give up.
+func (w krylovWay) isWorthATry(rival float64) bool {
+	const steepCrowding = 6
+	probe := w.steps(0, 3*w.width)
+	if w.cost(0, w.usualSize()) <= 0.7*rival {
+		return probe <= rival/6
+	}
+	return probe <= rival/16 && w.cost(0, w.sizeFor(steepCrowding)) <= 0.7*rival
+}
+
+// beats reports whether going on is likely to cost less than a rival. A very short run shows little, and a long one
+// that was expected to end no longer earns trust.
+func (w krylovWay) beats(rival float64, f backend.KrylovForecast) bool {
+	spent, left := w.steps(0, f.Size), w.cost(f.Size, f.Needed)
+	return spent <= rival/50 || left <= min(rival, 2*rival-spent)
+}
+
+// startsOnData reports whether to iterate on T before forming G.
+func (c hostCosts) startsOnData() bool {
+	return c.onData().isWorthATry(c.squaring(c.onGram().usualSize()))
+}
+
+// iteratesOnGram reports whether to iterate on G before factoring it.
+func (c hostCosts) iteratesOnGram() bool { return c.onGram().isWorthATry(c.dense(c.n)) }
