@@ -135,16 +135,17 @@ func (w *krylovWatch) sizeForResidual(h *blockBand, outflow *blockTriangle) floa
 // tolerance returns the length that G·v − θ·v may have, given the first and the k-th eigenvalue.
 func (w *krylovWatch) tolerance(first, last, theta float64) float64 {
 	const mostTightening, fewestDigits = 8, 1e-3
-	share := 8 * w.epsilon
-	if w.epsilon > epsilon { // float32 has no digit to spare for the lesser triplets
-		share /= min(math.Sqrt(first/last), mostTightening)
-	}
+	share := 8 * w.epsilon / min(math.Sqrt(first/last), mostTightening) // since the lesser triplets have no digit to spare
 	if w.plan.Squared {
 		return max(share*first, w.plan.Rounding*last)
 	}
 	largest, sigma := math.Sqrt(first), math.Sqrt(theta)
 	triplet := min(share*largest, fewestDigits*sigma)
-	return sigma * max(triplet, w.epsilon/2*largest, w.plan.Rounding*math.Sqrt(last))
+	rounding := w.plan.Rounding * math.Sqrt(last)
+	if last < square(w.plan.Rounding)*first { // so the last values are those of the data's own rounding
+		rounding = w.plan.Rounding * largest / math.Sqrt(float64(w.n))
+	}
+	return sigma * max(triplet, rounding, w.epsilon/2*largest)
 }
 
 // accepts reports whether every pair has converged.

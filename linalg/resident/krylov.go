@@ -46,7 +46,7 @@ func (t truncation) mostSquaredFall() float64 {
 	if t.data == backend.Float32 {
 		return mostWidenedFall
 	}
-	return 2000
+	return 1000
 }
 
 // bidiagonalizeEach offers the iteration on T to the pending members that keep accepts, in turn.

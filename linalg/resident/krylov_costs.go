@@ -29,7 +29,7 @@ func (c hostCosts) gram() float64 { return float64(c.m) * square(float64(c.n)) /
 
 // dense returns the cost of the leading eigenvectors of a matrix of the given order, with no iteration.
 func (c hostCosts) dense(order int) float64 {
-	return denseCost(order) + float64(order*c.k)*float64(2*order+2500)
+	return denseCost(order) + float64(order*c.k)*(1.6*float64(order)+1800)
 }
 
 // squaring returns that of forming G and taking the better way from there, if an iteration would need so many vectors.
@@ -58,7 +58,7 @@ func (c hostCosts) onData() krylovWay {
 	return way
 }
 
-func (c hostCosts) onGram() krylovWay { return c.newWay(c.n * c.n / 2) }
+func (c hostCosts) onGram() krylovWay { return c.newWay(c.n * c.n * 5 / 9) }
 
 // newWay returns that for steps which read so many entries. Three columns keep the arithmetic
 // as busy as the cache, and six as memory. Narrow blocks need fewer vectors in all.
@@ -83,9 +83,9 @@ type krylovWay struct {
 
 // steps returns the cost of growing the basis from one size to another.
 func (w krylovWay) steps(from, to int) float64 {
-	const memoryCost, columnOverhead = 10, 5e4
+	const memoryCost, columnOverhead = 10, 8e4
 	width := float64(w.width)
-	perEntry := 1 + 2.4*width
+	perEntry := 1.2 + 2.7*width
 	basis := float64(w.length) * float64(from+to) / 2
 	step := (w.entries+basis)*perEntry + columnOverhead*width
 	if !w.cached {
@@ -99,7 +99,8 @@ func (w krylovWay) cost(from, to int) float64 {
 	if to+2*w.width > w.costs.n {
 		return math.Inf(1)
 	}
-	return w.steps(from, to) + w.costs.dense(to) + float64(w.length)*float64(to*w.costs.k)
+	projected := w.costs.dense(to) * math.Sqrt(8/float64(w.costs.entryBytes)) // which is always in float64
+	return w.steps(from, to) + projected + float64(w.length)*float64(to*w.costs.k)
 }
 
 // sizeFor returns about the vectors that it takes, if so many eigenvalues lie within a factor of e of the k-th.
@@ -110,14 +111,13 @@ func (w krylovWay) sizeFor(crowding int) int {
 // usualSize is where a power law has converged.
 func (w krylovWay) usualSize() int { return w.sizeFor(w.costs.k / 2) }
 
-// isWorthATry reports whether it usually costs less than its rival, or does so on a steep spectrum and is cheap to give up.
-func (w krylovWay) isWorthATry(rival float64) bool {
+// isWorthATry reports whether it usually costs less than its rival, or does so on a steep spectrum. Giving up on
+// a flat one must lose little. The rival's cost depends on the vectors that an iteration needs.
+func (w krylovWay) isWorthATry(rival func(size int) float64) bool {
 	const steepCrowding = 6
-	probe := w.steps(0, 3*w.width)
-	if w.cost(0, w.usualSize()) <= 0.7*rival {
-		return probe <= rival/6
-	}
-	return probe <= rival/16 && w.cost(0, w.sizeFor(steepCrowding)) <= 0.7*rival
+	loss := w.steps(0, 2*w.width) / rival(w.costs.n)
+	wins := func(size int) bool { return w.cost(0, size) <= rival(size) }
+	return loss <= 0.12 && wins(w.usualSize()) || loss <= 0.05 && wins(w.sizeFor(steepCrowding))
 }
 
 // beats reports whether going on is likely to cost less than a rival. A very short run shows little, and a long one
@@ -128,9 +128,9 @@ func (w krylovWay) beats(rival float64, f backend.KrylovForecast) bool {
 }
 
 // startsOnData reports whether to iterate on T before forming G.
-func (c hostCosts) startsOnData() bool {
-	return c.onData().isWorthATry(c.squaring(c.onGram().usualSize()))
-}
+func (c hostCosts) startsOnData() bool { return c.onData().isWorthATry(c.squaring) }
 
 // iteratesOnGram reports whether to iterate on G before factoring it.
-func (c hostCosts) iteratesOnGram() bool { return c.onGram().isWorthATry(c.dense(c.n)) }
+func (c hostCosts) iteratesOnGram() bool {
+	return c.onGram().isWorthATry(func(int) float64 { return c.dense(c.n) })
+}

@@ -31,7 +31,11 @@ func (f triplets) leadingSVD(s *backend.Scope, a backend.Matrix, o Options) []Re
 	case s.Err() != nil:
 	case svdBeatsLeading(s, a, k) && (!oblong(a) || a.Rows()*a.Cols() <= mostOblongEntries):
 		return f.leadingOfFusedSVD(s, a, o)
-	case suitsThinTriplets(s, a, o) || gainsLittleInFloat32(s, a, k, o):
+	case suitsThinTriplets(s, a, o):
+		return f.thinTriplets(s, a, o)
+	case gainsLittleInFloat32(s, a, k, o) && hostCostsOf(a, k).iteratesOnGram():
+		return f.leadingInFloat64(s, a, o)
+	case gainsLittleInFloat32(s, a, k, o):
 		return f.thinTriplets(s, a, o)
 	case foreseesFall(s, a, k, o):
 		return f.leadingAsForeseen(s, a, o)

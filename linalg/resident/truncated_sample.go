@@ -18,7 +18,7 @@ func choosesPrecision(s *backend.Scope, a backend.Matrix, k int, o Options) bool
 // gainsLittleInFloat32 reports whether they are so small that float32 is not worth a try.
 func gainsLittleInFloat32(s *backend.Scope, a backend.Matrix, k int, o Options) bool {
 	const mostEntries = 1 << 15
-	return a.Rows()*a.Cols() <= mostEntries && choosesPrecision(s, a, k, o) && !hostCostsOf(a, k).iteratesOnGram()
+	return a.Rows()*a.Cols() <= mostEntries && choosesPrecision(s, a, k, o)
 }
 
 // foreseesFall reports whether the sketch costs little beside the attempt which it may spare.
@@ -61,8 +61,7 @@ func (f fall) callsForFloat64(n, k int) bool {
 	if 2*k+checkOverhead >= n { // the check would cost more than float32 saves
 		return sketchSlack*f.atEnd > mostUncheckedFall
 	}
-	steep := f.atEnd > max(wideProductCondition, 2*f.seen) // which suits an iteration in float32
-	return f.seen > mostCheckedFall && !steep
+	return f.seen > mostCheckedFall || f.atEnd > mostNarrowFall
 }
 
 // sketchFall returns that of one matrix. It comes from some rows S, on the span of Sᵀ times a few random columns.
