@@ -68,7 +68,7 @@ func LeadingVectors[T Float](team *Team, a, v Matrix[T], plan KrylovPlan, room K
 		case ritz.squares == nil:
 			return KrylovOutcome{}
 		case !watch.accepts(ritz):
-			if !plan.Continues(watch.putOff(forecast)) {
+			if !plan.Continues(watch.putOff(forecast, ritz)) {
 				return KrylovOutcome{}
 			}
 		case watch.mayHideCopies(ritz.squares):

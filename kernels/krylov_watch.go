@@ -97,9 +97,11 @@ func (w *krylovWatch) estimateCrowding(h *blockBand, level float64) (crowding, g
 	return crowding, min(max(growth, 0), 1)
 }
 
+// These are residuals over their values: that of a vector which has not begun to converge, and of one whose value is found.
+const unconverged, converging = 0.1, 1e-3
+
 // sizeForResidual lowers that prediction, where the k-th vector has begun to converge.
 func (w *krylovWatch) sizeForResidual(h *blockBand, outflow *blockTriangle) float64 {
-	const unconverged, converging = 0.1, 1e-3 // residuals, over their value
 	size, width, needed := float64(h.order()), h.width, w.predicted
 	if !w.settled {
 		lower := max(w.last, w.floor())
@@ -134,18 +136,24 @@ func (w *krylovWatch) sizeForResidual(h *blockBand, outflow *blockTriangle) floa
 
 // tolerance returns the length that G·v − θ·v may have, given the first and the k-th eigenvalue.
 func (w *krylovWatch) tolerance(first, last, theta float64) float64 {
-	const mostTightening, fewestDigits = 8, 1e-3
-	share := 8 * w.epsilon / min(math.Sqrt(first/last), mostTightening) // since the lesser triplets have no digit to spare
+	const clearOfNoise, fewestDigits = 64, 1e-3
+	mostTightening := 8.0 // since the lesser triplets have no digit to spare
+	if w.plan.Squared && last > clearOfNoise*w.epsilon*first {
+		mostTightening = 64
+	}
+	share := 8 * w.epsilon / min(math.Sqrt(first/last), mostTightening)
 	if w.plan.Squared {
-		return max(share*first, w.plan.Rounding*last)
+		return max(share*first, w.plan.Rounding*last/8)
 	}
+
+	// A triplet's residual is that of its eigenvector over σ.
 	largest, sigma := math.Sqrt(first), math.Sqrt(theta)
-	triplet := min(share*largest, fewestDigits*sigma)
-	rounding := w.plan.Rounding * math.Sqrt(last)
+	arithmetic := max(min(share*largest, fewestDigits*sigma), w.epsilon/2*largest)
+	data := w.plan.Rounding * math.Sqrt(last)
 	if last < square(w.plan.Rounding)*first { // so the last values are those of the data's own rounding
-		rounding = w.plan.Rounding * largest / math.Sqrt(float64(w.n))
+		data = w.plan.Rounding * largest / math.Sqrt(float64(w.n))
 	}
-	return sigma * max(triplet, rounding, w.epsilon/2*largest)
+	return sigma * max(arithmetic, data)
 }
 
 // accepts reports whether every pair has converged.
@@ -161,10 +169,12 @@ func (w *krylovWatch) accepts(ritz ritzPairs) bool {
 }
 
 // putOff corrects a forecast whose pairs were not accepted. The next costly check must wait.
-func (w *krylovWatch) putOff(forecast KrylovForecast) KrylovForecast {
-	size := forecast.Size
-	forecast.Needed = max(int(w.predicted), size+size/8)
-	w.due, w.settled = size+size/8, false
+func (w *krylovWatch) putOff(forecast KrylovForecast, ritz ritzPairs) KrylovForecast {
+	w.due, w.settled = forecast.Size+forecast.Size/8, false
+	forecast.Needed = w.due
+	if last := w.k - 1; ritz.residuals[last] > converging*ritz.squares[last] { // so H had lost that value
+		forecast.Needed = max(w.due, int(w.predicted))
+	}
 	return forecast
 }
 

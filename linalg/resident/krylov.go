@@ -9,45 +9,48 @@ import (
 // A CPU takes a whole Krylov iteration in one primitive, and asks here whether its forecast is worth the wait.
 
 // run fills vectors from a, which is T, Tᵀ or G, and returns the eigenvalues of G. They are nil if it gave up.
+// It also reports whether a repeated value filled a block.
 func (w krylovWay) run(s *backend.Scope, vectors, a backend.Matrix, plan backend.KrylovPlan,
 	continues func(krylovWay, backend.KrylovForecast) bool,
-) []float64 {
+) (squares []float64, repeats bool) {
 	if !(plan.Trace > 0) {
-		return nil
+		return nil, false
 	}
-	plan.Continues = func(f backend.KrylovForecast) bool { return continues(w, f) }
 	plan.Width = w.width
+	plan.Continues = func(f backend.KrylovForecast) bool { return continues(w, f) }
 	outcome := s.LeadingVectors(vectors, a, plan)
 	if outcome.TooNarrow && w.width < usualWidth {
-		w.width, plan.Width = usualWidth, usualWidth
-		outcome = s.LeadingVectors(vectors, a, plan)
+		w.width = usualWidth
+		outcome.Squares, _ = w.run(s, vectors, a, plan, continues)
 	}
-	return outcome.Squares
+	return outcome.Squares, outcome.TooNarrow
 }
 
-// topEigen fills vectors from both triangles of G, and returns the eigenvalues, or nil if there are none. The entries of T were
-// rounded to the precision data.
-func (c hostCosts) topEigen(s *backend.Scope, vectors, gram backend.Matrix, trace float64, data backend.Precision) []float64 {
+// topEigen fills vectors from both triangles of G, and returns the eigenvalues. The entries of T were rounded to the
+// precision data. It returns nil if it fails, or sees on the way that σ₁/σₖ is above mostFall.
+func (c hostCosts) topEigen(s *backend.Scope, vectors, gram backend.Matrix, trace float64, data backend.Precision,
+	mostFall float64,
+) (values []float64) {
+	fallsTooFar := false
+	beatsDense := func(w krylovWay, f backend.KrylovForecast) bool {
+		fallsTooFar = f.Fall > mostFall
+		return !fallsTooFar && w.beats(c.dense(c.n), f)
+	}
 	if c.iteratesOnGram() {
 		plan := backend.KrylovPlan{Squared: true, Trace: trace, Rounding: data.Epsilon()}
-		beatsDense := func(w krylovWay, f backend.KrylovForecast) bool { return w.beats(c.dense(c.n), f) }
-		if values := c.onGram().run(s, vectors, gram, plan, beatsDense); values != nil {
-			return values
-		}
+		values, _ = c.onGram().run(s, vectors, gram, plan, beatsDense)
+	}
+	if values != nil || fallsTooFar {
+		return values
 	}
 	return denseTopEigen(s, vectors, gram)
 }
 
-// mostNarrowFall is the σ₁/σₖ up to which an iteration on T in float32 leaves the last triplet enough digits.
+// mostNarrowFall is the σ₁/σₖ up to which a CPU iterates in float32. On T, that leaves the last triplet enough digits.
 const mostNarrowFall = 1000
 
-// mostSquaredFall returns that up to which the triplets from a float64 Gram matrix are usually good enough.
-func (t truncation) mostSquaredFall() float64 {
-	if t.data == backend.Float32 {
-		return mostWidenedFall
-	}
-	return 1000
-}
+// mostSquaredFall is that up to which float64 triplets from a Gram matrix may pass their check against T.
+const mostSquaredFall = 5000
 
 // bidiagonalizeEach offers the iteration on T to the pending members that keep accepts, in turn.
 func (t truncation) bidiagonalizeEach(d decomposition, s *backend.Scope, keep func(*member) bool) {
@@ -58,13 +61,16 @@ func (t truncation) bidiagonalizeEach(d decomposition, s *backend.Scope, keep fu
 	}
 }
 
-// fallsBeyondGram reports whether a member's Gram matrix has shown that it cannot give the last triplets, and that is news.
-func (t truncation) fallsBeyondGram(m *member) bool {
-	if m.sigma == nil || t.tall.Precision() != backend.Float64 {
-		return false
-	}
-	most := t.mostSquaredFall()
-	return m.fall <= most && !(m.sigma[0] <= most*m.sigma[len(m.sigma)-1])
+// mayRetryOnData reports whether a member that its Gram matrix has not served may gain from an iteration on T. That is not so
+// if one has given up already, in spite of such a fall.
+func (t truncation) mayRetryOnData(m *member) bool {
+	wide := t.onHost && t.tall.Precision() == backend.Float64
+	return wide && m.sigma != nil && !m.repeats && !m.beyondGram
+}
+
+// wouldFailCheck reports whether such a member's triplets from its Gram matrix are not even worth a check.
+func (t truncation) wouldFailCheck(m *member) bool {
+	return t.mayRetryOnData(m) && t.data == backend.Float64 && !(m.sigma[0] <= mostSquaredFall*m.sigma[len(m.sigma)-1])
 }
 
 // byBidiagonalization solves a decomposition's one member by an iteration on T, unless G promises to be quicker.
@@ -78,17 +84,19 @@ func (t truncation) byBidiagonalization(d decomposition, s *backend.Scope) {
 	beatsSquaring := func(w krylovWay, f backend.KrylovForecast) bool {
 		m.fall = f.Fall
 		rival := costs.squaring(f.Needed)
-		if known || f.Fall > t.mostSquaredFall() { // which takes G a second round
+		m.beyondGram = known || t.data == backend.Float64 && f.Fall > mostSquaredFall
+		if m.beyondGram { // which would take a second round
 			rival *= 2
 		}
 		return w.beats(rival, f) && (!narrow || f.Fall <= mostNarrowFall)
 	}
 	plan := backend.KrylovPlan{Trace: m.trace(), Rounding: t.data.Epsilon()}
-	sigma := squareRoots(costs.onData().run(s, found, a, plan, beatsSquaring))
-	if sigma == nil {
+	squares, repeats := costs.onData().run(s, found, a, plan, beatsSquaring)
+	if squares == nil {
+		m.repeats = repeats
 		return
 	}
-	m.fall = sigma[0] / sigma[len(sigma)-1]
+	m.fall = math.Sqrt(squares[0] / squares[len(squares)-1])
 	if narrow && m.fall > mostNarrowFall {
 		return
 	}

@@ -25,7 +25,8 @@ func hostCostsOf(a backend.Matrix, k int) hostCosts {
 	}
 }
 
-func (c hostCosts) gram() float64 { return float64(c.m) * square(float64(c.n)) / 2 }
+// gram returns the cost of forming G, whose tiles overhang its triangle.
+func (c hostCosts) gram() float64 { return 0.55 * float64(c.m) * square(float64(c.n)) }
 
 // dense returns the cost of the leading eigenvectors of a matrix of the given order, with no iteration.
 func (c hostCosts) dense(order int) float64 {
@@ -83,7 +84,7 @@ type krylovWay struct {
 
 // steps returns the cost of growing the basis from one size to another.
 func (w krylovWay) steps(from, to int) float64 {
-	const memoryCost, columnOverhead = 10, 8e4
+	const memoryCost, columnOverhead = 8, 8e4
 	width := float64(w.width)
 	perEntry := 1.2 + 2.7*width
 	basis := float64(w.length) * float64(from+to) / 2
@@ -124,6 +125,9 @@ func (w krylovWay) isWorthATry(rival func(size int) float64) bool {
 // that was expected to end no longer earns trust.
 func (w krylovWay) beats(rival float64, f backend.KrylovForecast) bool {
 	spent, left := w.steps(0, f.Size), w.cost(f.Size, f.Needed)
+	if 4*f.Size < f.Needed { // early forecasts err towards too little
+		left *= 1.15
+	}
 	return spent <= rival/50 || left <= min(rival, 2*rival-spent)
 }
 

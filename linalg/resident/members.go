@@ -42,6 +42,10 @@ type member struct {
 	converged int
 	// fall, unless 0, is about σ₁/σₖ, as an iteration on T has found it.
 	fall float64
+	// beyondGram says that such an iteration knew its Gram matrix not to suffice.
+	beyondGram bool
+	// repeats says that it ended on more copies of a value than it could count.
+	repeats bool
 	// contraction bounds the factor by which a step shrinks its error.
 	contraction float64
 	// fearsNullSpace says that its Gram matrix would serve, if A itself were known to have full rank.

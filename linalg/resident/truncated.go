@@ -172,8 +172,8 @@ func (t truncation) maySquare(m *member) bool {
 	return t.tall.Precision() == backend.Float64 || m.fall <= mostCheckedFall
 }
 
-// bySquaring takes the right vectors from TᵀT. Squaring loses the singular values below √ε·σ₁. A subspace
-// iteration recovers them if the spectrum is steep. If it is flat, they are found again without the larger ones.
+// bySquaring takes the right vectors from TᵀT. Squaring loses the singular values below √ε·σ₁. An
+// iteration on T recovers them if the spectrum is steep. If it is flat, they are found again without the larger ones.
 func (t truncation) bySquaring(d decomposition, s *backend.Scope) {
 	width := t.costs.k
 	if t.sweeps() {
@@ -184,9 +184,9 @@ func (t truncation) bySquaring(d decomposition, s *backend.Scope) {
 	d.gram = backend.Matrix{}
 	d.attempt(s, func(m *member) bool { return t.resolves(m.sigma) }, decomposition.byRightVectors)
 	d.attempt(s, func(m *member) bool { return t.resolvesSpan(s, m.sigma) }, decomposition.byRotatedVectors)
-	if t.onHost {
-		t.bidiagonalizeEach(d, s, t.fallsBeyondGram)
-	}
+	t.bidiagonalizeEach(d, s, t.wouldFailCheck)
+	t.check(d, s)
+	t.bidiagonalizeEach(d, s, t.mayRetryOnData)
 	t.iterate(d, s)
 	t.peelEach(d, s)
 }
@@ -221,14 +221,22 @@ func (t truncation) findRightVectors(d decomposition, parent *backend.Scope) {
 		s.MirrorLower(d.gram)
 	}
 	for i, m := range d.members {
-		vectors, gram := d.basis.Member(i).ColRange(0, k), memberOf(d.gram, i)
-		if t.onHost {
-			m.sigma = squareRoots(t.host.topEigen(s, vectors, gram, m.trace(), t.data))
-			continue
-		}
-		l := lanczos{krylovCosts: t.costs, tall: d.tall.Member(i), gram: gram, scale: slices.Max(m.diagonal), trace: m.trace()}
-		m.sigma = squareRoots(l.topEigen(s, vectors))
+		m.sigma = squareRoots(t.topEigen(s, m, d.basis.Member(i).ColRange(0, k), d.tall.Member(i), memberOf(d.gram, i)))
 	}
+}
+
+// topEigen fills a member's right vectors, and returns their eigenvalues, or nil. On a GPU, G may be absent.
+func (t truncation) topEigen(s *backend.Scope, m *member, vectors, tall, gram backend.Matrix) []float64 {
+	switch {
+	case m.repeats:
+		return denseTopEigen(s, vectors, gram)
+	case t.onHost && gram.Precision() == backend.Float32:
+		return t.host.topEigen(s, vectors, gram, m.trace(), t.data, mostNarrowFall)
+	case t.onHost:
+		return t.host.topEigen(s, vectors, gram, m.trace(), t.data, math.Inf(1))
+	}
+	l := lanczos{krylovCosts: t.costs, tall: tall, gram: gram, scale: slices.Max(m.diagonal), trace: m.trace()}
+	return l.topEigen(s, vectors)
 }
 
 // mostCheckedFall is the σ₁/σₖ up to which triplets from a float32 Gram matrix usually pass a check against T.
@@ -237,18 +245,16 @@ const mostCheckedFall = 100
 // mostUncheckedFall is the σ₁/σₖ up to which a Gram matrix in the data's precision needs no check.
 const mostUncheckedFall = 12
 
-// mostWidenedFall is the same for a float64 Gram matrix of float32 data.
-const mostWidenedFall = 4e4
-
 // resolves reports whether the Gram matrix gives triplets with these descending singular values to within
 // their tolerance, and left vectors that are orthogonal to about 150 times the ε of the data.
 func (t truncation) resolves(sigma []float64) bool {
+	const mostOnceWidened = 4e4
 	if sigma == nil {
 		return false
 	}
 	most, condition := float64(mostUncheckedFall), sigma[0]/sigma[len(sigma)-1]
 	if t.data != t.tall.Precision() {
-		most = mostWidenedFall
+		most = mostOnceWidened
 	}
 	return condition <= most && t.arithmetic().contraction(condition) <= math.Pow(t.data.Epsilon(), 0.6)
 }

@@ -15,24 +15,23 @@ const spareVectors = 32
 // sweeps reports whether it costs far less than a full decomposition.
 func (t truncation) sweeps() bool { return 2*(t.costs.k+spareVectors) <= t.costs.n }
 
-// iterate solves the pending members for which it converges quickly.
-func (t truncation) iterate(d decomposition, s *backend.Scope) {
-	const mostSweeps = 8
-	if 2*t.costs.k > t.costs.n { // even one check would cost as much as a full decomposition
-		return
-	}
+// check solves the pending members whose right vectors are good enough as they are. It leaves trusted those that it tried.
+func (t truncation) check(d decomposition, s *backend.Scope) {
+	pays := 2*t.costs.k <= t.costs.n // or else it would cost as much as a full decomposition
 	for _, m := range d.members {
-		m.trusted = m.sigma != nil && (!t.widensReadily(s) || t.beatsWidening(m))
+		m.trusted = pays && m.sigma != nil && (!t.widensReadily(s) || t.beatsWidening(m))
 		m.excess = math.Inf(1)
 	}
-	if choosePending(d.members, isTrusted).empty() {
-		return
-	}
-	k := t.costs.k
 	d.attempt(s, isTrusted, func(d decomposition, s *backend.Scope) {
-		t.rayleighRitz(d, s, d.basis.ColRange(0, k))
+		t.rayleighRitz(d, s, d.basis.ColRange(0, t.costs.k))
 		t.refuseLesserTriplets(d, s)
 	})
+}
+
+// iterate solves those that failed the check, if it converges quickly.
+func (t truncation) iterate(d decomposition, s *backend.Scope) {
+	const mostSweeps = 8
+	k := t.costs.k
 	for _, m := range d.members {
 		m.trusted = m.trusted && m.pending() && t.sweeps() && !t.suitsOtherWay(s, m)
 	}
