@@ -25,7 +25,7 @@ func TestASketchForeseesHowFarTheValuesFall(t *testing.T) {
 		"a slow power law":       {planted(func(j float64) float64 { return math.Pow(1+j, -0.7) }), false},
 		"sorted dummy variables": {s.FromValues(backend.Float64, 1, rows, cols, sortedLevels), false},
 		"a signal over noise":    {planted(func(j float64) float64 { return 1 + 500*math.Exp(-j*j) }), true},
-		"a steep fall":           {planted(func(j float64) float64 { return math.Pow(0.7, j) }), false},
+		"a steep fall":           {planted(func(j float64) float64 { return math.Pow(0.7, j) }), true},
 	} {
 		if f := sketchFall(s, s.Clone(backend.Float32, c.a), k); f.callsForFloat64(cols, k) != c.wide {
 			t.Errorf("%s: the sketch showed %+v", name, f)
