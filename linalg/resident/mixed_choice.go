@@ -57,7 +57,9 @@ func (t *task) chooseConditioned(s *backend.Scope) selection {
 	const mostCondition, mostInAllColumns = 150, 400
 	// Only the quarter's limit grows with the size. Where the pivots fall steadily, the whole κ is often far above the forecast.
 	mostInQuarter := max(mostCondition, t.affordableCondition()) / 3
-	return t.chooseBySample(s, mostCondition, t.limitForSample(mostInQuarter, mostInAllColumns))
+	return t.chooseBySample(s, sampleLimits{
+		part: t.limitForSample(mostInQuarter, mostInAllColumns), whole: mostCondition, nearlySquare: t.affordableCondition(),
+	})
 }
 
 // chooseMixed selects the members of both kinds, of those that are not tried in float32 alone.

@@ -36,7 +36,7 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 		return t.chooseConditioned(s)
 	}
 	if t.refinesSlowerThanWidening(s) || t.offersBasis(s) {
-		return t.chooseBySample(s, harmlessNarrow, harmlessNarrow)
+		return t.chooseBySample(s, sampleLimits{part: harmlessNarrow, whole: harmlessNarrow})
 	}
 	partLimit := t.limitForSample(sampleLimit, narrowLimit)
 	wholeLimit := float64(narrowLimit)
@@ -46,7 +46,7 @@ func (t *task) chooseNarrow(s *backend.Scope) selection {
 	if t.spectral {
 		wholeLimit, partLimit = math.Sqrt(narrowPathLoss/2), samplePathLimit
 	}
-	return t.chooseBySample(s, wholeLimit, partLimit)
+	return t.chooseBySample(s, sampleLimits{part: partLimit, whole: wholeLimit})
 }
 
 // refinesSlowerThanWidening reports whether a second reading of a thin A costs more than float32 saves in the first.

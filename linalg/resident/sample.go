@@ -85,15 +85,25 @@ func (t *task) limitForSample(ofQuarter, ofAll float64) float64 {
 	return ofQuarter + beyondQuarter*(ofAll-ofQuarter)
 }
 
-// chooseBySample selects the members whose sample has a κ of at most partLimit,
-// and whose shape and growth allow one of wholeLimit.
-func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) selection {
+// sampleLimits bound the κ of a member that is worth a try.
+type sampleLimits struct {
+	// part is for its sample, and whole for what its shape and the sample's growth foretell.
+	part, whole float64
+	// nearlySquare, unless 0, is a greater limit where the shape alone is to blame. That forecast is a close one.
+	nearlySquare float64
+}
+
+// allowShape judges the κ of independent entries in a member's shape, given that of its sample.
+func (l sampleLimits) allowShape(ifIndependent, ofSample float64) bool {
+	const margin, independentSample = 0.8, 3
+	return ifIndependent <= margin*l.whole || ifIndependent*max(ofSample/independentSample, 1) <= margin*l.nearlySquare
+}
+
+// chooseBySample selects the members that are within the limits.
+func (t *task) chooseBySample(s *backend.Scope, limits sampleLimits) selection {
 	long, short := t.sides()
 	lambda := t.leastPenalty()
-	shapeAllows := func(relativePenalty float64) bool {
-		return randomCondition(long, short, relativePenalty) <= 0.8*wholeLimit
-	}
-	if lambda == 0 && !shapeAllows(0) {
+	if lambda == 0 && !limits.allowShape(randomCondition(long, short, 0), 1) {
 		return selection{}
 	}
 	if t.samplings == nil {
@@ -101,10 +111,11 @@ func (t *task) chooseBySample(s *backend.Scope, wholeLimit, partLimit float64) s
 	}
 	return choosePending(t.members, func(m *member) bool {
 		seen := t.samplings[m.index]
-		restAllows := seen.condition <= sampleLimit || !seen.sparse && seen.condition*seen.growth <= growthSlack*wholeLimit
+		restAllows := seen.condition <= sampleLimit || !seen.sparse && seen.condition*seen.growth <= growthSlack*limits.whole
 		// Scaling float32 data into range would cost more than float64 arithmetic does.
 		unscaled := t.data == backend.Float64 || withinHeadroom(safeMagnitude(backend.Float32), t.headroom(), seen.longest)
-		return shapeAllows(lambda/seen.meanSquare) && seen.condition <= partLimit && restAllows && unscaled
+		shapeAllows := limits.allowShape(randomCondition(long, short, lambda/seen.meanSquare), seen.condition)
+		return shapeAllows && seen.condition <= limits.part && restAllows && unscaled
 	})
 }
 
