@@ -291,7 +291,7 @@ func (d decomposition) byCholeskyQR(s *backend.Scope) {
 	indefinite := s.Cholesky(l)
 	s.ZeroAboveDiagonal(l)
 	s.ZeroAboveDiagonal(d.r.T())
-	u, sigma, vt, failed := s.SVD(s.Product(l.T(), d.r), present(d.left))
+	u, sigma, vt, failed := s.SVD(productOfUppers(s, l.T(), d.r), present(d.left))
 	s.Copy(d.sigma, sigma)
 	if present(d.left) {
 		s.Copy(d.right, vt.T())

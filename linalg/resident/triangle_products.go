@@ -27,3 +27,18 @@ func solveForLower(s *backend.Scope, l, b backend.Matrix) {
 		s.SolveLower(l.Block(lo, lo, n-lo, n-lo), b.Block(lo, lo, n-lo, min(band, n-lo)))
 	}
 }
+
+// productOfUppers returns the new U·R. Both hold zeros below their diagonals.
+func productOfUppers(s *backend.Scope, u, r backend.Matrix) backend.Matrix {
+	n, band := r.Rows(), triangleBand(s, r.Rows())
+	if band >= n {
+		return s.Product(u, r)
+	}
+	product := s.Like(r)
+	s.Fill(product, 0)
+	for lo := 0; lo < n; lo += band {
+		width := min(band, n-lo)
+		s.Gemm(1, u.Block(0, 0, lo+width, lo+width), r.Block(0, lo, lo+width, width), 0, product.Block(0, lo, lo+width, width))
+	}
+	return product
+}
