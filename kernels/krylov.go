@@ -67,7 +67,7 @@ func LeadingVectors[T Float](team *Team, a, v Matrix[T], plan KrylovPlan, room K
 		switch {
 		case ritz.squares == nil:
 			return KrylovOutcome{}
-		case !watch.accepts(ritz):
+		case !(watch.excess(ritz) <= 1):
 			if !plan.Continues(watch.putOff(forecast, ritz)) {
 				return KrylovOutcome{}
 			}

@@ -75,7 +75,8 @@ func (w *krylovWatch) sizeForSpectrum(h *blockBand, level float64) float64 {
 	digits := math.Sqrt(math.Log(8*w.plan.Rounding) / math.Log(8*epsilon))
 	crowding, growth := w.estimateCrowding(h, level)
 	ifSmooth := k + 8*digits*math.Sqrt(width*(crowding+growth*max(k-size, 0)))
-	ifSmooth += 1.4 * k * min(crowding/float64(w.n), 1)                 // as the spectrum gets flat
+	flatness := min(crowding/(float64(w.n)-size), 1)
+	ifSmooth += 4 * k * square(flatness)
 	ifRandom := k + digits*(2*k+11*math.Cbrt(float64(w.n)*width*width)) // whose values thin out towards the top
 	return max(min(ifSmooth, ifRandom), size+max((size-k)/3, width))
 }
@@ -156,21 +157,26 @@ func (w *krylovWatch) tolerance(first, last, theta float64) float64 {
 	return sigma * max(arithmetic, data)
 }
 
-// accepts reports whether every pair has converged.
-func (w *krylovWatch) accepts(ritz ritzPairs) bool {
+// excess returns the worst ratio of a pair's residual to its tolerance.
+func (w *krylovWatch) excess(ritz ritzPairs) (worst float64) {
 	const slack = 2 // since the estimate that called for this check was of the same tolerance
 	first, last := ritz.squares[0], ritz.squares[w.k-1]
 	for j, residual := range ritz.residuals {
-		if !(residual <= max(slack*w.tolerance(first, last, ritz.squares[j]), ritz.noise)) {
-			return false
+		if residual != 0 {
+			worst = max(worst, residual/max(slack*w.tolerance(first, last, ritz.squares[j]), ritz.noise))
 		}
 	}
-	return true
+	return worst
 }
 
-// putOff corrects a forecast whose pairs were not accepted. The next costly check must wait.
+// putOff corrects a forecast whose pairs have not converged. The next costly check must wait.
 func (w *krylovWatch) putOff(forecast KrylovForecast, ritz ritzPairs) KrylovForecast {
-	w.due, w.settled = forecast.Size+forecast.Size/8, false
+	const nearMiss = 100
+	wait := forecast.Size / 8
+	if w.excess(ritz) <= nearMiss {
+		wait /= 4
+	}
+	w.due, w.settled = forecast.Size+wait, false
 	forecast.Needed = w.due
 	if last := w.k - 1; ritz.residuals[last] > converging*ritz.squares[last] { // so H had lost that value
 		forecast.Needed = max(w.due, int(w.predicted))

@@ -115,8 +115,8 @@ func (w krylovWay) usualSize() int { return w.sizeFor(w.costs.k / 2) }
 // isWorthATry reports whether it usually costs less than its rival, or does so on a steep spectrum. Giving up on
 // a flat one must lose little. The rival's cost depends on the vectors that an iteration needs.
 func (w krylovWay) isWorthATry(rival func(size int) float64) bool {
-	const steepCrowding = 6
-	loss := w.steps(0, 2*w.width) / rival(w.costs.n)
+	const steepCrowding, setup = 6, 3e5
+	loss := (setup + w.steps(0, 2*w.width)) / rival(w.costs.n)
 	wins := func(size int) bool { return w.cost(0, size) <= rival(size) }
 	return loss <= 0.12 && wins(w.usualSize()) || loss <= 0.05 && wins(w.sizeFor(steepCrowding))
 }
