@@ -15,22 +15,25 @@ import (
 // solveInRowSpace solves the pending members of a regression whose other directions are that rounding alone.
 func (p problem) solveInRowSpace(parent *backend.Scope, gram backend.Matrix) {
 	plain := p.task.data == backend.Float32 && p.Cutoff == 0 && present(p.b) && present(gram)
-	if !plain || !p.mayStopAtRank(parent) || p.leavesToPivots(parent) {
+	if !plain || !p.mayStopAtRank(parent) {
 		return
 	}
 	mayHaveGap := func(m *member) bool { return !m.fades && !p.countsAsExact(m) }
 	p.inTurn(parent, gram, mayHaveGap, func(one problem, s *backend.Scope) {
 		one.measureColumns(s)
-		if m := one.members[0]; m.even() || one.checksGraded(m) {
+		m := one.members[0]
+		if (m.even() || one.checksGraded(m)) && !p.leavesToPivots(s, m) {
 			one.byRowSpace(s)
 		}
 	})
 }
 
-// leavesToPivots reports whether the members are so small that the fused pivoted QR should come first.
-func (p problem) leavesToPivots(s *backend.Scope) bool {
-	const fewestEntries = 1 << 15
-	return p.tall.Rows()*p.tall.Cols() < fewestEntries && !p.task.pivoted && p.suitsPivotedQR(s, p.b.Cols())
+// leavesToPivots reports whether a measured member is so small that the fused pivoted QR should come first.
+func (p problem) leavesToPivots(s *backend.Scope, m *member) bool {
+	const fewestEntries, leastWork = 1 << 15, 1 << 18
+	entries := p.tall.Rows() * p.tall.Cols()
+	small := entries < fewestEntries && (m.graded() || entries*m.soundPivots < leastWork)
+	return small && !p.task.pivoted && p.suitsPivotedQR(s, p.b.Cols())
 }
 
 // checksGraded reports whether what is dropped can be set against each of a member's columns and short rows.
