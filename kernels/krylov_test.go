@@ -136,6 +136,27 @@ func TestLeadingVectorsRefuseCopiesThatFillABlock(t *testing.T) {
 	checkLeadingVectors[float64](t, "fives", a, plan, fives)
 }
 
+// Near the noise it must either find them all or say that it may not have.
+func TestLeadingVectorsMissNoCopiesOfASmallValue(t *testing.T) {
+	const copies, k = 5, 7
+	check := func(level float64, squared bool, iterate func(*Team, Matrix[float64], int, KrylovPlan) (Matrix[float64], KrylovOutcome)) {
+		a, trace := withSpectrum(200, 200, true, func(j float64) float64 {
+			return max(1-j, level*math.Pow(0.5, max(j-copies, 0)))
+		})
+		if squared {
+			a = squareOf(a)
+		}
+		_, outcome := iterate(nil, a, k, KrylovPlan{Squared: squared, Width: 3, Trace: trace, Continues: always})
+		if !outcome.TooNarrow && !(math.Sqrt(outcome.Squares[copies]) > 0.9*level) {
+			t.Errorf("copies of %g gave %+v", level, outcome)
+		}
+	}
+	check(1e-12, false, iterateIn[float64])
+	check(1e-6, true, iterateIn[float64])
+	check(5e-4, false, iterateIn[float32])
+	check(2e-2, true, iterateIn[float32])
+}
+
 func TestLeadingVectorsForeseeTheirSize(t *testing.T) {
 	const k, early = 20, 15
 	for _, name := range []string{"a power law", "slow", "steep"} {

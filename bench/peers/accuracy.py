@@ -39,7 +39,7 @@ class Judge:
         self.epsilon = float(np.finfo(case.precision).eps)
         # An answer is right with half of the digits, or with those that a stable method keeps.
         amplifies = case.operation in ("pinv", "lstsq", "top")
-        condition = case.condition if case.condition and amplifies else 1
+        condition = case.condition if case.condition and amplifies else case.fall
         self.tolerance = max(math.sqrt(self.epsilon), 30 * condition * self.epsilon)
         if case.operation == "path":  # whose reference is an SVD in float64
             condition = float(np.linalg.norm(self.a[0])) / math.sqrt(case.penalty)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from methods import MOST_FOR_A_FULL_SVD
+
 OPERATIONS = {
     "svd": "SVD",
     "values": "Singular values",
@@ -17,6 +19,7 @@ OPERATIONS = {
 SAMPLED = ["svd", "values", "top", "pinv", "lstsq", "ridge"]
 GREATEST_PENALTY = 1e4  # of a path
 FEATURES = ["Gaussian", "Fourier", "tanh", "ReLU"]
+LAWS = ["a power law", "an exponential fall", "a signal over noise"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Case:
     features: str = ""  # one of FEATURES
     inputs: int = 0  # the dimension of the points that those are features of
     orders: int = 0  # of magnitude, between the units of a table's columns
+    law: str = ""  # one of LAWS, for the singular values
+    fall: float = 1.0  # from the first of those to the last that is wanted
     goal: float = 1.0  # the least ratio of the peer's time to ours
 
     @property
@@ -50,6 +55,7 @@ class Case:
             f"a table in units 1e{self.orders} apart" if self.orders else "",
             f"{self.members}×({shape})" if self.members > 1 else shape,
             f"rank {self.rank}" if self.rank else "",
+            f"{self.law} of {self.fall:.0e}" if self.law else "",
             f"κ = {self.condition:.0e}" if self.condition else "",
             f"{self.targets} targets" if self.targets > 1 else "",
             f"{self.penalties} λ from {self.penalty:g}" if self.penalties else "",
@@ -290,3 +296,25 @@ def draw_path(seed: int, index: int) -> Case:
 
 def ridge_paths(seed: int, count: int) -> list[Case]:
     return [draw_path(seed, index) for index in range(count)]
+
+
+def draw_leading(seed: int, index: int) -> Case:
+    """The values follow each law in turn, and fall no further than a few digits above the rounding."""
+    random = np.random.default_rng([seed, index, 5])
+    short = round(log_uniform(random, 40, 1700))
+    long = round(log_uniform(random, short, min(50 * short, 6e6 / short, MOST_FOR_A_FULL_SVD / short**2)))
+    rows, cols = (long, short) if random.random() < 0.6 else (short, long)
+    single = random.random() < 0.35
+    return Case(
+        "top",
+        rows,
+        cols,
+        precision="float32" if single else "float64",
+        triplets=round(log_uniform(random, 2, short // 4)),
+        law=LAWS[index % len(LAWS)],
+        fall=float(f"{log_uniform(random, 2, 1e3 if single else 1e8):.0e}"),
+    )
+
+
+def leading(seed: int, count: int) -> list[Case]:
+    return [draw_leading(seed, index) for index in range(count)]

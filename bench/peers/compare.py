@@ -28,6 +28,7 @@ PARTS = {
     "features": "Regressions on random features of a few inputs",
     "tabular": "Tables with dummy variables, a derived column and uneven units",
     "paths": "Leave-one-out errors for many penalties",
+    "leading": "Leading triplets of falling spectra",
     "float32": "float32 against float64",
     "shared": "One A with a batch of B",
 }
@@ -66,6 +67,7 @@ def choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
         "features": cases.random_features(arguments.seed, arguments.count),
         "tabular": cases.tabular(arguments.seed, arguments.count),
         "paths": cases.ridge_paths(arguments.seed, arguments.count),
+        "leading": cases.leading(arguments.seed, arguments.count),
         "float32": cases.SINGLE_AGAINST_DOUBLE,
         "shared": cases.BATCH_AGAINST_COLUMNS,
     }
@@ -100,7 +102,7 @@ def run_all(track: Track, chosen: dict[str, list[Case]], record: Record, argumen
         record.versions += [f"† {version}" for version in stored.versions[1:]]
     sound = True
     for part, part_cases in chosen.items():
-        drawn = part in ("sample", "targets", "features", "tabular", "paths")
+        drawn = part in ("sample", "targets", "features", "tabular", "paths", "leading")
         title = PARTS[part] + (f", seed {arguments.seed}" if drawn else "")
         print(f"## {title}\n\n{HEADING}", flush=True)
         outcomes = record.parts[part] = []

@@ -40,11 +40,27 @@ def mix_columns(random: np.random.Generator, a: Array) -> Array:
     return a
 
 
-def planted(random: np.random.Generator, case: Case, condition: float) -> Array:
-    rank = case.rank or min(case.rows, case.cols)
+def values_by_law(case: Case) -> Array:
+    """They start at 1, and the last triplet's is about 1/fall. A signal has half of the triplets."""
+    short, k = min(case.rows, case.cols), max(case.triplets, 2)
+    j = np.arange(short, dtype=np.float64)
+    values: Array
+    match case.law:
+        case "a power law":
+            values = case.fall ** -(np.log1p(j) / np.log(k))
+        case "an exponential fall":
+            values = case.fall ** -(j / (k - 1))
+        case _:
+            noise = (1 - 0.95 * (j / short) ** (2 / 3)) / case.fall
+            values = np.maximum(noise, np.where(j < k // 2, 1 - j / k, 0))
+    return values
+
+
+def planted(random: np.random.Generator, case: Case, values: Array) -> Array:
+    rank = len(values)
     diagonal = np.arange(rank)
     right = np.zeros((case.members, rank, case.cols))
-    right[:, diagonal, diagonal] = LARGEST_PLANTED * np.geomspace(1, 1 / condition, rank)
+    right[:, diagonal, diagonal] = LARGEST_PLANTED * values
     transposed = np.zeros((case.members, case.cols, case.rows))
     transposed[:, :, :rank] = mix_columns(random, right).mT
     return mix_columns(random, transposed).mT
@@ -121,7 +137,9 @@ def make_inputs(case: Case, data_dir: Path) -> Inputs:
     elif case.orders:
         a = table(random, case)
     elif case.condition:
-        a = planted(random, case, case.condition)
+        a = planted(random, case, np.geomspace(1, 1 / case.condition, case.rank or min(case.rows, case.cols)))
+    elif case.law:
+        a = planted(random, case, values_by_law(case))
     else:
         a = random.standard_normal((case.members, case.rows, case.cols))
     a = np.ascontiguousarray(a, dtype=case.precision)

@@ -52,26 +52,27 @@ const mostNarrowFall = 1000
 // mostSquaredFall is that up to which float64 triplets from a Gram matrix may pass their check against T.
 const mostSquaredFall = 5000
 
-// bidiagonalizeEach offers the iteration on T to the pending members that keep accepts, in turn.
-func (t truncation) bidiagonalizeEach(d decomposition, s *backend.Scope, keep func(*member) bool) {
-	for i, m := range d.members {
-		if m.pending() && keep(m) {
-			d.offer(s, chooseOne(d.members, i), t.byBidiagonalization)
-		}
-	}
-}
-
 // mayRetryOnData reports whether a member that its Gram matrix has not served may gain from an iteration on T. That is not so
-// if one has given up already, in spite of such a fall.
+// if one has given up already, in spite of knowing that.
 func (t truncation) mayRetryOnData(m *member) bool {
-	wide := t.onHost && t.tall.Precision() == backend.Float64
-	return wide && m.sigma != nil && !m.repeats && !m.beyondGram
+	const fewestEntries = 1 << 13 // below which a full decomposition costs little more
+	if !t.onHost || t.host.m*t.host.n < fewestEntries || m.sigma == nil || m.repeats || m.beyondGram {
+		return false
+	}
+	return t.tall.Precision() == backend.Float64 || m.fallsAtMost(mostNarrowFall)
 }
 
 // wouldFailCheck reports whether such a member's triplets from its Gram matrix are not even worth a check.
 func (t truncation) wouldFailCheck(m *member) bool {
-	return t.mayRetryOnData(m) && t.data == backend.Float64 && !(m.sigma[0] <= mostSquaredFall*m.sigma[len(m.sigma)-1])
+	most := float64(mostSquaredFall)
+	if t.tall.Precision() == backend.Float32 {
+		most = 2 * mostCheckedFall
+	}
+	return t.mayRetryOnData(m) && t.data == t.tall.Precision() && !m.fallsAtMost(most)
 }
+
+// fallsAtMost judges the ratio of a member's first singular value to its last. It is false for NaN.
+func (m *member) fallsAtMost(ratio float64) bool { return m.sigma[0] <= ratio*m.sigma[len(m.sigma)-1] }
 
 // byBidiagonalization solves a decomposition's one member by an iteration on T, unless G promises to be quicker.
 func (t truncation) byBidiagonalization(d decomposition, s *backend.Scope) {
@@ -85,7 +86,7 @@ func (t truncation) byBidiagonalization(d decomposition, s *backend.Scope) {
 		m.fall = f.Fall
 		rival := costs.squaring(f.Needed)
 		m.beyondGram = known || t.data == backend.Float64 && f.Fall > mostSquaredFall
-		if m.beyondGram { // which would take a second round
+		if m.beyondGram || !t.maySquare(m) { // which would take a second round, or float64
 			rival *= 2
 		}
 		return w.beats(rival, f) && (!narrow || f.Fall <= mostNarrowFall)
@@ -105,34 +106,4 @@ func (t truncation) byBidiagonalization(d decomposition, s *backend.Scope) {
 		s.Upload(d.sigma, backend.HostOf(descending(lengths), 1, 1, len(lengths)))
 		m.accept(SVD, len(lengths))
 	}
-}
-
-// orthonormalizeImage overwrites T·V with U, and returns the singular values, or nil if it fails.
-// Rounding leans each column towards those before it by ε times the fall, σ₁/σₖ.
-func orthonormalizeImage(s *backend.Scope, image backend.Matrix, fall float64) []float64 {
-	const mostCholeskyLean = 1e-3
-	precision, k := image.Precision(), image.Cols()
-	switch {
-	case fall <= mostUncheckedFall:
-		lengths := rowLengths(s, image.T())
-		s.Divide(image, image, s.FromValues(precision, 1, 1, k, lengths))
-		return lengths
-	case fall*precision.Epsilon() <= mostCholeskyLean:
-		lower := s.New(precision, 1, k, k)
-		crossSquare(s, lower, image)
-		if s.Cholesky(lower)[0] {
-			return nil
-		}
-		s.SolveLower(lower, image.T())
-		return s.Values(lower.Diagonal())
-	}
-	return orthonormalizeInto(s, image, image)
-}
-
-// descending lowers the values that rounding has put out of order, and returns them.
-func descending(values []float64) []float64 {
-	for j := 1; j < len(values); j++ {
-		values[j] = math.Min(values[j], values[j-1])
-	}
-	return values
 }

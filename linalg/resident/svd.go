@@ -171,6 +171,15 @@ func (d decomposition) attempt(s *backend.Scope, keep func(*member) bool, route 
 	d.offer(s, choosePending(d.members, keep), route)
 }
 
+// inTurn is attempt for a route that takes one member at a time.
+func (d decomposition) inTurn(s *backend.Scope, keep func(*member) bool, route func(decomposition, *backend.Scope)) {
+	for i, m := range d.members {
+		if m.pending() && keep(m) {
+			d.offer(s, chooseOne(d.members, i), route)
+		}
+	}
+}
+
 func (d decomposition) offer(parent *backend.Scope, chosen selection, route func(decomposition, *backend.Scope)) {
 	if chosen.empty() || parent.Err() != nil {
 		return

@@ -90,7 +90,7 @@ func (f triplets) leadingByRoutes(parent *backend.Scope, a backend.Matrix, data 
 	}
 	t.use(f)
 	if squared && t.onHost && !t.startsWithGram() {
-		t.bidiagonalizeEach(t.decomposition, s, everyMember)
+		t.inTurn(s, everyMember, t.byBidiagonalization)
 	}
 	if squared {
 		t.attempt(s, t.maySquare, t.bySquaring)
@@ -184,11 +184,12 @@ func (t truncation) bySquaring(d decomposition, s *backend.Scope) {
 	d.gram = backend.Matrix{}
 	d.attempt(s, func(m *member) bool { return t.resolves(m.sigma) }, decomposition.byRightVectors)
 	d.attempt(s, func(m *member) bool { return t.resolvesSpan(s, m.sigma) }, decomposition.byRotatedVectors)
-	t.bidiagonalizeEach(d, s, t.wouldFailCheck)
+	d.inTurn(s, t.suitsSampledCheck, t.bySampledCheck)
+	d.inTurn(s, t.wouldFailCheck, t.byBidiagonalization)
 	t.check(d, s)
-	t.bidiagonalizeEach(d, s, t.mayRetryOnData)
+	d.inTurn(s, t.mayRetryOnData, t.byBidiagonalization)
 	t.iterate(d, s)
-	t.peelEach(d, s)
+	d.inTurn(s, func(m *member) bool { return t.peels(s, m) }, t.peel)
 }
 
 // widensReadily reports whether T is in float32, on a device where float64 costs little more.

@@ -15,15 +15,6 @@ func (t truncation) peels(s *backend.Scope, m *member) bool {
 	return pays && m.converged > 0 && t.tall.Precision() == backend.Float64
 }
 
-// peelEach offers the route to those members, in turn.
-func (t truncation) peelEach(d decomposition, s *backend.Scope) {
-	for i, m := range d.members {
-		if m.pending() && t.peels(s, m) {
-			d.offer(s, chooseOne(d.members, i), t.peel)
-		}
-	}
-}
-
 // peel solves a decomposition's one member, whose basis starts with Tᵀ·U.
 func (t truncation) peel(d decomposition, s *backend.Scope) {
 	m := d.members[0]
