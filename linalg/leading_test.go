@@ -3,6 +3,7 @@ package linalg_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -25,6 +26,67 @@ func TestLeadingTripletsOfThinMatrices(t *testing.T) {
 				squaring := min(p.Epsilon()*fall, math.Pow(p.Epsilon(), 0.6)/fall) // its error in Aᵀu, up to the promised limit
 				checkFactors(t, what, given.Matrix(0), f, max(200*p.Epsilon(), squaring))
 				near(t, what, f.S.Matrix(0), rowsOf(k, a.sigma[:k]...), 20*p.Epsilon())
+			}
+		}
+	})
+}
+
+// fallingSpectra take a CPU down each of its ways to the leading triplets. They give value j, counting from 0.
+var fallingSpectra = []struct {
+	name  string
+	sigma func(j float64) float64
+}{
+	{"a slow power law", func(j float64) float64 { return math.Pow(1+j, -0.7) }},
+	{"a steep power law", func(j float64) float64 { return math.Pow(1+j, -4) }},
+	{"an exponential", func(j float64) float64 { return math.Pow(0.6, j) }},
+	{"a fall into the noise", func(j float64) float64 { return math.Pow(0.1, j) }},
+	{"a signal over noise", func(j float64) float64 { return max(1-j/4, 1e-7*(2-j/200)) }},
+	{"sevens", func(j float64) float64 { return math.Pow(0.8, math.Floor(j/7)) }},
+}
+
+func plantFalling(seed, rows, cols int, value func(float64) float64) planted {
+	sigma := make([]float64, min(rows, cols))
+	for j := range sigma {
+		sigma[j] = value(float64(j))
+	}
+	return plant(seeded(seed), rows, cols, sigma)
+}
+
+func TestLeadingTripletsOfFallingSpectra(t *testing.T) {
+	for seed, shape := range [][2]int{{200, 190}, {190, 200}, {900, 130}} {
+		for _, spectrum := range fallingSpectra {
+			a := plantFalling(seed, shape[0], shape[1], spectrum.sigma)
+			for _, p := range precisions {
+				s, given := newSolver(t), batchOf(p, a.Dense)
+				for _, k := range []int{2, 9, 26} {
+					f, what := must(s.TruncatedSVD(t.Context(), given, k)), fmt.Sprint(spectrum.name, shape, p, ", top ", k)
+					promised := math.Pow(p.Epsilon(), 0.6) * a.sigma[k-1]
+					checkFactors(t, what, given.Matrix(0), f, max(200*p.Epsilon(), promised))
+					if gap := largestGap(f.S.Float64s(), a.sigma[:k]); gap > 30*p.Epsilon() {
+						t.Errorf("%s: the values are off by %g", what, gap)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestLeadingTripletsIgnoreNeighboursThatGoOtherWays(t *testing.T) {
+	const rows, cols, k = 180, 170, 12
+	members := []mat.Matrix{gaussian(seeded(1), rows, cols)}
+	for seed, spectrum := range fallingSpectra {
+		members = append(members, plantFalling(seed, rows, cols, spectrum.sigma).Dense)
+	}
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		if !s.Backend.SharesHostMemory() {
+			t.Skip("only a CPU promises the same bits")
+		}
+		together := must(s.TruncatedSVD(t.Context(), batchOf(p, members...), k))
+		for i, member := range members {
+			alone := must(s.TruncatedSVD(t.Context(), batchOf(p, member), k))
+			same := mat.Equal(alone.U.Matrix(0), together.U.Matrix(i)) && mat.Equal(alone.Vt.Matrix(0), together.Vt.Matrix(i))
+			if !same || !slices.Equal(alone.S.Float64s(), together.S.Float64s()[i*k:][:k]) {
+				t.Errorf("member %d differs from its triplets alone", i)
 			}
 		}
 	})
