@@ -78,6 +78,26 @@ func TestAPenaltyLetsAFloat32GramMatrixServe(t *testing.T) {
 	}
 }
 
+// At the interpolation threshold κ is about 2·√(n/λ).
+func TestAFloat32GramMatrixServesANearlySquareRidgeThatRefinementCanAfford(t *testing.T) {
+	const n = 400
+	s := newScope(t)
+	if !sumsInBlocks(s) {
+		t.Skip("only the CPU takes a float32 Gram matrix")
+	}
+	a, b := s.Clone(backend.Float32, normals(s, 1, 1, n, n)), s.Clone(backend.Float32, normals(s, 2, 1, n, 1))
+	for lambda, tried := range map[float64]bool{1e-2: true, 1e-5: false} {
+		if chosen := newRegression(s, a, b, []float64{lambda}, Options{}).chooseNarrow(s); chosen.empty() == tried {
+			t.Errorf("λ = %g: tried is %v", lambda, !tried)
+		}
+		x, _ := Ridge(s, a, b, lambda, Options{})
+		want, _ := Ridge(s, s.Clone(backend.Float64, a), s.Clone(backend.Float64, b), lambda, Options{Route: SVD})
+		if gap := relativeGap(s, s.Clone(backend.Float64, x), want); !(gap <= 2*backend.Float32.Epsilon()) {
+			t.Errorf("λ = %g: X is off by %g", lambda, gap)
+		}
+	}
+}
+
 func TestAFloat32GramMatrixServesWeightsCutoffsAndLargeMeans(t *testing.T) {
 	const long, short = 1900, 1000
 	s := newScope(t)
