@@ -18,7 +18,8 @@ type (
 // in range, by a block Krylov iteration, on a backend that shares the host's memory.
 func (s *Scope) LeadingVectors(v, a Matrix, plan KrylovPlan) (outcome KrylovOutcome) {
 	fits := s.backend.shared && v.Batch() == 1 && v.Rows() == a.Cols() && (!plan.Squared || a.Rows() == a.Cols())
-	planned := 1 <= plan.Width && plan.Width <= kernels.WidestKrylovBlock && plan.Trace > 0 && plan.Continues != nil
+	planned := 1 <= plan.Width && plan.Width <= kernels.WidestKrylovBlock
+	planned = planned && plan.Trace > 0 && plan.Rounding > 0 && plan.Continues != nil
 	if !s.conform("LeadingVectors", fits, 1, v, a) || !s.require(planned, "LeadingVectors", "an incomplete plan", a) {
 		return outcome
 	}

@@ -136,6 +136,22 @@ func TestLeadingVectorsRefuseCopiesThatFillABlock(t *testing.T) {
 	checkLeadingVectors[float64](t, "fives", a, plan, fives)
 }
 
+// Coarse data need less convergence, so their copies need not be as close to escape it.
+func TestLeadingVectorsRefuseCopiesWithinTheirTolerance(t *testing.T) {
+	const n, k, copies = 200, 4, 8
+	a, trace := withSpectrum(n, n, true, func(j float64) float64 {
+		return min(1-1e-11*j, 0.9*math.Pow(0.3, j-copies)+max(copies-j, 0))
+	})
+	for squared, given := range map[bool]Matrix[float64]{false: a, true: squareOf(a)} {
+		plan := KrylovPlan{Squared: squared, Width: 3, Trace: trace, Continues: always}
+		plan.Rounding = machineEpsilon[float32]()
+		outcome := LeadingVectors(nil, given, RowMajor(make([]float64, n*k), n, k, k), plan, KrylovRoom[float64]{})
+		if !outcome.TooNarrow && !(outcome.Squares[k-1] > 0.99) {
+			t.Errorf("%+v gave %+v", plan, outcome)
+		}
+	}
+}
+
 // Near the noise it must either find them all or say that it may not have.
 func TestLeadingVectorsMissNoCopiesOfASmallValue(t *testing.T) {
 	const copies, k = 5, 7

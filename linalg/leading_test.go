@@ -104,3 +104,21 @@ func TestLeadingTripletsOfALaplacian(t *testing.T) {
 		near(t, "AV", product(a, f.Vt.Matrix(0).T()), product(f.U.Matrix(0), mat.NewDiagDense(k, want.RawRowView(0))), 50*p.Epsilon())
 	})
 }
+
+// Rounding to float32 parts the copies of a value by less than an iteration in float64 need resolve.
+func TestLeadingTripletsCountCopiesThatRoundingHasParted(t *testing.T) {
+	const copies, k = 8, 4
+	s := newSolver(t)
+	for seed, next := range []float64{0.99, 0.9, 0.6} {
+		a := plantFalling(seed, 170, 160, func(j float64) float64 {
+			if j < copies {
+				return 1
+			}
+			return next * math.Pow(0.1, j-copies)
+		})
+		f := must(s.TruncatedSVD(t.Context(), batchOf(backend.Float32, a.Dense), k))
+		if gap := largestGap(f.S.Float64s(), a.sigma[:k]); gap > 16*backend.Float32.Epsilon() {
+			t.Errorf("with %g next, the values are %v", next, f.S.Float64s())
+		}
+	}
+}
