@@ -175,6 +175,10 @@ func (t truncation) tolerance(largest, sigma float64) float64 {
 		return converged
 	}
 	// An iteration may stall at the rounding of its long sums. Far below σ, that does no harm.
-	stalled := min(4*root*eps*largest, 1e-3*sigma)
+	roundings := 4 * root
+	if t.onHost && t.tall.Precision() == backend.Float32 { // which has few digits to lose, and quick ways to more
+		roundings = min(roundings, 24)
+	}
+	stalled := min(roundings*eps*largest, 1e-3*sigma)
 	return max(converged, stalled, noise)
 }

@@ -109,7 +109,7 @@ func (t truncation) topEigen(s *backend.Scope, m *member, vectors, tall, gram ba
 }
 
 // mostCheckedFall is the σ₁/σₖ up to which triplets from a float32 Gram matrix usually pass a check against T.
-const mostCheckedFall = 100
+const mostCheckedFall = 50
 
 // mostUncheckedFall is the σ₁/σₖ up to which a Gram matrix in the data's precision needs no check.
 const mostUncheckedFall = 12
