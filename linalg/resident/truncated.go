@@ -7,7 +7,7 @@ import (
 )
 
 // TruncatedSVD returns the k leading triplets of [ThinSVD]: U is m×k, sigma 1×k
-// and Vᵀ k×n. When k is small, or A is long and thin, they come from eigenvectors of the Gram matrix,
+// and Vᵀ k×n. When k is small, or A is long and thin, they come from an iteration or from the Gram matrix,
 // and then |A·v − σ·u| and |Aᵀu − σ·v| are below ε^0.6·σ, or at rounding level beside σ₁.
 // The reports cover these k singular values only. The route SVD truncates a full decomposition.
 func TruncatedSVD(s *backend.Scope, a backend.Matrix, k int, o Options) (
