@@ -29,7 +29,7 @@ func TopEigen(s *backend.Scope, gram backend.Matrix, k int) (values []float64, v
 	if s.Backend().SharesHostMemory() {
 		values = hostCostsOf(gram, k).topEigen(s, vectors, gram, trace, gram.Precision(), math.Inf(1))
 	} else {
-		values = lanczos{krylovCosts: newKrylovCosts(n, n, k), gram: gram, scale: scale, trace: trace}.topEigen(s, vectors)
+		values = lanczos{lanczosCosts: newLanczosCosts(n, n, k), gram: gram, scale: scale, trace: trace}.topEigen(s, vectors)
 	}
 	if values == nil {
 		s.Fail(errNoConvergence)

@@ -13,7 +13,7 @@ import (
 // reorthogonalisation. It starts on T or on G. At each check it predicts the steps that are
 // left, and forms G or gives up if that is cheaper.
 type lanczos struct {
-	krylovCosts
+	lanczosCosts
 	tall         backend.Matrix // T, or absent
 	gram         backend.Matrix // both triangles of G, or absent
 	scale, trace float64        // the largest entry of G's diagonal, and their sum

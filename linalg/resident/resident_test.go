@@ -104,7 +104,7 @@ func TestLanczos(t *testing.T) {
 	run := func(k int, spectrum func(float64) float64) (vectors backend.Matrix, formedGram bool) {
 		tall, vectors := identity(s, backend.Float64, 1, n), s.New(backend.Float64, 1, n, k)
 		s.Copy(tall.Diagonal(), s.FromValues(backend.Float64, 1, 1, n, squareRoots(tabulate(n, spectrum))))
-		l := lanczos{krylovCosts: newKrylovCosts(2*n, n, k), tall: tall, scale: 1, budget: math.Inf(1)}
+		l := lanczos{lanczosCosts: newLanczosCosts(2*n, n, k), tall: tall, scale: 1, budget: math.Inf(1)}
 		l.trace = s.Reduce(backend.SumSquares, tall)[0]
 		if l.run(s, vectors) == nil {
 			t.Fatalf("no convergence for k = %d: %v", k, s.Err())

@@ -1,8 +1,6 @@
 package resident
 
-import (
-	"github.com/ridgeless/ridgeless/backend"
-)
+import "github.com/ridgeless/ridgeless/backend"
 
 // Good right vectors V need no rotation: U and Σ come from the image T·V alone.
 
@@ -52,11 +50,12 @@ func (t truncation) bySampledCheck(d decomposition, s *backend.Scope) {
 	m, k, precision := d.members[0], t.costs.k, d.tall.Precision()
 	s.Copy(d.right, d.basis.ColRange(0, k))
 	s.Gemm(1, d.tall, d.right, 0, d.left)
-	sigma := descending(orthonormalizeImage(s, d.left, square(m.sigma[0]/m.sigma[k-1])))
+	fall := m.sigma[0] / m.sigma[k-1]
+	sigma := orthonormalizeImage(s, d.left, square(fall))
 	if sigma == nil {
 		return
 	}
-	s.Upload(d.sigma, backend.HostOf(sigma, 1, 1, k))
+	s.Upload(d.sigma, backend.HostOf(descending(sigma), 1, 1, k))
 
 	probe := newProbe(s, precision, k, residualProbes)
 	residual := s.Product(d.tall.T(), s.Product(d.left, probe))

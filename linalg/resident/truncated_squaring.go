@@ -10,7 +10,7 @@ import (
 // A truncation is a decomposition into a few leading triplets.
 type truncation struct {
 	decomposition
-	costs  krylovCosts
+	costs  lanczosCosts
 	host   hostCosts // which take their place on a CPU
 	onHost bool
 	data   backend.Precision // to which the entries were rounded
@@ -18,7 +18,7 @@ type truncation struct {
 
 func newTruncation(s *backend.Scope, a backend.Matrix, k int, data backend.Precision) truncation {
 	host := hostCostsOf(a, k)
-	return truncation{costs: newKrylovCosts(host.m, host.n, k), host: host, onHost: s.Backend().SharesHostMemory(), data: data}
+	return truncation{costs: newLanczosCosts(host.m, host.n, k), host: host, onHost: s.Backend().SharesHostMemory(), data: data}
 }
 
 func (t truncation) startsWithGram() bool {
@@ -104,7 +104,7 @@ func (t truncation) topEigen(s *backend.Scope, m *member, vectors, tall, gram ba
 	case t.onHost:
 		return t.host.topEigen(s, vectors, gram, m.trace(), t.data, math.Inf(1))
 	}
-	l := lanczos{krylovCosts: t.costs, tall: tall, gram: gram, scale: slices.Max(m.diagonal), trace: m.trace()}
+	l := lanczos{lanczosCosts: t.costs, tall: tall, gram: gram, scale: slices.Max(m.diagonal), trace: m.trace()}
 	return l.topEigen(s, vectors)
 }
 
