@@ -17,6 +17,8 @@ type (
 	FrameSummary = kernels.FrameSummary
 	// A RankPlan tells a fused least-squares solve what counts as noise.
 	RankPlan = kernels.RankPlan
+	// An EliminationPlan does so for a solve by elimination.
+	EliminationPlan = kernels.EliminationPlan
 	// A RankEstimate holds the sizes of what such a solve kept and dropped.
 	RankEstimate = kernels.RankEstimate
 )
@@ -43,7 +45,7 @@ type kernelFuser interface {
 // A rankFuser is a queue that can also find a member's rank as it solves.
 type rankFuser interface {
 	FusedLeastSquares(x, a, b driver.Matrix, plan RankPlan) ([]RankEstimate, error)
-	FusedSquareSolve(x, a, b driver.Matrix, noise float64) ([]RankEstimate, error)
+	FusedElimination(x, a, b driver.Matrix, plan EliminationPlan) ([]RankEstimate, error)
 }
 
 // FusesSVD reports whether [Scope.SVD] is the quickest way to any decomposition of a's
@@ -178,16 +180,15 @@ func (s *Scope) FusedLeastSquares(x, a, b Matrix, plan RankPlan) []RankEstimate 
 	return estimates
 }
 
-// FusedSquareSolve sets X = A⁻¹B by elimination and refinement. A member's estimate has a Rank of 0 if that fails, or its
-// pivots fall towards the noise, which is a share of a column's length. Near that, the estimate is closer.
+// FusedElimination sets X = A⁺B by elimination that stops at the rank, and refinement. A member's estimate has a Rank of 0
+// if that fails, or its pivots fall towards the noise with no gap. Near the noise, the estimate is closer.
 // A device that has no such primitive returns none.
-func (s *Scope) FusedSquareSolve(x, a, b Matrix, noise float64) []RankEstimate {
+func (s *Scope) FusedElimination(x, a, b Matrix, plan EliminationPlan) []RankEstimate {
 	queue, fuses := s.queue.(rankFuser)
-	n := a.Rows()
-	if !fuses || !s.conform("FusedSquareSolve", a.is(n, n) && b.Rows() == n && x.is(n, b.Cols()), 1, x, a, b) {
+	if !fuses || !s.conform("FusedElimination", b.Rows() == a.Rows() && x.is(a.Cols(), b.Cols()), 1, x, a, b) {
 		return nil
 	}
-	estimates, err := queue.FusedSquareSolve(x.view, operand(a, x.Batch()), operand(b, x.Batch()), noise)
+	estimates, err := queue.FusedElimination(x.view, operand(a, x.Batch()), operand(b, x.Batch()), plan)
 	s.Fail(err)
 	if err != nil {
 		return nil

@@ -4,8 +4,9 @@ package kernels
 // pivoting. It reports whether every pivot was a number other than zero.
 func Solve[T Float](team *Team, augmented Matrix[T]) bool {
 	n := augmented.Rows
-	e := elimination[T]{team: team, a: augmented, pivots: make([]int, n)}
-	if !e.extend(0, n) {
+	e := newElimination(team, augmented)
+	e.extend(0, n)
+	if e.rank < n {
 		return false
 	}
 	e.updateColumns(span{0, n}, span{n, augmented.Cols})
@@ -13,13 +14,30 @@ func Solve[T Float](team *Team, augmented Matrix[T]) bool {
 	return true
 }
 
-// An elimination overwrites the leading square of the row-major A with L and U. Step j exchanges rows j and pivots[j].
+// An elimination overwrites the row-major A with L, U and the Schur complement that they leave.
 type elimination[T Float] struct {
-	team   *Team
-	a      Matrix[T]
+	team *Team
+	a    Matrix[T]
+	// rank is the number of steps so far. Step j exchanged rows j and pivots[j].
+	rank   int
 	pivots []int
-	// floors, unless nil, take the place of zero as the sizes that the pivots must exceed.
-	floors []float64
+	// rows holds where each row came from.
+	rows []int
+	// choice, unless nil, may put off a column. Otherwise they come in order, until a pivot is zero.
+	choice *columnChoice
+}
+
+func newElimination[T Float](team *Team, a Matrix[T]) *elimination[T] {
+	return &elimination[T]{team: team, a: a, pivots: make([]int, min(a.Rows, a.Cols)), rows: countUpTo(a.Rows)}
+}
+
+// countUpTo returns 0, 1, …, n−1.
+func countUpTo(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
 }
 
 // A span is the columns, or the steps, from lo up to hi.
@@ -27,49 +45,78 @@ type span struct{ lo, hi int }
 
 func (s span) size() int { return s.hi - s.lo }
 
-// extend factors the columns up to end, given the factors of those before done, and reports whether every
-// pivot was above its floor. It touches no later column.
-func (e *elimination[T]) extend(done, end int) bool {
-	width := min(max(roundUp(e.a.Rows/16, 48), 48), 192)
-	panels := []span{{0, done}}
-	for lo := done; lo < end; lo += width {
-		next := span{lo, min(lo+width, end)}
-		if !e.advance(panels[len(panels)-1], next, end, 2*width) {
-			return false
+// extend takes pivots from the columns up to end, until a whole panel has none. It touches no later column.
+// The columns from fresh on have met none of the steps so far, and the others all.
+func (e *elimination[T]) extend(fresh, end int) {
+	width := min(max(roundUp(min(e.a.Rows, e.a.Cols)/16, 48), 48), 192)
+	first := e.rank
+	last := span{0, first}
+	panels := []span{last}
+	if fresh > first { // so they cannot all be updated while the first panel is factored
+		e.updateColumns(last, span{fresh, end})
+		last.lo = first
+	}
+	for {
+		e.advance(last, e.nextPanel(width, end), end, 2*width)
+		last = span{last.hi, e.rank}
+		if last.size() == 0 {
+			break
 		}
-		panels = append(panels, next)
+		panels = append(panels, last)
 	}
 
 	// Each panel's L still lacks the exchanges of the later ones.
 	const exchangeCost = 16 // of an entry, in multiply-adds
-	e.team.forWork(exchangeCost*end*end).For(len(panels), func(i int) {
-		e.exchangeRows(span{panels[i].hi, end}, panels[i])
+	e.team.forWork(exchangeCost*e.rank*(e.rank-first)).For(len(panels), func(i int) {
+		e.exchangeRows(span{panels[i].hi, e.rank}, panels[i])
 	})
-	return true
+	for j := first; j < e.rank; j++ {
+		e.rows[j], e.rows[e.pivots[j]] = e.rows[e.pivots[j]], e.rows[j]
+	}
+}
+
+// nextPanel returns the columns to try next, which may be none.
+func (e *elimination[T]) nextPanel(width, end int) span {
+	next := span{e.rank, min(e.rank+width, end)}
+	if e.choice != nil {
+		var exchanges []exchange
+		next, exchanges = e.choice.fillPanel(next, end)
+		e.exchangeColumns(e.team, exchanges)
+	}
+	return next
 }
 
 // advance factors the next panel while the last one updates the columns up to end, in strips of the given width.
-func (e *elimination[T]) advance(last, next span, end, width int) (sound bool) {
+func (e *elimination[T]) advance(last, next span, end, width int) {
 	team := e.team.forWork(e.a.Rows * last.size() * (end - last.hi))
 	strips := ceilDiv(end-next.hi, width)
 	team.For(1+strips, func(task int) {
 		if task == 0 {
 			e.updateColumns(last, next)
-			sound = e.factorPanel(next)
+			e.factorPanel(next)
 			return
 		}
 		lo := next.hi + (task-1)*width
 		e.updateColumns(last, span{lo, min(lo+width, end)})
 	})
-	return sound
 }
 
-// updateColumns does the steps of a factored panel on later columns.
+// updateColumns does the steps of a factored panel on later columns: it finds U₁₂ = L₁₁⁻¹A₁₂, and takes L₂₁·U₁₂ from the rows below.
 func (e *elimination[T]) updateColumns(panel, columns span) {
-	if panel.size() > 0 {
-		e.exchangeRows(panel, columns)
-		e.subtractPanel(panel, columns)
+	if panel.size() == 0 || columns.size() == 0 {
+		return
 	}
+	e.exchangeRows(panel, columns)
+	below := e.a.Rows - panel.lo
+	subtractPanel(e.team, e.a.Block(panel.lo, panel.lo, below, panel.size()), e.a.Block(panel.lo, columns.lo, below, columns.size()))
+}
+
+// subtractPanel is that for rows that have been exchanged. L is unit lower trapezoidal.
+func subtractPanel[T Float](team *Team, l, later Matrix[T]) {
+	steps := l.Cols
+	u12 := later.Block(0, 0, steps, later.Cols)
+	SolveUnitTriangular(team, Lower, l.Block(0, 0, steps, steps), u12)
+	Gemm(team, -1, l.from(steps, 0), u12, 1, later.from(steps, 0))
 }
 
 func (e *elimination[T]) exchangeRows(steps, columns span) {
@@ -82,10 +129,21 @@ func (e *elimination[T]) exchangeRows(steps, columns span) {
 	}
 }
 
-// subtractPanel finds U₁₂ = L₁₁⁻¹A₁₂, and takes L₂₁·U₁₂ from the rows below.
-func (e *elimination[T]) subtractPanel(panel, columns span) {
-	a, below := e.a, e.a.Rows-panel.hi
-	u12 := a.Block(panel.lo, columns.lo, panel.size(), columns.size())
-	SolveUnitTriangular(e.team, Lower, a.Block(panel.lo, panel.lo, panel.size(), panel.size()), u12)
-	Gemm(e.team, -1, a.Block(panel.hi, panel.lo, below, panel.size()), u12, 1, a.Block(panel.hi, columns.lo, below, columns.size()))
+// An exchange is of two columns.
+type exchange struct{ i, j int }
+
+// exchangeColumns does them in turn, a row at a time. It leaves the choice to follow.
+func (e *elimination[T]) exchangeColumns(team *Team, exchanges []exchange) {
+	const exchangeCost = 8 // in entries copied
+	if len(exchanges) == 0 {
+		return
+	}
+	team.RowRanges(e.a.Rows, exchangeCost*len(exchanges), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := e.a.Row(i)
+			for _, x := range exchanges {
+				row[x.i], row[x.j] = row[x.j], row[x.i]
+			}
+		}
+	})
 }

@@ -5,54 +5,77 @@ import "math"
 // luLeaf is the widest part of a panel that is factored a column at a time.
 const luLeaf = 2 * tileRows
 
-// factorPanel exchanges rows within the panel alone.
-func (e *elimination[T]) factorPanel(panel span) bool {
-	leaf, scratch := scratchColumns[T](e.a.Rows-panel.lo, luLeaf)
+// A luPanel is a column-major copy of the columns that have given pivots, from their first step down.
+type luPanel[T Float] struct {
+	Matrix[T]
+	first int
+	// taken holds the place in A of each.
+	taken []int
+}
+
+// factorPanel takes what pivots it can, and moves their columns to the front. It exchanges rows within those
+// alone, and leaves the other columns as they were.
+func (e *elimination[T]) factorPanel(columns span) {
+	if columns.size() == 0 {
+		return
+	}
+	rest := e.a.from(e.rank, 0)
+	room, scratch := scratchColumns[T](rest.Rows, columns.size())
 	defer scratch.Release()
-	return e.factorPart(panel, panel, leaf)
-}
-
-func (e *elimination[T]) factorPart(panel, part span, room Matrix[T]) bool {
-	if part.size() > luLeaf {
-		mid := part.lo + roundUp(part.size()/2, luLeaf)
-		left, right := span{part.lo, mid}, span{mid, part.hi}
-		if !e.factorPart(panel, left, room) {
-			return false
+	panel := luPanel[T]{Matrix: room, first: e.rank, taken: make([]int, 0, columns.size())}
+	for lo := columns.lo; lo < columns.hi; lo += luLeaf {
+		done, width := len(panel.taken), min(luLeaf, columns.hi-lo)
+		leaf := panel.Block(0, done, panel.Rows, width)
+		Copy(nil, leaf, rest.Block(0, lo, rest.Rows, width))
+		for step := range done {
+			swapAcross(leaf, step, e.pivots[panel.first+step]-panel.first)
 		}
-		e.subtractPanel(left, right)
-		return e.factorPart(panel, right, room)
+		subtractPanel(e.team, panel.Block(0, 0, panel.Rows, done), leaf)
+		e.factorLeaf(&panel, span{lo, lo + width})
 	}
-	block := e.a.Block(part.lo, part.lo, e.a.Rows-part.lo, part.size())
-	leaf := room.Block(0, 0, block.Rows, block.Cols)
-	Copy(nil, leaf, block)
-	if !e.factorLeaf(leaf, part.lo) {
-		return false
+
+	var exchanges []exchange
+	for step, from := range panel.taken {
+		if to := panel.first + step; from != to {
+			exchanges = append(exchanges, e.choice.exchange(to, from))
+		}
 	}
-	e.exchangeRows(part, panel)
-	Copy(nil, block, leaf)
-	return true
+	e.exchangeColumns(nil, exchanges)
+	count := len(panel.taken)
+	Copy(nil, rest.Block(0, e.rank, rest.Rows, count), panel.Block(0, 0, rest.Rows, count))
+	e.rank += count
 }
 
-// factorLeaf takes a column-major copy of the block at (first, first), and brings each column up to date when its turn comes.
-func (e *elimination[T]) factorLeaf(leaf Matrix[T], first int) bool {
-	micro := microFor[T]()
-	for j := range leaf.Cols {
-		column := leaf.column(j)
+// factorLeaf takes the copies of some columns, which follow those that are taken. It brings each up to date when its turn comes.
+func (e *elimination[T]) factorLeaf(panel *luPanel[T], columns span) {
+	micro, done := microFor[T](), len(panel.taken)
+	leaf := panel.Block(done, done, panel.Rows-done, columns.size())
+	for at := range leaf.Cols {
+		j := len(panel.taken) - done
+		column, step := leaf.column(j), panel.first+done+j
+		if at != j {
+			copy(panel.column(done+j), panel.column(done+at))
+		}
 		substituteUnit(&leaf, column[:j])
 		if j > 0 {
 			micro.axpys(j, len(column)-j, &leaf.Data[j], leaf.ColStride, &column[0], -1, &column[j])
 		}
-		place, size := largestPlace(column[j:])
-		if size == 0 || e.floors != nil && size <= e.floors[first+j] {
-			return false
+		place, size := findPivot(column[j:])
+		if !e.choice.accepts(step, columns.lo+at, size) {
+			continue
 		}
-		e.pivots[first+j] = first + j + place
-		for at := j; at < leaf.Cols*leaf.ColStride; at += leaf.ColStride {
-			leaf.Data[at], leaf.Data[at+place] = leaf.Data[at+place], leaf.Data[at]
-		}
+		e.pivots[step] = step + place
+		swapAcross(panel.Block(0, 0, panel.Rows, done+leaf.Cols), done+j, done+j+place)
 		micro.scale(1/column[j], column[j+1:])
+		panel.taken = append(panel.taken, columns.lo+at)
 	}
-	return true
+}
+
+// swapAcross exchanges two rows of a column-major matrix.
+func swapAcross[T Float](m Matrix[T], i, k int) {
+	for at := 0; at < m.Cols*m.ColStride; at += m.ColStride {
+		m.Data[at+i], m.Data[at+k] = m.Data[at+k], m.Data[at+i]
+	}
 }
 
 // substituteUnit overwrites a short x with L⁻¹x, for the unit triangle at the top of a column-major leaf.
@@ -63,6 +86,28 @@ func substituteUnit[T Float](leaf *Matrix[T], x []T) {
 			x[i] -= column[i] * known
 		}
 	}
+}
+
+// findPivot returns an entry of the greatest magnitude, and that magnitude. It searches a long x as the rows of a matrix.
+func findPivot[T Float](x []T) (place int, size float64) {
+	const width, fewestRows = 16, 3
+	rows := len(x) / width
+	if rows < fewestRows {
+		return largestPlace(x)
+	}
+	scratch := NewScratch[T](2 * width)
+	defer scratch.Release()
+	clear(scratch.Data[:width])
+	keepLarger(scratch.Data[:width], RowMajor(x, rows, width, width))
+	candidates := append(scratch.Data[:width], x[rows*width:]...)
+	place, size = largestPlace(candidates)
+	if place >= width {
+		return place + (rows-1)*width, size
+	}
+	for best := candidates[place]; size > 0 && x[place] != best; {
+		place += width
+	}
+	return place, size
 }
 
 // largestPlace returns the first entry of the greatest magnitude, and that magnitude. It passes over NaN.

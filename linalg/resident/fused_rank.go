@@ -31,6 +31,11 @@ func (j rankJudge) unitNoise(largest float64) float64 {
 	return max(j.arithmeticNoise()*largest, unitRoundingNoise(j.data, j.cols))
 }
 
+// evenNoise is the level for columns of about one size, as they are.
+func (j rankJudge) evenNoise(largest, frobenius float64) float64 {
+	return max(j.arithmeticNoise()*largest, roundingNoise(j.data, largest, frobenius))
+}
+
 // fitsCache reports whether the fused primitive works in cache.
 func (j rankJudge) fitsCache(targets int) bool {
 	long, short := max(j.rows, j.cols), min(j.rows, j.cols)
@@ -131,8 +136,7 @@ func (j rankJudge) accepts(e *backend.RankEstimate, f framing) bool {
 	case graded:
 		return keepsSignal && e.UnitDropped <= j.unitNoise(least) && !j.losesDigits(e, f)
 	}
-	rounding := roundingNoise(j.data, e.Largest, math.Hypot(e.Frobenius, f.offsets))
-	noise := max(j.arithmeticNoise()*e.Largest, rounding)
+	noise := j.evenNoise(e.Largest, math.Hypot(e.Frobenius, f.offsets))
 	return e.Smallest > estimateSlack*noise && e.Dropped <= noise
 }
 

@@ -72,6 +72,8 @@ type member struct {
 	likelyRank int
 	// compressed, rooted and split say that compression, the root of its Gram matrix and its basic columns have been tried.
 	compressed, rooted, split bool
+	// beyondFloat32 says that a stage with float32 has failed, and eliminated that elimination has, at any rank.
+	beyondFloat32, eliminated bool
 	// pivotedWhole says that the fused pivoted QR has reached its rank.
 	pivotedWhole bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.

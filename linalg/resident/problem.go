@@ -135,6 +135,7 @@ func (p problem) revealRank(s *backend.Scope, gram backend.Matrix) {
 	// These need a gap in the singular values. The root serves any spectrum, and gains on the last at a high rank.
 	p.deflate(s, gram)
 	p.solveInRowSpace(s, gram)
+	p.offerElimination(s)
 	p.offerPivotedQR(s, gram)
 	p.offerBasicColumns(s, gram, p.outgrowsSVD)
 	p.offerRoot(s, gram, p.likelyHighRank)

@@ -96,10 +96,11 @@ func (t *task) solveEach(s *backend.Scope) (x []backend.Matrix, reports [][]Repo
 		x = append(x, t.newResult(s))
 		reports = append(reports, make([]Report, len(t.members)))
 	}
-	if t.offersElimination() {
-		t.eliminate(s, x[0], reports[0])
-	}
-	t.run(s, func(s *backend.Scope, p problem, chosen selection) { p.solveUnderEach(s, x, reports, chosen) })
+	solve := func(s *backend.Scope, p problem, chosen selection) { p.solveUnderEach(s, x, reports, chosen) }
+	t.eliminateFirst(s, x[0], reports[0])
+	t.runWithFloat32(s, solve)
+	t.eliminateNext(s, x[0], reports[0])
+	t.attempt(s, wideStage, choose(t.members, isUnsolved), solve)
 	for l := range reports {
 		reports[l] = unlessFailed(s, reports[l])
 	}

@@ -92,39 +92,47 @@ var (
 // mixed reports whether a float32 Gram matrix is refined in float64.
 func (st stage) mixed() bool { return st.gram.Size() < st.rest.Size() }
 
-// run calls solve on each member with as much float32 as is likely to serve, and then in
-// float64 on all that are not marked as solved. Each call gets its members as a problem,
-// and their place in the caller's batch.
-func (t *task) run(s *backend.Scope, solve func(*backend.Scope, problem, selection)) {
-	attempt := func(st stage, chosen selection) {
-		if chosen.empty() || s.Err() != nil {
-			return
-		}
-		scope := s.Nested()
-		defer scope.Close()
-		p := t.prepare(scope, st, chosen)
-		if scope.Err() == nil {
-			solve(scope, p, chosen)
-		}
-		for _, m := range chosen.members {
-			if !m.solved && st != wideStage {
-				*m = member{index: m.index, weights: m.weights}
-			}
-		}
-	}
-	unsolved := func(m *member) bool { return !m.solved }
-	if !slices.ContainsFunc(t.members, unsolved) {
+// A solver gets some of a task's members as a problem, and their place in the caller's batch. It marks those that it solves.
+type solver func(*backend.Scope, problem, selection)
+
+// run calls solve on each member with as much float32 as is likely to serve, and then in float64 on the rest.
+func (t *task) run(s *backend.Scope, solve solver) {
+	t.runWithFloat32(s, solve)
+	t.attempt(s, wideStage, choose(t.members, isUnsolved), solve)
+}
+
+func isUnsolved(m *member) bool { return !m.solved }
+
+func (t *task) runWithFloat32(s *backend.Scope, solve solver) {
+	if !slices.ContainsFunc(t.members, isUnsolved) {
 		return
 	}
 	narrow := t.chooseNarrow(s)
 	conditioned, penalised := t.chooseMixed(s, narrow)
-	attempt(narrowStage, narrow)
-	attempt(conditionedStage, conditioned)
-	attempt(penalisedStage, penalised)
+	t.attempt(s, narrowStage, narrow, solve)
+	t.attempt(s, conditionedStage, conditioned, solve)
+	t.attempt(s, penalisedStage, penalised, solve)
 	if t.offersBasis(s) {
-		attempt(basisStage, choosePending(t.members, everyMember))
+		t.attempt(s, basisStage, choosePending(t.members, everyMember), solve)
 	}
-	attempt(wideStage, choose(t.members, unsolved))
+}
+
+// attempt leaves the members that are not solved as it found them, unless the stage is the last.
+func (t *task) attempt(parent *backend.Scope, st stage, chosen selection, solve solver) {
+	if chosen.empty() || parent.Err() != nil {
+		return
+	}
+	s := parent.Nested()
+	defer s.Close()
+	p := t.prepare(s, st, chosen)
+	if s.Err() == nil {
+		solve(s, p, chosen)
+	}
+	for _, m := range chosen.members {
+		if !m.solved && st != wideStage {
+			*m = member{index: m.index, weights: m.weights, beyondFloat32: true}
+		}
+	}
 }
 
 // freedom returns the number of independent equations that a member's samples give.

@@ -83,24 +83,24 @@ func (j *job[T]) solve(a, b driver.Matrix) bool {
 	return true
 }
 
-// FusedSquareSolve solves square systems, and estimates their extreme singular values.
-func (d *Device) FusedSquareSolve(x, a, b driver.Matrix, noise float64) ([]kernels.RankEstimate, error) {
+// FusedElimination solves least-squares problems, and estimates their extreme singular values.
+func (d *Device) FusedElimination(x, a, b driver.Matrix, plan kernels.EliminationPlan) ([]kernels.RankEstimate, error) {
 	estimates := make([]kernels.RankEstimate, a.Batch)
 	_, err := d.factorEach(a, func(k int) (bool, error) {
 		return d.attemptIn(a, k,
-			func(j *job[float64]) bool { return j.solveSquare(x, a, b, noise, &estimates[k]) },
-			func(j *job[float32]) bool { return j.solveSquare(x, a, b, noise, &estimates[k]) })
+			func(j *job[float64]) bool { return j.eliminate(x, a, b, plan, &estimates[k]) },
+			func(j *job[float32]) bool { return j.eliminate(x, a, b, plan, &estimates[k]) })
 	})
 	return estimates, err
 }
 
-func (j *job[T]) solveSquare(x, a, b driver.Matrix, noise float64, estimate *kernels.RankEstimate) bool {
-	room := j.rowMajor(a.Rows, a.Cols)
-	if j.err != nil {
-		return false
-	}
+func (j *job[T]) eliminate(x, a, b driver.Matrix, plan kernels.EliminationPlan, estimate *kernels.RankEstimate) bool {
+	wide := workspace[float64]{pool: j.pool}
+	defer wide.release()
 	member := func(m driver.Matrix) kernels.Matrix[T] { return driver.Member[T](m, j.member) }
-	*estimate = kernels.SolveSquare(j.team, member(a), member(b), member(x), room, noise)
+	room := kernels.EliminationRoom[T]{Factors: j.vector, Sides: wide.vector}
+	*estimate = kernels.SolveByElimination(j.team, member(a), member(b), member(x), plan, room)
+	j.err = cmp.Or(j.err, wide.err)
 	return estimate.Rank > 0
 }
 

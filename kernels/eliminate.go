@@ -1,0 +1,210 @@
+package kernels
+
+import (
+	"math"
+	"slices"
+)
+
+// Least squares needs no Gram matrix if T, which is A or its tall transpose, is nearly square or of low rank. Elimination then
+// costs less, and errs by ε·κ and not by ε·κ², so float32 factors serve most float32 data. Stopped at the rank, it gives
+//
+//	T ≈ [I; K]·L·U·[I W], in some order of the rows and columns
+//
+// whose pseudoinverse is the product of those of its factors (Peters and Wilkinson, 1970). Refinement against A, in
+// float64, restores the digits that the pivots' growth costs, and that K and W do.
+
+// An EliminationPlan says what counts as noise, and how far to go.
+type EliminationPlan struct {
+	// Noise is the share of a column's length that is noise.
+	Noise float64
+	// Rounding is the ε of the data, which may be coarser than the arithmetic's.
+	Rounding float64
+	// Floor returns the level up to which singular values may be dropped, given σ₁ and |A|_F. If it is nil, none may.
+	Floor func(largest, frobenius float64) float64
+	// EvenSpread bounds the ratio of the lengths of A's columns, if a rank below their number is to be accepted.
+	// EvenRowSpread does so for its rows, if a value of float32 data is to be dropped.
+	EvenSpread, EvenRowSpread float64
+	// LeastCondition, unless 0, has it give up at once if a corner of A shows no low rank, and foretells no κ above that.
+	LeastCondition float64
+}
+
+// EliminationRoom lends the memory for the factors, and for K and W.
+type EliminationRoom[S Float] struct {
+	Factors Workspace[S]
+	Sides   Workspace[float64]
+}
+
+// SolveByElimination sets X = A⁺B. The estimate has a Rank of 0 if A or B is out of range,
+// the pivots fall towards the noise with no gap, or refinement is slow.
+func SolveByElimination[S Float](team *Team, a, b, x Matrix[S], plan EliminationPlan, room EliminationRoom[S]) RankEstimate {
+	q := eliminated[S]{team: team.forWork(a.Rows * a.Cols * min(a.Rows, a.Cols) / 2), a: a, plan: plan, room: room}
+	if plan.LeastCondition > 0 && !q.cornerPromises() {
+		return RankEstimate{}
+	}
+	if !q.factor() || !q.settleRank() {
+		return RankEstimate{}
+	}
+	var solved bool
+	tasks := [...]func(){
+		func() { solved = q.solve(b, x) },
+		q.estimateSmallest,
+		q.estimateLargest,
+	}
+	q.team.For(len(tasks), func(i int) { tasks[i]() })
+	if !solved {
+		return RankEstimate{}
+	}
+	return q.estimate
+}
+
+// An eliminated is an A on its way to its factors.
+type eliminated[S Float] struct {
+	team *Team
+	a    Matrix[S]
+	plan EliminationPlan
+	room EliminationRoom[S]
+
+	// mostRank, unless 0, is the rank beyond which to give up.
+	mostRank int
+	lu       *elimination[S] // of T
+	// squares are the squared lengths of A's columns, as far as they are known.
+	squares []float64
+	// factors stand for A.
+	factors  factoredMatrix[S]
+	estimate RankEstimate
+}
+
+func (q *eliminated[S]) wide() bool { return q.a.Rows < q.a.Cols }
+
+func (q *eliminated[S]) tall() Matrix[S] {
+	if q.wide() {
+		return q.a.T()
+	}
+	return q.a
+}
+
+// firstColumns returns how many are taken first, so that a low rank or a steep fall costs little.
+func firstColumns(n int) int { return min(roundUp(n/4+1, luLeaf), n) }
+
+// factor reports whether T has full rank, or a gap that the plan allows.
+func (q *eliminated[S]) factor() bool {
+	t := q.tall()
+	q.squares = nil
+	if q.wide() { // whose least norm depends on the units
+		q.squares = squaresOfRows(q.team, t)
+		if !q.hasEvenColumns() {
+			return false
+		}
+	}
+	stride := PaddedStride[S](t.Cols)
+	parts := q.room.Factors.borrow(t.Rows * stride)
+	if parts == nil {
+		return false
+	}
+	q.lu = newElimination(q.team, RowMajor(parts[0], t.Rows, t.Cols, stride))
+	q.lu.choice = newColumnChoice(t.Cols, q.plan.Noise)
+	if q.mostRank > 0 {
+		q.lu.choice.limitRank(q.mostRank)
+	}
+	for _, part := range [...]span{{0, firstColumns(t.Cols)}, {firstColumns(t.Cols), t.Cols}} {
+		if part.size() == 0 {
+			break
+		}
+		if !q.load(part) {
+			return false
+		}
+		rounding := q.plan.Rounding
+		if q.plan.Floor == nil || !q.hasEvenColumns() {
+			rounding, q.lu.choice.stopsAtFloor = 0, true
+		}
+		if q.lu.choice.givesUp() || !q.lu.extendToGap(part.lo, part.hi, rounding) {
+			return false
+		}
+	}
+	return true
+}
+
+// load copies and measures some columns of T, and reports whether they are in range.
+func (q *eliminated[S]) load(columns span) bool {
+	rows := q.lu.a.Rows
+	copied := q.lu.a.Block(0, columns.lo, rows, columns.size())
+	Copy(q.team, copied, q.tall().Block(0, columns.lo, rows, columns.size()))
+	lengths := q.lu.choice.lengths[columns.lo:columns.hi]
+	SquaresInColumns(q.team, lengths, copied)
+	if !q.wide() {
+		q.squares = append(q.squares, lengths...)
+	}
+	for j, squared := range lengths {
+		if !safeSquares(S(squared)) {
+			return false
+		}
+		lengths[j] = math.Sqrt(squared)
+	}
+	return true
+}
+
+// squaresOfRows returns their squared lengths, in either layout.
+func squaresOfRows[S Float](team *Team, m Matrix[S]) []float64 {
+	squares := make([]float64, m.Rows)
+	if m.ColStride != 1 {
+		SquaresInColumns(team, squares, m.T())
+		return squares
+	}
+	team.RowRanges(m.Rows, m.Cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			squares[i] = float64(Dot(m.Row(i), m.Row(i)))
+		}
+	})
+	return squares
+}
+
+func (q *eliminated[S]) hasEvenColumns() bool {
+	return slices.Max(q.squares) <= square(q.plan.EvenSpread)*slices.Min(q.squares)
+}
+
+// rowsMayHide reports whether one is so short that a direction could lie below the rounding of the others.
+func (q *eliminated[S]) rowsMayHide() bool {
+	return q.plan.Rounding > epsilon && spreadExceeds(squaresOfRows(q.team, q.a), square(q.plan.EvenRowSpread))
+}
+
+// settleRank completes the factors and measures what they drop. If that is no noise, the gap was a false one.
+func (q *eliminated[S]) settleRank() bool {
+	const stepsAgain = 2 * luLeaf
+	n := q.tall().Cols
+	e := &q.estimate
+	e.Longest, e.Shortest = math.Sqrt(slices.Max(q.squares)), math.Sqrt(slices.Min(q.squares))
+	for _, squared := range q.squares {
+		e.Frobenius += squared
+	}
+	e.Frobenius = math.Sqrt(e.Frobenius)
+
+	if q.plan.Rounding > epsilon && 2*stepsAgain < q.lu.rank && q.lu.rank < n-1 { // float64 has the digits to spare
+		q.lu.chooseLastAgain(stepsAgain)
+		if !q.lu.extendToGap(n, n, q.plan.Rounding) {
+			return false
+		}
+	}
+	if !q.completeFactors() {
+		return false
+	}
+	if q.lu.rank == n {
+		return true
+	}
+	q.estimateLargest()
+	floor := q.plan.Floor(e.Largest, e.Frobenius)
+	e.Dropped = q.dropped(floor)
+	if e.Dropped <= floor {
+		return !q.rowsMayHide()
+	}
+	e.Dropped = 0
+	return q.lu.extendToGap(n, n, 0) && q.completeFactors()
+}
+
+func (q *eliminated[S]) completeFactors() (ok bool) {
+	q.estimate.Rank = q.lu.rank
+	q.factors, ok = newFactoredMatrix(q.lu, q.room)
+	if q.wide() {
+		q.factors = q.factors.T()
+	}
+	return ok
+}

@@ -1,0 +1,52 @@
+package kernels
+
+import "math"
+
+// cornerPromises judges the first columns of T, in a few more rows than that. If they show a low rank, T may have little more.
+func (q *eliminated[S]) cornerPromises() bool {
+	const clearOfNoise = 16
+	t := q.tall()
+	n := firstColumns(t.Cols)
+	corner := *q
+	corner.a = t.Block(0, 0, min(n+luLeaf, t.Rows), n)
+	if q.wide() {
+		corner.a = corner.a.T()
+	}
+	if !corner.factor() {
+		return false
+	}
+	if corner.lu.rank < n {
+		q.mostRank = corner.lu.rank + luLeaf
+		return corner.lu.endsEarly()
+	}
+	condition := corner.lu.foretellCondition(t.Cols)
+	return q.plan.LeastCondition < condition && clearOfNoise*q.plan.Noise*condition < 1
+}
+
+// endsEarly reports whether the columns that gave no pivot are the last. Others, such as dummy variables, say nothing of those beyond.
+func (e *elimination[T]) endsEarly() bool {
+	const fewest = 4
+	left, skipped := e.choice.order[e.rank:], 0
+	for _, column := range left {
+		if column < e.rank {
+			skipped++
+		}
+	}
+	return fewest*(skipped+1) <= len(left)
+}
+
+// foretellCondition returns the κ of a matrix with so many columns, if its pivots go on falling at the rate of the last
+// ones here. They do under a geometric spectrum, though by less than it does, since elimination makes entries grow.
+func (e *elimination[T]) foretellCondition(columns int) float64 {
+	const growth = 300 // as measured for 400 to 1,000 columns
+	run := e.rank / 3
+	meanLog := func(first int) float64 {
+		sum := 0.0
+		for j := first; j < first+run; j++ {
+			sum += math.Log(math.Abs(float64(*e.a.At(j, j))) / e.choice.lengths[j])
+		}
+		return sum / float64(run)
+	}
+	rate := (meanLog(e.rank-2*run) - meanLog(e.rank-run)) / float64(run)
+	return growth * math.Exp(rate*float64(columns))
+}

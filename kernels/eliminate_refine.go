@@ -1,0 +1,140 @@
+package kernels
+
+import "math"
+
+// The X of least norm, its residual R, and a Y whose only use is to keep X in the span of A's rows, satisfy
+//
+//	R + A·X = B,   AᵀR = 0,   X + AᵀY = 0
+//
+// Each step solves these for corrections, with the factors in place of A (Björck, 1967).
+
+// solve takes the targets in blocks, so that the memory does not grow with their number.
+func (q *eliminated[S]) solve(b, x Matrix[S]) bool {
+	const mostTargets = 384
+	width := ceilDiv(b.Cols, ceilDiv(b.Cols, mostTargets))
+	for j := 0; j < b.Cols; j += width {
+		count := min(width, b.Cols-j)
+		if !q.solveRefining(b.Block(0, j, b.Rows, count), x.Block(0, j, x.Rows, count)) {
+			return false
+		}
+	}
+	return true
+}
+
+// A refinement holds column-major matrices. R is absent if A has full row rank, and Y if it has full column rank.
+type refinement struct {
+	b, x, r, y Matrix[float64]
+	// misfit is B − R − A·X, slope is AᵀR, and stray is X + AᵀY.
+	misfit, slope, stray Matrix[float64]
+	// duals is [R Y], and images is [slope stray].
+	duals, images Matrix[float64]
+	inner         Matrix[float64]
+}
+
+func newRefinement(m, n, rank, k int) (*refinement, [2]Scratch[float64]) {
+	residuals, nulls := k*min(m-rank, 1), k*min(n-rank, 1)
+	long, longRoom := zeroColumns(m, 2*k+residuals+nulls)
+	short, shortRoom := zeroColumns(n, 3*k+residuals)
+	columns := func(of Matrix[float64], first, count int) Matrix[float64] { return of.Block(0, first, of.Rows, count) }
+	return &refinement{
+		b: columns(long, 0, k), misfit: columns(long, k, k), duals: long.from(0, 2*k),
+		r: columns(long, 2*k, residuals), y: columns(long, 2*k+residuals, nulls),
+		x: columns(short, 0, k), inner: short.Block(0, k, rank, k), images: columns(short, 2*k, residuals+nulls),
+		slope: columns(short, 2*k, residuals), stray: columns(short, 2*k+residuals, k),
+	}, [2]Scratch[float64]{longRoom, shortRoom}
+}
+
+// solveRefining refines one more column, which starts at random with B = 0. Its length is the error, so it shows when
+// to stop. It also shows a null direction that the rounding of the factors has lifted, which no target need reveal.
+func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
+	const slowest, vanished = 1.0 / 8, 0x1p-27 // which is far below the rounding of float32
+	k := b.Cols
+	it, rooms := newRefinement(q.a.Rows, q.a.Cols, q.factors.rank(), k+1)
+	defer rooms[0].Release()
+	defer rooms[1].Release()
+	Copy(q.team, it.b.Block(0, 0, b.Rows, k), b)
+	if !targetsInRange[S](it.b) {
+		return false
+	}
+
+	probe := it.x.column(k)
+	startIteration(probe)
+	for j, squared := range q.squares {
+		probe[j] /= math.Sqrt(squared)
+	}
+	Copy(q.team, it.misfit, it.b)
+	TakeRoundTrip(q.team, q.a, RoundTrip[float64]{Alpha: -1, X: it.x.from(0, k), Z: it.misfit.from(0, k)})
+	first, firstMisfit := q.inUnits(probe), math.Sqrt(SumOfSquares(it.misfit.column(k)))
+	for left, step := first, 0; ; step++ {
+		misfit, before := math.Sqrt(SumOfSquares(it.misfit.column(k))), left
+		q.correct(it, step > 0)
+		left = q.inUnits(probe)
+		rate := left / before
+		if !(rate <= slowest) {
+			return false
+		}
+		if left <= vanished*first && rate*misfit <= q.plan.Rounding/16*firstMisfit {
+			break
+		}
+		q.prepareStep(it)
+	}
+	Copy(q.team, x, it.x.Block(0, 0, x.Rows, k))
+	return true
+}
+
+// correct changes X and R. It leaves in inner the Zᵀ-coordinates of what X has gained in the span of the rows.
+func (q *eliminated[S]) correct(it *refinement, hasSlope bool) {
+	f := q.factors
+	Fill(nil, it.inner, Whole, 0)
+	if hasSlope && it.r.Cols > 0 {
+		Scale(it.slope.T(), Whole, -1)
+		f.right.split(it.slope, it.inner)
+		f.T().solveCore(it.inner)
+	}
+	f.left.split(it.misfit, it.inner)
+	if it.r.Cols > 0 {
+		AddEntries(it.r.T(), 1, 1, it.misfit.T())
+	}
+	f.solveCore(it.inner)
+	AddEntries(it.stray.T(), -1, -1, it.x.T())
+	f.right.split(it.stray, it.inner)
+	AddEntries(it.x.T(), 1, 1, it.stray.T())
+}
+
+// prepareStep changes Y, and renews the misfit and the images.
+func (q *eliminated[S]) prepareStep(it *refinement) {
+	f := q.factors
+	Fill(nil, it.stray, Whole, 0)
+	if it.y.Cols > 0 {
+		f.T().solveCore(it.inner)
+		Fill(nil, it.misfit, Whole, 0)
+		f.left.split(it.misfit, it.inner)
+		AddEntries(it.y.T(), 1, 1, it.misfit.T())
+	}
+	TakeRoundTrip(q.team, q.a, RoundTrip[float64]{Alpha: -1, X: it.x, B: it.b, Z: it.misfit})
+	if it.r.Cols > 0 {
+		AddEntries(it.misfit.T(), 1, -1, it.r.T())
+	}
+	if it.duals.Cols > 0 {
+		TakeRoundTrip(q.team, q.a, RoundTrip[float64]{B: it.duals, Y: it.images})
+	}
+}
+
+// targetsInRange reports whether each column of the column-major B is zero, or far inside the range of S.
+func targetsInRange[S Float](b Matrix[float64]) bool {
+	for j := range b.Cols {
+		if !safeSquares(S(SumOfSquares(b.column(j)))) && largestMagnitude(b.column(j)) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// inUnits returns the length of x as a solution for columns of length 1.
+func (q *eliminated[S]) inUnits(x []float64) float64 {
+	sum := 0.0
+	for j, squared := range q.squares {
+		sum += x[j] * x[j] * squared
+	}
+	return math.Sqrt(sum)
+}
