@@ -21,7 +21,7 @@ type EliminationPlan struct {
 	Rounding float64
 	// Floor returns the level up to which singular values may be dropped, given σ₁ and |A|_F. If it is nil, none may.
 	Floor func(largest, frobenius float64) float64
-	// EvenSpread bounds the ratio of the lengths of A's columns, if a rank below their number is to be accepted.
+	// EvenSpread bounds the ratio of the lengths of A's columns, unless it is square and of full rank.
 	// EvenRowSpread does so for its rows, if a value of float32 data is to be dropped.
 	EvenSpread, EvenRowSpread float64
 	// LeastCondition, unless 0, has it give up at once if a corner of A shows no low rank, and foretells no κ above that.
@@ -90,11 +90,8 @@ func firstColumns(n int) int { return min(roundUp(n/4+1, luLeaf), n) }
 func (q *eliminated[S]) factor() bool {
 	t := q.tall()
 	q.squares = nil
-	if q.wide() { // whose least norm depends on the units
+	if q.wide() {
 		q.squares = squaresOfRows(q.team, t)
-		if !q.hasEvenColumns() {
-			return false
-		}
 	}
 	stride := PaddedStride[S](t.Cols)
 	parts := q.room.Factors.borrow(t.Rows * stride)
@@ -110,7 +107,7 @@ func (q *eliminated[S]) factor() bool {
 		if part.size() == 0 {
 			break
 		}
-		if !q.load(part) {
+		if !q.load(part) || t.Rows > t.Cols && !q.hasEvenColumns() {
 			return false
 		}
 		rounding := q.plan.Rounding

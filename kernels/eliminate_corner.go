@@ -16,7 +16,7 @@ func (q *eliminated[S]) cornerPromises() bool {
 		return false
 	}
 	if corner.lu.rank < n {
-		q.mostRank = corner.lu.rank + luLeaf
+		q.mostRank = min(corner.lu.rank+luLeaf, n-1)
 		return corner.lu.endsEarly()
 	}
 	condition := corner.lu.foretellCondition(t.Cols)

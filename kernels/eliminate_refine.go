@@ -53,7 +53,7 @@ func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 	defer rooms[0].Release()
 	defer rooms[1].Release()
 	Copy(q.team, it.b.Block(0, 0, b.Rows, k), b)
-	if !targetsInRange[S](it.b) {
+	if !targetsInRange(it.b) {
 		return false
 	}
 
@@ -70,7 +70,7 @@ func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 		q.correct(it, step > 0)
 		left = q.inUnits(probe)
 		rate := left / before
-		if !(rate <= slowest) {
+		if !(left <= first*math.Pow(slowest, float64(step+1))) {
 			return false
 		}
 		if left <= vanished*first && rate*misfit <= q.plan.Rounding/16*firstMisfit {
@@ -78,8 +78,9 @@ func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 		}
 		q.prepareStep(it)
 	}
-	Copy(q.team, x, it.x.Block(0, 0, x.Rows, k))
-	return true
+	solution := it.x.Block(0, 0, x.Rows, k)
+	Copy(q.team, x, solution)
+	return !math.IsInf(float64(S(largestEntry(solution.T()))), 0)
 }
 
 // correct changes X and R. It leaves in inner the Zᵀ-coordinates of what X has gained in the span of the rows.
@@ -120,10 +121,10 @@ func (q *eliminated[S]) prepareStep(it *refinement) {
 	}
 }
 
-// targetsInRange reports whether each column of the column-major B is zero, or far inside the range of S.
-func targetsInRange[S Float](b Matrix[float64]) bool {
+// targetsInRange reports whether each column of the column-major B is zero, or far inside the range of float64.
+func targetsInRange(b Matrix[float64]) bool {
 	for j := range b.Cols {
-		if !safeSquares(S(SumOfSquares(b.column(j)))) && largestMagnitude(b.column(j)) != 0 {
+		if !safeSquares(SumOfSquares(b.column(j))) && largestMagnitude(b.column(j)) != 0 {
 			return false
 		}
 	}

@@ -1,7 +1,9 @@
 package kernels
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"testing"
 )
 
@@ -40,5 +42,172 @@ func TestEliminationThatMayDropNothingRefusesARepeatedColumn(t *testing.T) {
 	// With no noise, no pivot is too small, and only the probe can tell.
 	if e := SolveByElimination(nil, a, a.Block(0, 1, n, 1), x, EliminationPlan{Rounding: eps[float32]()}, EliminationRoom[float32]{}); e.Rank != 0 {
 		t.Errorf("%+v", e)
+	}
+}
+
+const plantedResidual = 100
+
+// A planted problem holds small integers, so that its rank and its solution are exact.
+type plantedProblem[T Float] struct {
+	a, b Matrix[T]
+	x    Matrix[float64]
+}
+
+// plantProblem repeats the first row in the last, where B has a residual. With spaced, every third column repeats the one before.
+func plantProblem[T Float](m, n, rank int, spaced, columnMajor bool) plantedProblem[T] {
+	random := seeded()
+	integers := func(rows, cols int) Matrix[float64] {
+		return guarded[float64](rows, cols, false, func(_, _ int) float64 { return float64(random.IntN(5) - 2) })
+	}
+	left, right := integers(m, rank), integers(rank, n)
+	for j := range rank {
+		*left.At(j, j) += 16
+	}
+	for j := 2; j < n && spaced; j += 3 {
+		Copy(nil, right.Block(0, j, rank, 1), right.Block(0, j-1, rank, 1))
+	}
+	residual := 0.0
+	if rank < m {
+		copy(left.Row(m-1), left.Row(0))
+		residual = plantedResidual
+	}
+	a := naiveProduct(left, right)
+	x := guarded[float64](n, 2, false, func(i, j int) float64 { return right.get(j%rank, i) })
+	fit := naiveProduct(a, x)
+	return plantedProblem[T]{
+		a: guarded[T](m, n, columnMajor, a.get), x: x,
+		b: guarded[T](m, 2, false, func(i, j int) float64 { return fit.get(i, j) + residual*(identity(i, 0)-identity(i, m-1)) }),
+	}
+}
+
+func planThatDrops[T Float]() EliminationPlan {
+	return EliminationPlan{
+		Noise: 16 * eps[T](), Rounding: eps[T](), EvenSpread: 16, EvenRowSpread: 1e3,
+		Floor: func(_, frobenius float64) float64 { return max(eps[T]()/2, 64*epsilon) * frobenius },
+	}
+}
+
+func (p plantedProblem[T]) solve(team *Team, plan EliminationPlan, room EliminationRoom[T]) (Matrix[T], RankEstimate) {
+	x := guarded[T](p.x.Rows, p.x.Cols, false, identity)
+	return x, SolveByElimination(team, p.a, p.b, x, plan, room)
+}
+
+func TestEliminationFindsTheLeastNorm(t *testing.T) {
+	withEachSet(t, testLeastNorm[float64], testLeastNorm[float32])
+}
+
+func testLeastNorm[T Float](t *testing.T) {
+	for i, c := range []struct {
+		m, n, rank int
+		spaced     bool
+	}{
+		{9, 4, 4, false}, {4, 9, 4, false}, {30, 30, 7, false}, {100, 60, 60, false}, {60, 100, 60, false},
+		{130, 130, 110, false}, {150, 120, 55, false}, {120, 150, 24, false}, {130, 130, 70, true}, {110, 140, 60, true},
+	} {
+		p := plantProblem[T](c.m, c.n, c.rank, c.spaced, i%3 == 0)
+		var e RankEstimate
+		x := withEachTeam(t, func(team *Team) (x Matrix[T]) {
+			x, e = p.solve(team, planThatDrops[T](), EliminationRoom[T]{})
+			return x
+		})
+		if e.Rank != c.rank {
+			t.Fatalf("%+v: %+v", c, e)
+		}
+		stable := epsilon * e.Largest / e.Smallest * (1 + plantedResidual/e.Smallest) // Wedin's bound
+		expectNear(t, fmt.Sprint(c), x, p.x.get, max(2*eps[T](), 4*stable))
+	}
+}
+
+func TestEliminationMeasuresWhatItDrops(t *testing.T) {
+	const m, n, rank = 90, 80, 50
+	for _, size := range []float64{1e-9, 1e-8} {
+		p := plantProblem[float64](m, n, rank, true, false)
+		// This adds size·u·vᵀ, for unit vectors in the two null spaces.
+		for _, at := range [][3]int{{0, 1, 1}, {0, 2, -1}, {m - 1, 1, -1}, {m - 1, 2, 1}} {
+			*p.a.At(at[0], at[1]) += size / 2 * float64(at[2])
+		}
+		plan := planThatDrops[float64]()
+		plan.Rounding, plan.Floor = 1e-9, func(_, _ float64) float64 { return 1e-7 }
+		if _, e := p.solve(nil, plan, EliminationRoom[float64]{}); e.Rank != rank || e.Dropped < size/2 || e.Dropped > 2*size {
+			t.Errorf("%g is dropped: %+v", size, e)
+		}
+		plan.Floor = func(_, _ float64) float64 { return size / 8 }
+		if _, e := p.solve(nil, plan, EliminationRoom[float64]{}); e.Rank == rank {
+			t.Errorf("%g is above the floor: %+v", size, e)
+		}
+	}
+}
+
+func TestEliminationLeavesAloneWhatCouldHideADirection(t *testing.T) {
+	const m, n = 70, 60
+	for name, change := range map[string]func(a Matrix[float32]){
+		"a short row":    func(a Matrix[float32]) { Scale(a.Block(5, 0, 1, n), Whole, 0x1p-20) },
+		"a short column": func(a Matrix[float32]) { Scale(a.Block(0, n-1, m, 1), Whole, 0x1p-20) },
+	} {
+		p := plantProblem[float32](m, n, 40, false, false)
+		change(p.a)
+		if _, e := p.solve(nil, planThatDrops[float32](), EliminationRoom[float32]{}); e.Rank != 0 {
+			t.Errorf("%s: %+v", name, e)
+		}
+	}
+}
+
+func TestEliminationJudgesByACorner(t *testing.T) {
+	const m, n = 260, 200
+	plan := planThatDrops[float64]()
+	plan.LeastCondition = math.Inf(1)
+	rankOf := func(p plantedProblem[float64]) int {
+		_, e := p.solve(nil, plan, EliminationRoom[float64]{})
+		return e.Rank
+	}
+	misleading := plantProblem[float64](m, n, 20, false, false)
+	Copy(nil, misleading.a.from(100, 0), gaussian[float64](seeded(), m-100, n))
+	got := [...]int{
+		rankOf(plantProblem[float64](m, n, 20, false, false)),
+		rankOf(plantProblem[float64](m, n, 120, false, false)),
+		rankOf(plantProblem[float64](m, n, 120, true, false)),
+		rankOf(misleading),
+	}
+	if got != [...]int{20, 0, 0, 0} {
+		t.Errorf("the ranks are %v", got)
+	}
+}
+
+func TestEliminationGivesUpWithoutMemory(t *testing.T) {
+	p := plantProblem[float32](50, 40, 30, false, false)
+	for allowed := 0; ; allowed++ {
+		left := allowed
+		room := EliminationRoom[float32]{Factors: rationed[float32](&left), Sides: rationed[float64](&left)}
+		if _, e := p.solve(nil, planThatDrops[float32](), room); (e.Rank > 0) != (left >= 0) {
+			t.Fatalf("with %d blocks, %d were left: %+v", allowed, left, e)
+		}
+		if left >= 0 {
+			return
+		}
+	}
+}
+
+func rationed[T Float](left *int) Workspace[T] {
+	return func(n int) []T {
+		if *left--; *left < 0 {
+			return nil
+		}
+		return make([]T, n)
+	}
+}
+
+func TestFindPivot(t *testing.T) {
+	withEachSet(t, testFindPivot[float64], testFindPivot[float32])
+}
+
+func testFindPivot[T Float](t *testing.T) {
+	for _, n := range []int{1, 47, 48, 49, 100} {
+		for want := range n {
+			x := slices.Repeat([]T{1}, n)
+			x[want] = T(2 - 4*(want%2))
+			if place, size := findPivot(x); place != want || size != 2 {
+				t.Fatalf("entry %d of %d: found %g at %d", want, n, size, place)
+			}
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -111,5 +112,77 @@ func TestSquareSystemsIgnoreTheirNeighboursAndTheThreads(t *testing.T) {
 			alone := must(many.Ridge(t.Context(), batchOf(p, a), b, 0))
 			sameResults(t, one, fmt.Sprint(p, ", member ", i), together.X.Matrix(i), alone.X.Matrix(0))
 		}
+	}
+}
+
+// Each shape meets elimination at another point: first, after a float32 Gram matrix, by its corner, or after a float64 one.
+func TestDeficientLeastSquaresOfAnyRank(t *testing.T) {
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, c := range [][3]int{{330, 330, 280}, {330, 330, 20}, {640, 600, 500}, {340, 700, 40}, {700, 340, 300}, {200, 220, 170}} {
+			m, n, rank := c[0], c[1], c[2]
+			rng := seeded(seed)
+			left, right := smallIntegers(rng, m, rank), smallIntegers(rng, rank, n)
+			left.SetRow(m-1, mat.Row(nil, 0, left))
+			a, want := product(left, right), mat.DenseCopyOf(right.Slice(0, 2, 0, n).T())
+			b := product(a, want)
+			b.Set(0, 0, b.At(0, 0)+4096) // which no X can fit
+			b.Set(m-1, 0, b.At(m-1, 0)-4096)
+			got := must(s.Ridge(t.Context(), inAnyLayout(rng, p, a), batchOf(p, b), 0))
+			near(t, fmt.Sprint(c, got.Reports[0]), got.X.Matrix(0), want, max(4*p.Epsilon(), 1e-12))
+			if report := got.Reports[0]; report.Rank != rank || report.Dropped != min(m, n)-rank {
+				t.Errorf("%v: %+v", c, report)
+			}
+		}
+	})
+}
+
+func TestANearlySquareDeficientFitWithAnIntercept(t *testing.T) {
+	const m, n, rank = 180, 160, 130
+	s, rng := newSolver(t), seeded(1)
+	s.Intercept = true
+	right := smallIntegers(rng, rank, n)
+	a, slopes := product(smallIntegers(rng, m, rank), right), right.Slice(0, 1, 0, n).T()
+	b := product(a, slopes)
+	b.Apply(func(_, _ int, v float64) float64 { return v + 7 }, b)
+	var want mat.Dense
+	want.Stack(slopes, rowsOf(1, 7))
+	got := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, b), 0))
+	near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), &want, 1e-11)
+}
+
+// The first keeps every direction at a κ that no Gram matrix serves. In the second, one weak direction follows a gap.
+func TestNearlySquareFitsKeepWeakDirections(t *testing.T) {
+	const long, short = 400, 330
+	s := newSolver(t)
+	afterGap := slices.Concat(geometric(short-21, 10), []float64{1e-10}, make([]float64, 20))
+	for rank, sigma := range map[int][]float64{short: geometric(short, 1e10), short - 20: afterGap} {
+		u, v := orthonormal(seeded(1), long, short), orthonormal(seeded(2), short, short)
+		tall := product(u, mat.NewDiagDense(short, sigma), v.T())
+		for a, rows := range map[mat.Matrix]mat.Matrix{tall: v, tall.T(): u} {
+			_, n := a.Dims()
+			want := product(mat.DenseCopyOf(rows).Slice(0, n, 0, rank), gaussian(seeded(3), rank, 2))
+			got := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, product(a, want)), 0))
+			near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), want, 1e10*backend.Float64.Epsilon())
+			if got.Reports[0].Rank != rank {
+				t.Errorf("rank %d: %+v", rank, got.Reports[0])
+			}
+		}
+	}
+}
+
+func TestASquareFloat32SystemWhoseLastPivotLooksLikeAGap(t *testing.T) {
+	const n = 200
+	s := newSolver(t)
+	for seed := range 4 {
+		entries := mat.DenseCopyOf(orthonormal(seeded(seed), n, n))
+		changeColumn(entries, n-1, func(i int, v float64) float64 { return entries.At(i, 0) + 1e-5*v })
+		a := batchOf(backend.Float32, entries)
+		b := batchOf(backend.Float32, gaussian(seeded(2), n, 1))
+		var want mat.Dense
+		if err := want.Solve(a.Matrix(0), b.Matrix(0)); err != nil {
+			t.Fatal(err)
+		}
+		got := must(s.Ridge(t.Context(), a, b, 0))
+		near(t, fmt.Sprint(got.Reports[0]), got.X.Matrix(0), &want, 2*backend.Float32.Epsilon())
 	}
 }
