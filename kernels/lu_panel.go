@@ -95,11 +95,12 @@ func findPivot[T Float](x []T) (place int, size float64) {
 	if rows < fewestRows {
 		return largestPlace(x)
 	}
-	scratch := NewScratch[T](2 * width)
+	scratch := NewScratch[T](width + len(x)%width)
 	defer scratch.Release()
-	clear(scratch.Data[:width])
-	keepLarger(scratch.Data[:width], RowMajor(x, rows, width, width))
-	candidates := append(scratch.Data[:width], x[rows*width:]...)
+	candidates := scratch.Data
+	clear(candidates)
+	keepLarger(candidates, RowMajor(x, rows, width, width))
+	copy(candidates[width:], x[rows*width:])
 	place, size = largestPlace(candidates)
 	if place >= width {
 		return place + (rows-1)*width, size
