@@ -99,26 +99,32 @@ func (q *eliminated[S]) factor() bool {
 		return false
 	}
 	q.lu = newElimination(q.team, RowMajor(parts[0], t.Rows, t.Cols, stride))
-	q.lu.choice = newColumnChoice(t.Cols, q.plan.Noise)
+	q.lu.choice = newColumnChoice(t.Cols, q.plan.Rounding, q.plan.Noise)
 	if q.mostRank > 0 {
 		q.lu.choice.limitRank(q.mostRank)
 	}
-	for _, part := range [...]span{{0, firstColumns(t.Cols)}, {firstColumns(t.Cols), t.Cols}} {
-		if part.size() == 0 {
-			break
-		}
-		if !q.load(part) || t.Rows > t.Cols && !q.hasEvenColumns() {
-			return false
-		}
-		rounding := q.plan.Rounding
-		if q.plan.Floor == nil || !q.hasEvenColumns() {
-			rounding, q.lu.choice.stopsAtFloor = 0, true
-		}
-		if q.lu.choice.givesUp() || !q.lu.extendToGap(part.lo, part.hi, rounding) {
-			return false
-		}
+	first := firstColumns(t.Cols)
+	if !q.extend(span{0, first}) {
+		return false
 	}
-	return true
+	const hopeless = 4 // times 1/ε
+	fades := q.lu.rank == first && q.lu.foretellCondition(t.Cols)*q.plan.Rounding > hopeless
+	return first == t.Cols || !fades && q.extend(span{first, t.Cols})
+}
+
+// extend takes in more columns of T.
+func (q *eliminated[S]) extend(columns span) bool {
+	if !q.load(columns) {
+		return false
+	}
+	even, rounding := q.hasEvenColumns(), q.plan.Rounding
+	if !even && q.a.Rows != q.a.Cols {
+		return false
+	}
+	if !even || q.plan.Floor == nil {
+		rounding, q.lu.choice.stopsAtFloor = 0, true
+	}
+	return !q.lu.choice.givesUp() && q.lu.extendToGap(columns.lo, columns.hi, rounding)
 }
 
 // load copies and measures some columns of T, and reports whether they are in range.

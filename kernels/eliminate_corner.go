@@ -35,18 +35,22 @@ func (e *elimination[T]) endsEarly() bool {
 	return fewest*(skipped+1) <= len(left)
 }
 
-// foretellCondition returns the κ of a matrix with so many columns, if its pivots go on falling at the rate of the last
-// ones here. They do under a geometric spectrum, though by less than it does, since elimination makes entries grow.
+// foretellCondition returns the κ of a matrix with so many columns, if its pivots go on falling as slowly as any run of these.
+// They fall steadily under a geometric spectrum, though by less than it does, since elimination makes entries grow.
 func (e *elimination[T]) foretellCondition(columns int) float64 {
-	const growth = 300 // as measured for 400 to 1,000 columns
-	run := e.rank / 3
-	meanLog := func(first int) float64 {
-		sum := 0.0
-		for j := first; j < first+run; j++ {
-			sum += math.Log(math.Abs(float64(*e.a.At(j, j))) / e.choice.lengths[j])
-		}
-		return sum / float64(run)
+	const runs = 4
+	const growth = 1000 // as measured for 400 to 1,000 columns
+	length := e.rank / runs
+	if length < luLeaf {
+		return 1
 	}
-	rate := (meanLog(e.rank-2*run) - meanLog(e.rank-run)) / float64(run)
-	return growth * math.Exp(rate*float64(columns))
+	var meanLogs [runs]float64
+	for j := range runs * length {
+		meanLogs[j/length] += math.Log(math.Abs(float64(*e.a.At(j, j)))/e.choice.lengths[j]) / float64(length)
+	}
+	fall := math.Inf(1)
+	for run := 2; run < runs; run++ { // the first is level
+		fall = min(fall, meanLogs[run-1]-meanLogs[run])
+	}
+	return growth * math.Exp(fall*float64(columns)/float64(length))
 }

@@ -1,15 +1,13 @@
 package kernels
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
 
 // Elimination shows a rank if it puts off the columns whose pivots are weak. The others still come in their order,
 // so that a matrix of full rank costs no more. A pivot is judged by its share: its size over its column's length.
-
-// weakPivot is the ratio to the recent shares below which a column is put off. They count for less by pivotFading at each step.
-const weakPivot, pivotFading = 1.0 / 8, 0.8
 
 // A columnChoice holds an entry for each column, which follows it to its place.
 type columnChoice struct {
@@ -18,19 +16,23 @@ type columnChoice struct {
 	shares  []float64 // when last seen, or +Inf
 	// floors hold, for each step, the share that its pivot must exceed.
 	floors []float64
-	// recent is about the largest share of the last few steps.
-	recent float64
+	// recent is about the geometric mean of the last few shares. A column is weak below weakRatio times that.
+	recent, weakRatio float64
 	// sawFloor says that some column has fallen short of one.
 	sawFloor bool
 	// stopsAtFloor then ends the search.
 	stopsAtFloor bool
 }
 
-// newColumnChoice is given the share of a column's length that is noise. A few strong directions
+// newColumnChoice is given the ε of the data, and the share of a column's length that is noise. A few strong directions
 // may take a third of the digits above that at once, and the others may fall steadily.
-func newColumnChoice(n int, noise float64) *columnChoice {
+func newColumnChoice(n int, rounding, noise float64) *columnChoice {
 	c := &columnChoice{
 		order: countUpTo(n), lengths: make([]float64, n), shares: slices.Repeat([]float64{math.Inf(1)}, n), floors: make([]float64, n),
+	}
+	c.weakRatio = 1.0 / 8
+	if rounding <= epsilon { // which has the digits to spare for what a weak pivot magnifies
+		c.weakRatio = 1.0 / 128
 	}
 	floor, fall := math.Cbrt(noise)/math.Sqrt(float64(n)), math.Pow(noise, 2/float64(3*n))
 	for step := range c.floors {
@@ -47,7 +49,7 @@ func (c *columnChoice) limitRank(most int) {
 }
 
 // least returns the share that a step's pivot must exceed.
-func (c *columnChoice) least(step int) float64 { return max(weakPivot*c.recent, c.floors[step]) }
+func (c *columnChoice) least(step int) float64 { return max(c.weakRatio*c.recent, c.floors[step]) }
 
 // accepts judges the size of a column's pivot. With no choice, any but zero will do in its turn.
 func (c *columnChoice) accepts(step, column int, size float64) bool {
@@ -60,7 +62,8 @@ func (c *columnChoice) accepts(step, column int, size float64) bool {
 	if !(share > c.least(step)) {
 		return false
 	}
-	c.recent = max(share, pivotFading*c.recent)
+	before := cmp.Or(c.recent, share)
+	c.recent = math.Sqrt(before * math.Sqrt(before*share))
 	return true
 }
 
@@ -99,8 +102,8 @@ func (c *columnChoice) fillPanel(panel span, end int) (span, []exchange) {
 // extendToGap takes pivots from the columns up to end, until none is left or the rest fall suddenly to what
 // rounding may leave. That is a multiple of the given ε, which may be 0. It reports whether it got so far.
 func (e *elimination[T]) extendToGap(fresh, end int, rounding float64) bool {
-	const magnified = 128 // by the errors of the pivots' rows and columns, which grow as √rank
 	c, measuredAt := e.choice, -1
+	magnified := 16 / c.weakRatio * rounding // by the errors of the pivots' rows and columns, and then by √rank
 	for ; ; fresh = end {
 		e.extend(fresh, end)
 		if e.rank == end {
@@ -112,7 +115,7 @@ func (e *elimination[T]) extendToGap(fresh, end int, rounding float64) bool {
 		measuredAt = e.rank
 		switch best := e.measureShares(end); {
 		case best > c.least(e.rank):
-		case best <= weakPivot*c.recent && best < magnified*rounding*math.Sqrt(float64(e.rank)):
+		case best <= c.weakRatio*c.recent && best < magnified*math.Sqrt(float64(e.rank)):
 			return true
 		case best > c.floors[e.rank]:
 			c.recent = best

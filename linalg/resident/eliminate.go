@@ -146,9 +146,9 @@ func hasGap(e *backend.RankEstimate, floor func(largest, frobenius float64) floa
 	return e.Rank > 0 && e.Longest <= evenSpread*e.Shortest && e.Smallest > estimateSlack*noise && e.Dropped <= noise
 }
 
-// hasFullRank judges the estimate for a square or tall member, which is close if it is near the noise.
+// hasFullRank judges the estimate for a member, which is close if it is near the noise.
 func (j rankJudge) hasFullRank(e *backend.RankEstimate) bool {
-	if e.Rank < j.cols || !finite(e.Largest/e.Smallest) {
+	if e.Rank < min(j.rows, j.cols) || !finite(e.Largest/e.Smallest) {
 		return false
 	}
 	unitLargest := min(math.Sqrt(float64(j.cols)), e.Largest/e.Shortest)
