@@ -103,7 +103,6 @@ func (c *columnChoice) fillPanel(panel span, end int) (span, []exchange) {
 // rounding may leave. That is a multiple of the given ε, which may be 0. It reports whether it got so far.
 func (e *elimination[T]) extendToGap(fresh, end int, rounding float64) bool {
 	c, measuredAt := e.choice, -1
-	magnified := 16 / c.weakRatio * rounding // by the errors of the pivots' rows and columns, and then by √rank
 	for ; ; fresh = end {
 		e.extend(fresh, end)
 		if e.rank == end {
@@ -115,7 +114,7 @@ func (e *elimination[T]) extendToGap(fresh, end int, rounding float64) bool {
 		measuredAt = e.rank
 		switch best := e.measureShares(end); {
 		case best > c.least(e.rank):
-		case best <= c.weakRatio*c.recent && best < magnified*math.Sqrt(float64(e.rank)):
+		case best <= c.weakRatio*c.recent && best < rounding*e.magnification(end):
 			return true
 		case best > c.floors[e.rank]:
 			c.recent = best
@@ -123,6 +122,13 @@ func (e *elimination[T]) extendToGap(fresh, end int, rounding float64) bool {
 			return false
 		}
 	}
+}
+
+// magnification bounds the share that rounding leaves in the columns before end, over ε. Their
+// coefficients in the pivots' columns and rows magnify it, and are the longest if few are left.
+func (e *elimination[T]) magnification(end int) float64 {
+	rank, left := float64(e.rank), float64(end-e.rank)
+	return 16 / e.choice.weakRatio * math.Sqrt(rank*(1+rank/left))
 }
 
 // measureShares renews those of the columns that are left before end, and returns the largest.
