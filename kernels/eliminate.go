@@ -24,8 +24,8 @@ type EliminationPlan struct {
 	// EvenSpread bounds the ratio of the lengths of A's columns, unless it is square and of full rank.
 	// EvenRowSpread does so for its rows, if a value of float32 data is to be dropped.
 	EvenSpread, EvenRowSpread float64
-	// LeastCondition, unless 0, has it give up at once if a corner of A shows no low rank, and foretells no κ above that.
-	LeastCondition float64
+	// OnlyLowRank has it give up beyond the ranks that a [Forecast] calls low.
+	OnlyLowRank bool
 }
 
 // EliminationRoom lends the memory for the factors, and for K and W.
@@ -37,10 +37,7 @@ type EliminationRoom[S Float] struct {
 // SolveByElimination sets X = A⁺B. The estimate has a Rank of 0 if A or B is out of range,
 // the pivots fall towards the noise with no gap, or refinement is slow.
 func SolveByElimination[S Float](team *Team, a, b, x Matrix[S], plan EliminationPlan, room EliminationRoom[S]) RankEstimate {
-	q := eliminated[S]{team: team.forWork(a.Rows * a.Cols * min(a.Rows, a.Cols) / 2), a: a, plan: plan, room: room}
-	if plan.LeastCondition > 0 && !q.cornerPromises() {
-		return RankEstimate{}
-	}
+	q := newEliminated(team, a, plan, room)
 	if !q.factor() || !q.settleRank() {
 		return RankEstimate{}
 	}
@@ -64,14 +61,16 @@ type eliminated[S Float] struct {
 	plan EliminationPlan
 	room EliminationRoom[S]
 
-	// mostRank, unless 0, is the rank beyond which to give up.
-	mostRank int
-	lu       *elimination[S] // of T
+	lu *elimination[S] // of T
 	// squares are the squared lengths of A's columns, as far as they are known.
 	squares []float64
 	// factors stand for A.
 	factors  factoredMatrix[S]
 	estimate RankEstimate
+}
+
+func newEliminated[S Float](team *Team, a Matrix[S], plan EliminationPlan, room EliminationRoom[S]) *eliminated[S] {
+	return &eliminated[S]{team: team.forWork(a.Rows * a.Cols * min(a.Rows, a.Cols) / 2), a: a, plan: plan, room: room}
 }
 
 func (q *eliminated[S]) wide() bool { return q.a.Rows < q.a.Cols }
@@ -100,10 +99,10 @@ func (q *eliminated[S]) factor() bool {
 	}
 	q.lu = newElimination(q.team, RowMajor(parts[0], t.Rows, t.Cols, stride))
 	q.lu.choice = newColumnChoice(t.Cols, q.plan.Rounding, q.plan.Noise)
-	if q.mostRank > 0 {
-		q.lu.choice.limitRank(q.mostRank)
-	}
 	first := firstColumns(t.Cols)
+	if q.plan.OnlyLowRank {
+		q.lu.choice.limitRank(first - 1)
+	}
 	if !q.extend(span{0, first}) {
 		return false
 	}

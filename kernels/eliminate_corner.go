@@ -2,25 +2,30 @@ package kernels
 
 import "math"
 
-// cornerPromises judges the first columns of T, in a few more rows than that. If they show a low rank, T may have little more.
-func (q *eliminated[S]) cornerPromises() bool {
-	const clearOfNoise = 16
-	t := q.tall()
-	n := firstColumns(t.Cols)
-	corner := *q
-	corner.a = t.Block(0, 0, min(n+luLeaf, t.Rows), n)
-	if q.wide() {
-		corner.a = corner.a.T()
+// A Forecast is what a corner of A shows of the whole. It is empty if the corner's columns differ in size, or its pivots fade.
+type Forecast struct {
+	// LowRank says that the rank seems to be under a quarter of the shorter side.
+	LowRank bool
+	// Condition, unless 0, is about κ if the singular values fall geometrically.
+	Condition float64
+}
+
+// Foretell eliminates the first columns of T, in a few more rows than that.
+func Foretell[S Float](team *Team, a Matrix[S], plan EliminationPlan, room Workspace[S]) Forecast {
+	short := min(a.Rows, a.Cols)
+	n := firstColumns(short)
+	corner := a.Block(0, 0, min(n+luLeaf, a.Rows), n)
+	if a.Rows < a.Cols {
+		corner = a.Block(0, 0, n, min(n+luLeaf, a.Cols))
 	}
-	if !corner.factor() {
-		return false
+	q := newEliminated(team, corner, plan, EliminationRoom[S]{Factors: room})
+	switch {
+	case !q.factor():
+		return Forecast{}
+	case q.lu.rank < n:
+		return Forecast{LowRank: q.lu.endsEarly()}
 	}
-	if corner.lu.rank < n {
-		q.mostRank = min(corner.lu.rank+luLeaf, n-1)
-		return corner.lu.endsEarly()
-	}
-	condition := corner.lu.foretellCondition(t.Cols)
-	return q.plan.LeastCondition < condition && clearOfNoise*q.plan.Noise*condition < 1
+	return Forecast{Condition: q.lu.foretellCondition(short)}
 }
 
 // endsEarly reports whether the columns that gave no pivot are the last. Others, such as dummy variables, say nothing of those beyond.
@@ -35,11 +40,11 @@ func (e *elimination[T]) endsEarly() bool {
 	return fewest*(skipped+1) <= len(left)
 }
 
-// foretellCondition returns the κ of a matrix with so many columns, if its pivots go on falling as slowly as any run of these.
+// foretellCondition returns the κ of a matrix with so many columns, if its pivots go on falling as these do.
 // They fall steadily under a geometric spectrum, though by less than it does, since elimination makes entries grow.
 func (e *elimination[T]) foretellCondition(columns int) float64 {
 	const runs = 4
-	const growth = 1000 // as measured for 400 to 1,000 columns
+	const growth = 400 // as measured for 400 to 1,000 columns
 	length := e.rank / runs
 	if length < luLeaf {
 		return 1
@@ -48,9 +53,9 @@ func (e *elimination[T]) foretellCondition(columns int) float64 {
 	for j := range runs * length {
 		meanLogs[j/length] += math.Log(math.Abs(float64(*e.a.At(j, j)))/e.choice.lengths[j]) / float64(length)
 	}
-	fall := math.Inf(1)
-	for run := 2; run < runs; run++ { // the first is level
-		fall = min(fall, meanLogs[run-1]-meanLogs[run])
-	}
+	// The first run is level. A step in the spectrum, or a fall that slows, makes the other two differ.
+	const steady = 1.2
+	earlier, later := meanLogs[1]-meanLogs[2], meanLogs[2]-meanLogs[3]
+	fall := min((earlier+later)/2, steady*min(earlier, later))
 	return growth * math.Exp(fall*float64(columns)/float64(length))
 }

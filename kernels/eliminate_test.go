@@ -152,24 +152,42 @@ func TestEliminationLeavesAloneWhatCouldHideADirection(t *testing.T) {
 	}
 }
 
-func TestEliminationJudgesByACorner(t *testing.T) {
+func TestACornerForetellsALowRank(t *testing.T) {
 	const m, n = 260, 200
 	plan := planThatDrops[float64]()
-	plan.LeastCondition = math.Inf(1)
-	rankOf := func(p plantedProblem[float64]) int {
-		_, e := p.solve(nil, plan, EliminationRoom[float64]{})
-		return e.Rank
+	for rank, want := range map[int]bool{20: true, 120: false} {
+		if got := Foretell(nil, plantProblem[float64](m, n, rank, false, false).a, plan, nil); got.LowRank != want {
+			t.Errorf("rank %d: %+v", rank, got)
+		}
 	}
-	misleading := plantProblem[float64](m, n, 20, false, false)
-	Copy(nil, misleading.a.from(100, 0), gaussian[float64](seeded(), m-100, n))
-	got := [...]int{
-		rankOf(plantProblem[float64](m, n, 20, false, false)),
-		rankOf(plantProblem[float64](m, n, 120, false, false)),
-		rankOf(plantProblem[float64](m, n, 120, true, false)),
-		rankOf(misleading),
+	if got := Foretell(nil, plantProblem[float64](m, n, 120, true, false).a, plan, nil); got.LowRank {
+		t.Errorf("repeated columns: %+v", got)
 	}
-	if got != [...]int{20, 0, 0, 0} {
-		t.Errorf("the ranks are %v", got)
+
+	plan.OnlyLowRank = true
+	p := plantProblem[float64](m, n, 20, false, false)
+	if _, e := p.solve(nil, plan, EliminationRoom[float64]{}); e.Rank != 20 {
+		t.Errorf("%+v", e)
+	}
+	Copy(nil, p.a.from(100, 0), gaussian[float64](seeded(), m-100, n))
+	if _, e := p.solve(nil, plan, EliminationRoom[float64]{}); e.Rank != 0 {
+		t.Errorf("beyond a corner of low rank: %+v", e)
+	}
+}
+
+func TestACornerForetellsAGeometricFall(t *testing.T) {
+	const m, n = 500, 400
+	random := seeded()
+	left, right := gaussian[float64](random, m, n), gaussian[float64](random, n, n)
+	for _, condition := range []float64{1e6, 1e9, 1e12} {
+		scaled := guarded[float64](m, n, false, func(i, j int) float64 { return left.get(i, j) * math.Pow(condition, -float64(j)/n) })
+		a := guarded[float64](m, n, false, identity)
+		Gemm(nil, 1, scaled, right, 0, a)
+		for _, given := range []Matrix[float64]{a, a.T()} {
+			if got := Foretell(nil, given, planThatDrops[float64](), nil); math.Abs(math.Log10(got.Condition/condition)) > 1.5 {
+				t.Errorf("κ = %g: %+v", condition, got)
+			}
+		}
 	}
 }
 

@@ -170,6 +170,32 @@ func TestNearlySquareFitsKeepWeakDirections(t *testing.T) {
 	}
 }
 
+// No Gram matrix is formed for these, so their checks and their frame must do without.
+func TestLongFitsWhoseCornerShowsASteepFall(t *testing.T) {
+	const long, short, condition = 840, 200, 1e11
+	s := newSolver(t)
+	tall := product(orthonormal(seeded(1), long, short), mat.NewDiagDense(short, geometric(short, condition)), orthonormal(seeded(2), short, short))
+	for _, c := range []struct {
+		a         mat.Matrix
+		intercept bool
+	}{{tall, false}, {tall, true}, {tall.T(), false}} {
+		m, n := c.a.Dims()
+		slopes := product(c.a.T(), gaussian(seeded(3), m, 2))
+		a, b := batchOf(backend.Float64, c.a), product(c.a, slopes)
+		s.Intercept = c.intercept
+		got := must(s.Ridge(t.Context(), a, batchOf(backend.Float64, scaled(0x1p600, b)), 0))
+		near(t, fmt.Sprint(got.Reports[0]), scaled(0x1p-600, got.X.Matrix(0).Slice(0, n, 0, 2)), slopes, condition*backend.Float64.Epsilon())
+		if got.Reports[0].Rank != short {
+			t.Errorf("%+v", got.Reports[0])
+		}
+		broken := mat.DenseCopyOf(c.a)
+		broken.Set(m-1, n-1, math.NaN())
+		if _, err := s.Ridge(t.Context(), batchOf(backend.Float64, broken), batchOf(backend.Float64, b), 0); !errors.Is(err, linalg.ErrNotFinite) {
+			t.Errorf("with NaN: %v", err)
+		}
+	}
+}
+
 func TestASquareFloat32SystemWhoseLastPivotLooksLikeAGap(t *testing.T) {
 	const n = 200
 	s := newSolver(t)

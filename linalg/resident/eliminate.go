@@ -53,53 +53,83 @@ func (t *task) beatsWideGram(m *member) bool {
 // eliminateFirst and eliminateNext mark the members that they solve, and fill their X and reports.
 func (t *task) eliminateFirst(s *backend.Scope, x backend.Matrix, reports []Report) {
 	if t.suitsElimination(s) && !t.framed() && t.beatsNarrowGram() {
-		t.eliminate(s, x, reports, everyMember, 0)
+		t.eliminate(s, x, reports, everyMember, false)
 	}
 }
 
-// eliminateNext comes before the float64 Gram matrix. Beyond the shapes at which it always gains, a corner of A
-// must show a low rank, or a κ that would call for Householder QR. A very thin A would wait for memory.
+// eliminateNext comes before the float64 Gram matrix. Beyond the shapes at which it always gains,
+// a corner of A must show a low rank, or a κ that would call for Householder QR.
 func (t *task) eliminateNext(s *backend.Scope, x backend.Matrix, reports []Report) {
-	const beyondGram = 5e7
-	if !t.suitsElimination(s) || t.framed() || t.beatsNarrowGram() || !t.refinesAnyRank() {
+	if !t.suitsElimination(s) {
 		return
 	}
-	t.eliminate(s, x, reports, t.beatsWideGram, 0)
-
-	long, short := t.sides()
-	leastCondition := math.Inf(1)
-	if 4*long <= 7*short {
-		leastCondition = beyondGram
+	tries := !t.framed() && !t.beatsNarrowGram() && t.refinesAnyRank()
+	if tries {
+		t.eliminate(s, x, reports, t.beatsWideGram, false)
 	}
-	if short >= 320 && 40*long <= short*short {
-		t.eliminate(s, x, reports, func(m *member) bool { return !m.eliminated }, leastCondition)
+	t.foretell(s)
+	if long, short := t.sides(); tries && 4*long <= 7*short {
+		t.eliminate(s, x, reports, func(m *member) bool { return m.steep }, false)
+	}
+	if tries && t.stopsSoonerThanGram() {
+		t.eliminate(s, x, reports, func(m *member) bool { return m.lowRank }, true)
 	}
 }
 
-// eliminate takes the pending members that keep accepts. leastCondition is as in the plan.
-func (t *task) eliminate(parent *backend.Scope, x backend.Matrix, reports []Report, keep func(*member) bool, leastCondition float64) {
+// stopsSoonerThanGram reports whether elimination gains at a low rank. A very thin A would wait for memory.
+func (t *task) stopsSoonerThanGram() bool {
+	long, short := t.sides()
+	return short >= 320 && 64*long <= short*short
+}
+
+// foretell looks at a corner of each pending member, if that costs little beside its Gram matrix.
+func (t *task) foretell(s *backend.Scope) {
+	const beyondGram, clearOfNoise = 7e7, 16
+	long, short := t.sides()
+	cheap := short >= 320 || short >= 200 && long >= 4*short
+	useful := t.data == backend.Float64 || !t.framed() && t.stopsSoonerThanGram()
+	if !cheap || !useful || t.a.Batch() != len(t.members) {
+		return
+	}
+	judge := newRankJudge(t.a, t.data, 0)
+	plan := judge.eliminationPlan()
+	plan.Floor = judge.evenNoise
+	for _, m := range t.members {
+		if m.pending() && !m.eliminated && !t.hasTinyCorner(s, m) {
+			forecast := s.Foretell(t.a.Member(m.index), plan)
+			m.lowRank = forecast.LowRank
+			m.steep = beyondGram < forecast.Condition && clearOfNoise*plan.Noise*forecast.Condition < 1
+		}
+	}
+}
+
+// hasTinyCorner reports whether a member's first rows would be slow to eliminate in its precision.
+func (t *task) hasTinyCorner(s *backend.Scope, m *member) bool {
 	const sampledRows = 2
+	return t.data == backend.Float32 && hasTinyEntries(s, t.a.Member(m.index).RowRange(0, sampledRows))
+}
+
+// eliminate takes the pending members that keep accepts.
+func (t *task) eliminate(parent *backend.Scope, x backend.Matrix, reports []Report, keep func(*member) bool, onlyLowRank bool) {
 	if t.a.Batch() != len(t.members) || parent.Err() != nil {
 		return
 	}
 	s := parent.Nested()
 	defer s.Close()
-	chosen := choosePending(t.members, func(m *member) bool {
-		return keep(m) && (t.data == backend.Float64 || !hasTinyEntries(s, t.a.Member(m.index).RowRange(0, sampledRows)))
-	})
+	chosen := choosePending(t.members, func(m *member) bool { return keep(m) && !t.hasTinyCorner(s, m) })
 	if chosen.empty() {
 		return
 	}
 	judge, part := newRankJudge(t.a, t.data, 0), chosen.room(s, x)
 	plan := judge.eliminationPlan()
-	plan.LeastCondition = leastCondition
+	plan.OnlyLowRank = onlyLowRank
 	if t.refinesAnyRank() {
 		plan.Floor = judge.evenNoise
 	}
 	estimates := s.FusedElimination(part, chosen.gather(s, t.a), chosen.gather(s, t.b), plan)
 	for i := range estimates {
 		e, m := &estimates[i], chosen.members[i]
-		m.eliminated = leastCondition == 0
+		m.eliminated = !onlyLowRank
 		if judge.hasFullRank(e) || hasGap(e, judge.evenNoise) {
 			m.Report, m.solved = judge.report(e), true
 			reports[m.index] = m.Report

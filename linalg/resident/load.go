@@ -24,7 +24,7 @@ func (t *task) prepare(s *backend.Scope, st stage, chosen selection) problem {
 		return p
 	}
 	p.frame = newFrame(s, p.members, t.Options, a.Rows())
-	p.crossedWithGram = t.wantsCrossed() && !st.mixed() && !p.checksTargetsLast() && s.FusesNormalEquations(a, b)
+	p.crossedWithGram = t.wantsCrossed() && !st.mixed() && !st.skipsGram && !p.checksTargetsLast() && s.FusesNormalEquations(a, b)
 	if p.crossedWithGram && a.Precision() != st.rest {
 		p.deferred = p.newDeferredData(s, a, b)
 		a, b = p.deferred.roomForA, p.deferred.roomForB
@@ -53,6 +53,8 @@ func (p *problem) loadDesign(s *backend.Scope, a backend.Matrix) {
 		switch {
 		case p.stage.mixed():
 			p.formNarrowGram(s)
+		case p.stage.skipsGram:
+			p.formDiagonal(s)
 		case p.crossedWithGram:
 			p.formCrossed(s)
 		case present(p.stored):

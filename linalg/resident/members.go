@@ -74,6 +74,8 @@ type member struct {
 	compressed, rooted, split bool
 	// beyondFloat32 says that a stage with float32 has failed, and eliminated that elimination has, at any rank.
 	beyondFloat32, eliminated bool
+	// lowRank and steep say that a corner of A foretells a low rank, or a full one that no Gram matrix resolves.
+	lowRank, steep bool
 	// pivotedWhole says that the fused pivoted QR has reached its rank.
 	pivotedWhole bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.

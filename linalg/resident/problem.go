@@ -103,7 +103,7 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		return
 	case p.Kernel:
 		p.solveKernel(s, lambda)
-	case p.Route == SVD:
+	case p.Route == SVD || p.stage.skipsGram:
 		p.attempt(s, everyMember, problem.withoutGram)
 	default:
 		var gram backend.Matrix

@@ -100,6 +100,7 @@ func (t *task) solveEach(s *backend.Scope) (x []backend.Matrix, reports [][]Repo
 	t.eliminateFirst(s, x[0], reports[0])
 	t.runWithFloat32(s, solve)
 	t.eliminateNext(s, x[0], reports[0])
+	t.attempt(s, triangleStage, choosePending(t.members, func(m *member) bool { return m.steep }), solve)
 	t.attempt(s, wideStage, choose(t.members, isUnsolved), solve)
 	for l := range reports {
 		reports[l] = unlessFailed(s, reports[l])

@@ -16,7 +16,7 @@ const slowestSeminormal = 1e-3
 func (p problem) suitsSeminormal(m *member) bool {
 	cheaperThanQ := p.task.hasFewTargets() && p.tall.Rows() >= 3*p.tall.Cols()
 	// Greater differences of units would explain a Gram matrix that cannot be factored.
-	likelyDeficient := m.lambda == 0 && !m.factored && !m.fades && (m.even() || p.mildlyGraded(m))
+	likelyDeficient := m.lambda == 0 && !m.factored && !m.fades && !m.steep && (m.even() || p.mildlyGraded(m))
 	return p.wide && p.Route == Auto && present(p.b) && (cheaperThanQ || m.graded()) && !likelyDeficient
 }
 

@@ -79,13 +79,18 @@ func (t *task) hasFewTargets() bool {
 }
 
 // A stage gives the precisions of the Gram matrix, of its factorisation, and of the rest of a solve.
-type stage struct{ gram, factor, rest backend.Precision }
+type stage struct {
+	gram, factor, rest backend.Precision
+	// skipsGram says that only its diagonal is formed.
+	skipsGram bool
+}
 
 var (
 	narrowStage      = stage{gram: backend.Float32, factor: backend.Float32, rest: backend.Float32}
 	conditionedStage = stage{gram: backend.Float32, factor: backend.Float32, rest: backend.Float64}
 	penalisedStage   = stage{gram: backend.Float32, factor: backend.Float64, rest: backend.Float64}
 	basisStage       = stage{gram: backend.Float64, factor: backend.Float64, rest: backend.Float32}
+	triangleStage    = stage{gram: backend.Float64, factor: backend.Float64, rest: backend.Float64, skipsGram: true}
 	wideStage        = stage{gram: backend.Float64, factor: backend.Float64, rest: backend.Float64}
 )
 
