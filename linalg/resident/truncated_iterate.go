@@ -85,7 +85,7 @@ func (t truncation) beatsWidening(m *member) bool {
 	if residual <= t.tolerance(largest, last) { // so that the first check will pass
 		return true
 	}
-	if t.endsInNoise(m) {
+	if t.endsInNoise(m) || t.widensSooner() {
 		return false
 	}
 	seen := largest <= mostSeen*last
@@ -96,6 +96,11 @@ func (t truncation) beatsWidening(m *member) bool {
 	return cheap || seen && !t.isFlat(sigma)
 }
 
+// widensSooner reports whether a CPU forms a float64 Gram matrix in less time than it takes two sweeps in float32.
+func (t truncation) widensSooner() bool {
+	return t.onHost && t.tall.Precision() == backend.Float32 && 6*(t.costs.k+spareVectors) > t.costs.n
+}
+
 // endsInNoise reports whether a member's last value is little above the mean of the rest, as the top of a random matrix's is.
 func (t truncation) endsInNoise(m *member) bool {
 	const flatness = 5
@@ -103,10 +108,11 @@ func (t truncation) endsInNoise(m *member) bool {
 	return square(m.sigma[len(m.sigma)-1])*float64(t.costs.n-t.costs.k) <= flatness*rest
 }
 
-// suitsOtherWay reports whether a member's Ritz values promise so slow an iteration that peeling or widening is better.
+// suitsOtherWay reports whether peeling or widening is better than an iteration, as when a member's Ritz values promise a slow one.
 func (t truncation) suitsOtherWay(s *backend.Scope, m *member) bool {
 	const nearMiss = 4 // which one sweep usually mends
-	return (t.peels(s, m) || t.widensReadily(s)) && m.excess > nearMiss && t.isFlat(m.sigma)
+	slow := m.excess > nearMiss && t.isFlat(m.sigma)
+	return t.widensSooner() || slow && (t.peels(s, m) || t.widensReadily(s))
 }
 
 // isFlat reports whether descending values end above the rounding, and so slowly that the spare vectors would gain a sweep little.
