@@ -170,6 +170,20 @@ func TestNearlySquareFitsKeepWeakDirections(t *testing.T) {
 	}
 }
 
+func TestASquareSystemHeedsACutoff(t *testing.T) {
+	const n, rank = 330, 300
+	s := newSolver(t)
+	sigma := slices.Concat(geometric(rank-1, 10), []float64{1e-6}, make([]float64, n-rank))
+	v := mat.DenseCopyOf(orthonormal(seeded(1), n, n))
+	a, x := product(orthonormal(seeded(2), n, n), mat.NewDiagDense(n, sigma), v.T()), gaussian(seeded(3), n, 1)
+	for cutoff, kept := range map[float64]int{1e-12: rank, 0.9e-6: rank, 1.1e-6: rank - 1, 1e-3: rank - 1} {
+		s.Cutoff = cutoff
+		got := must(s.Ridge(t.Context(), batchOf(backend.Float64, a), batchOf(backend.Float64, product(a, x)), 0))
+		span := v.Slice(0, n, 0, kept)
+		near(t, fmt.Sprint(cutoff, got.Reports[0]), got.X.Matrix(0), product(span, span.T(), x), 1e-9)
+	}
+}
+
 // No Gram matrix is formed for these, so their checks and their frame must do without.
 func TestLongFitsWhoseCornerShowsASteepFall(t *testing.T) {
 	const long, short, condition = 840, 200, 1e11

@@ -97,10 +97,10 @@ func (t *task) solveEach(s *backend.Scope) (x []backend.Matrix, reports [][]Repo
 		reports = append(reports, make([]Report, len(t.members)))
 	}
 	solve := func(s *backend.Scope, p problem, chosen selection) { p.solveUnderEach(s, x, reports, chosen) }
-	t.eliminateFirst(s, x[0], reports[0])
+	t.eliminateFirst(s, destination{x, reports})
 	t.runWithFloat32(s, solve)
-	t.eliminateNext(s, x[0], reports[0])
-	t.attempt(s, triangleStage, choosePending(t.members, func(m *member) bool { return m.steep }), solve)
+	t.eliminateNext(s, destination{x, reports})
+	t.attempt(s, triangleStage, choosePending(t.members, isSteep), solve)
 	t.attempt(s, wideStage, choose(t.members, isUnsolved), solve)
 	for l := range reports {
 		reports[l] = unlessFailed(s, reports[l])
