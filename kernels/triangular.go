@@ -86,7 +86,7 @@ func solveLeaf[T Float](part Triangle, unit bool, a, b Matrix[T]) {
 	if width > panel {
 		stride = PaddedStride[T](width)
 	}
-	scratch := NewScratch[T](n * (stride + tileRows))
+	scratch := NewScratch[T](n*stride + roundUp(n, tileRows)*tileRows)
 	defer scratch.Release()
 	if b.Cols > 2*panel && max(a.RowStride, a.ColStride) > 2*n { // rows that far apart may share cache sets
 		nearby, room := scratchLike(a, n)

@@ -36,7 +36,9 @@ func (o Options) droppable(noise floorRule) floorRule {
 	if o.Cutoff == 0 {
 		return noise
 	}
-	return func(largest, frobenius float64) float64 { return min(noise(largest, frobenius), o.Cutoff*largest/gapBelow) }
+	return func(largest, frobenius float64) float64 {
+		return min(noise(largest, frobenius), o.Cutoff*largest/gapBelow)
+	}
 }
 
 // eliminate offers the pending members that keep accepts, and marks those that it solves.
