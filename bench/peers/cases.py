@@ -318,3 +318,24 @@ def draw_leading(seed: int, index: int) -> Case:
 
 def leading(seed: int, count: int) -> list[Case]:
     return [draw_leading(seed, index) for index in range(count)]
+
+
+def draw_hard_fit(seed: int, index: int) -> Case:
+    """Two in three have any rank below the full one. The rest have a κ at which the normal equations fail."""
+    random = np.random.default_rng([seed, index, 6])
+    short = round(log_uniform(random, 100, 1500))
+    long = short if random.random() < 0.3 else round(log_uniform(random, short, min(8 * short, 3e6 / short)))
+    rows, cols = (long, short) if random.random() < 0.6 else (short, long)
+    case = Case("lstsq", rows, cols, targets=int(log_uniform(random, 1, 16)))
+    if index % 3 == 2:
+        return replace(case, condition=10.0 ** int(random.integers(8, 12)))
+    return replace(
+        case,
+        precision="float32" if index % 3 == 1 else "float64",
+        rank=int(random.integers(1, short)),
+        condition=10.0 ** int(random.integers(1, 3)),
+    )
+
+
+def hard_fits(seed: int, count: int) -> list[Case]:
+    return [draw_hard_fit(seed, index) for index in range(count)]

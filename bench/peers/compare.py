@@ -29,6 +29,7 @@ PARTS = {
     "tabular": "Tables with dummy variables, a derived column and uneven units",
     "paths": "Leave-one-out errors for many penalties",
     "leading": "Leading triplets of falling spectra",
+    "singular": "Least squares that are singular, or nearly",
     "float32": "float32 against float64",
     "shared": "One A with a batch of B",
 }
@@ -68,6 +69,7 @@ def choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
         "tabular": cases.tabular(arguments.seed, arguments.count),
         "paths": cases.ridge_paths(arguments.seed, arguments.count),
         "leading": cases.leading(arguments.seed, arguments.count),
+        "singular": cases.hard_fits(arguments.seed, arguments.count),
         "float32": cases.SINGLE_AGAINST_DOUBLE,
         "shared": cases.BATCH_AGAINST_COLUMNS,
     }
@@ -102,7 +104,7 @@ def run_all(track: Track, chosen: dict[str, list[Case]], record: Record, argumen
         record.versions += [f"† {version}" for version in stored.versions[1:]]
     sound = True
     for part, part_cases in chosen.items():
-        drawn = part in ("sample", "targets", "features", "tabular", "paths", "leading")
+        drawn = part not in ("table", "float32", "shared")
         title = PARTS[part] + (f", seed {arguments.seed}" if drawn else "")
         print(f"## {title}\n\n{HEADING}", flush=True)
         outcomes = record.parts[part] = []

@@ -85,7 +85,7 @@ class Record:
     parts: dict[str, list[Outcome]] = field(default_factory=dict)
 
     def against_peers(self) -> list[Outcome]:
-        parts = ("table", "sample", "targets", "features", "tabular", "paths", "leading")
+        parts = ("table", "sample", "targets", "features", "tabular", "paths", "leading", "singular")
         return [outcome for part in parts for outcome in self.parts.get(part, [])]
 
     def write(self, path: Path) -> None:
