@@ -8,7 +8,7 @@ import (
 // A Forecast is what [Scope.Foretell] expects of a matrix's singular values.
 type Forecast = kernels.Forecast
 
-// Foretell judges one A by eliminating a corner of it, on a backend that shares the host's memory.
+// Foretell judges one A by eliminating a sample of it, on a backend that shares the host's memory.
 func (s *Scope) Foretell(a Matrix, plan EliminationPlan) (forecast Forecast) {
 	if !s.conform("Foretell", s.backend.shared && a.Batch() == 1, 0, a) {
 		return forecast

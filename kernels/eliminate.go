@@ -62,7 +62,7 @@ type eliminated[S Float] struct {
 	room EliminationRoom[S]
 
 	lu *elimination[S] // of T
-	// squares are the squared lengths of A's columns, as far as they are known.
+	// squares are the squared lengths of A's columns.
 	squares []float64
 	// factors stand for A.
 	factors  factoredMatrix[S]
@@ -87,62 +87,67 @@ func firstColumns(n int) int { return min(roundUp(n/4+1, luLeaf), n) }
 
 // factor reports whether T has full rank, or a gap that the plan allows.
 func (q *eliminated[S]) factor() bool {
-	t := q.tall()
-	q.squares = nil
-	if q.wide() {
-		q.squares = squaresOfRows(q.team, t)
-	}
-	stride := PaddedStride[S](t.Cols)
-	parts := q.room.Factors.borrow(t.Rows * stride)
-	if parts == nil {
-		return false
-	}
-	q.lu = newElimination(q.team, RowMajor(parts[0], t.Rows, t.Cols, stride))
-	q.lu.choice = newColumnChoice(t.Cols, q.plan.Rounding, q.plan.Noise)
-	first := firstColumns(t.Cols)
-	if q.plan.OnlyLowRank {
-		q.lu.choice.limitRank(first - 1)
-	}
-	if !q.extend(span{0, first}) {
-		return false
-	}
 	const hopeless = 4 // times 1/ε
-	fades := q.lu.rank == first && q.lu.foretellCondition(t.Cols)*q.plan.Rounding > hopeless
-	return first == t.Cols || !fades && q.extend(span{first, t.Cols})
-}
-
-// extend takes in more columns of T.
-func (q *eliminated[S]) extend(columns span) bool {
-	if !q.load(columns) {
+	if !q.load() {
 		return false
 	}
-	even, rounding := q.hasEvenColumns(), q.plan.Rounding
+	n, even := q.tall().Cols, q.hasEvenColumns()
 	if !even && q.a.Rows != q.a.Cols {
 		return false
 	}
+	first, rounding := firstColumns(n), q.plan.Rounding
 	if !even || q.plan.Floor == nil {
 		rounding, q.lu.choice.stopsAtFloor = 0, true
 	}
-	return !q.lu.choice.givesUp() && q.lu.extendToGap(columns.lo, columns.hi, rounding)
+	if q.plan.OnlyLowRank {
+		q.lu.choice.limitRank(first - 1)
+	}
+	if !q.lu.extendToGap(0, first, rounding) {
+		return false
+	}
+	fades := q.lu.rank == first && q.lu.foretellCondition(n)*q.plan.Rounding > hopeless
+	return first == n || !fades && q.lu.extendToGap(first, n, rounding)
 }
 
-// load copies and measures some columns of T, and reports whether they are in range.
-func (q *eliminated[S]) load(columns span) bool {
-	rows := q.lu.a.Rows
-	copied := q.lu.a.Block(0, columns.lo, rows, columns.size())
-	Copy(q.team, copied, q.tall().Block(0, columns.lo, rows, columns.size()))
-	lengths := q.lu.choice.lengths[columns.lo:columns.hi]
-	SquaresInColumns(q.team, lengths, copied)
-	if !q.wide() {
-		q.squares = append(q.squares, lengths...)
+// load copies and measures T, and reports whether it is in range.
+func (q *eliminated[S]) load() bool {
+	t := q.tall()
+	copied := borrowLike(q.room.Factors, RowMajor[S](nil, t.Rows, t.Cols, t.Cols))
+	if copied.Data == nil {
+		return false
 	}
-	for j, squared := range lengths {
+	choice := newColumnChoice(t.Cols, q.plan.Rounding, q.plan.Noise)
+	q.lu = newElimination(q.team, copied)
+	q.lu.choice = choice
+	copyInOrder(q.team, copied, t, choice.order)
+
+	SquaresInColumns(q.team, choice.lengths, copied)
+	q.squares = make([]float64, t.Cols)
+	for place, squared := range choice.lengths {
 		if !safeSquares(S(squared)) {
 			return false
 		}
-		lengths[j] = math.Sqrt(squared)
+		q.squares[choice.order[place]], choice.lengths[place] = squared, math.Sqrt(squared)
+	}
+	if q.wide() {
+		q.squares = squaresOfRows(q.team, copied)
 	}
 	return true
+}
+
+// copyInOrder is [GatherColumns] into a row-major matrix, from either layout.
+func copyInOrder[S Float](team *Team, dst, src Matrix[S], order []int) {
+	if src.ColStride == 1 {
+		GatherColumns(team, dst, src, order)
+		return
+	}
+	const bandRows = 32
+	team.Ranges(dst.Rows, bandRows, func(lo, hi int) {
+		band, scratch := ScratchMatrix[S](hi-lo, dst.Cols)
+		defer scratch.Release()
+		Copy(nil, band, src.Block(lo, 0, hi-lo, src.Cols))
+		GatherColumns(nil, dst.Block(lo, 0, hi-lo, dst.Cols), band, order)
+	})
 }
 
 // squaresOfRows returns their squared lengths, in either layout.

@@ -118,6 +118,20 @@ func testLeastNorm[T Float](t *testing.T) {
 	}
 }
 
+// Any run of these columns is far worse conditioned than the whole, whose singular values are equal.
+func TestEliminationOfColumnsLikeTheirNeighbours(t *testing.T) {
+	const n, rank = 150, 80
+	waves := guarded[float64](rank, n, false, func(i, j int) float64 { return math.Cos(math.Pi * float64(i) * (float64(j) + 0.5) / n) })
+	a := naiveProduct(gaussian[float64](seeded(), n, rank), waves)
+	x := guarded[float64](n, 1, false, func(j, _ int) float64 { return waves.get(5, j) })
+	p := plantedProblem[float64]{a: a, b: naiveProduct(a, x), x: x}
+	got, e := p.solve(nil, planThatDrops[float64](), EliminationRoom[float64]{})
+	if e.Rank != rank {
+		t.Fatalf("%+v", e)
+	}
+	expectNear(t, "X", got, x.get, 64*epsilon)
+}
+
 func TestEliminationMeasuresWhatItDrops(t *testing.T) {
 	const m, n, rank = 90, 80, 50
 	for _, size := range []float64{1e-9, 1e-8} {
@@ -152,7 +166,7 @@ func TestEliminationLeavesAloneWhatCouldHideADirection(t *testing.T) {
 	}
 }
 
-func TestACornerForetellsALowRank(t *testing.T) {
+func TestASampleForetellsALowRank(t *testing.T) {
 	const m, n = 260, 200
 	plan := planThatDrops[float64]()
 	for rank, want := range map[int]bool{20: true, 120: false} {
@@ -171,11 +185,11 @@ func TestACornerForetellsALowRank(t *testing.T) {
 	}
 	Copy(nil, p.a.from(100, 0), gaussian[float64](seeded(), m-100, n))
 	if _, e := p.solve(nil, plan, EliminationRoom[float64]{}); e.Rank != 0 {
-		t.Errorf("beyond a corner of low rank: %+v", e)
+		t.Errorf("beyond rows of low rank: %+v", e)
 	}
 }
 
-func TestACornerForetellsAGeometricFall(t *testing.T) {
+func TestASampleForetellsAGeometricFall(t *testing.T) {
 	const m, n = 500, 400
 	random := seeded()
 	left, right := gaussian[float64](random, m, n), gaussian[float64](random, n, n)

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Elimination shows a rank if it puts off the columns whose pivots are weak. The others still come in their order,
+// Elimination shows a rank if it puts off the columns whose pivots are weak. The others still come in a fixed order,
 // so that a matrix of full rank costs no more. A pivot is judged by its share: its size over its column's length.
 
 // A columnChoice holds an entry for each column, which follows it to its place.
@@ -28,7 +28,7 @@ type columnChoice struct {
 // may take a third of the digits above that at once, and the others may fall steadily.
 func newColumnChoice(n int, rounding, noise float64) *columnChoice {
 	c := &columnChoice{
-		order: countUpTo(n), lengths: make([]float64, n), shares: slices.Repeat([]float64{math.Inf(1)}, n), floors: make([]float64, n),
+		order: spreadOrder(n, n), lengths: make([]float64, n), shares: slices.Repeat([]float64{math.Inf(1)}, n), floors: make([]float64, n),
 	}
 	c.weakRatio = 1.0 / 8
 	if rounding <= epsilon { // which has the digits to spare for what a weak pivot magnifies
@@ -40,6 +40,18 @@ func newColumnChoice(n int, rounding, noise float64) *columnChoice {
 		floor *= fall
 	}
 	return c
+}
+
+// spreadOrder returns so many of 0, …, n−1, in an order of which any start is evenly spread. Neighbouring columns
+// are often so alike that a run of them is far worse conditioned than the whole, with no small pivot to show it.
+func spreadOrder(n, count int) []int {
+	order, taken := make([]int, 0, count), make([]bool, n)
+	for turn := 0.0; len(order) < count; turn += math.Phi {
+		if j := int(float64(n) * (turn - math.Floor(turn))); !taken[j] {
+			order, taken[j] = append(order, j), true
+		}
+	}
+	return order
 }
 
 func (c *columnChoice) limitRank(most int) {

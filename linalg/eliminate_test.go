@@ -115,7 +115,7 @@ func TestSquareSystemsIgnoreTheirNeighboursAndTheThreads(t *testing.T) {
 	}
 }
 
-// Each shape meets elimination at another point: first, after a float32 Gram matrix, by its corner, or after a float64 one.
+// Each shape meets elimination at another point: first, after a float32 Gram matrix, by its sample, or after a float64 one.
 func TestDeficientLeastSquaresOfAnyRank(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
 		for seed, c := range [][3]int{{330, 330, 280}, {330, 330, 20}, {640, 600, 500}, {340, 700, 40}, {700, 340, 300}, {200, 220, 170}} {
@@ -185,7 +185,7 @@ func TestASquareSystemHeedsACutoff(t *testing.T) {
 }
 
 // No Gram matrix is formed for these, so their checks and their frame must do without.
-func TestLongFitsWhoseCornerShowsASteepFall(t *testing.T) {
+func TestLongFitsWhoseSampleShowsASteepFall(t *testing.T) {
 	const long, short, condition = 840, 200, 1e11
 	s := newSolver(t)
 	tall := product(orthonormal(seeded(1), long, short), mat.NewDiagDense(short, geometric(short, condition)), orthonormal(seeded(2), short, short))

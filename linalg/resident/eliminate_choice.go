@@ -35,11 +35,11 @@ func (t *task) beatsNarrowGram() bool {
 	case long == short:
 		return short >= 192+t.b.Cols()/2
 	}
-	return t.refinesAnyRank() && 5*(long-short) <= short-500
+	return t.refinesAnyRank() && long-short <= min(short/4, (short-600)/2)
 }
 
 // eliminateNext comes before the float64 Gram matrix. Beyond the shapes at which it always gains,
-// a corner of A must show a low rank, or a κ that would call for Householder QR.
+// a sample of A must show a low rank, or a κ that would call for Householder QR.
 func (t *task) eliminateNext(s *backend.Scope, to destination) {
 	if !t.suitsElimination(s) {
 		return
@@ -78,9 +78,9 @@ func (t *task) stopsSoonerThanGram() bool {
 	return short >= 320 && 64*long <= short*short
 }
 
-// foretell looks at a corner of each pending member, if that costs little beside its Gram matrix.
+// foretell looks at a sample of each pending member, if that costs little beside its Gram matrix.
 func (t *task) foretell(s *backend.Scope, wantsLowRank bool) {
-	const beyondGram, clearOfCutoff = 7e7, 16
+	const beyondGram, clearOfCutoff = 4e7, 16
 	long, short := t.sides()
 	cheap := short >= 320 || short >= 200 && long >= 4*short
 	mayBeSteep := t.data == backend.Float64

@@ -74,7 +74,7 @@ type member struct {
 	compressed, rooted, split bool
 	// beyondFloat32 says that a stage with float32 has failed, and eliminated that elimination has, at any rank.
 	beyondFloat32, eliminated bool
-	// lowRank and steep say that a corner of A foretells a low rank, or a full one that no Gram matrix resolves.
+	// lowRank and steep say that a sample of A foretells a low rank, or a full one that no Gram matrix resolves.
 	lowRank, steep bool
 	// pivotedWhole says that the fused pivoted QR has reached its rank.
 	pivotedWhole bool

@@ -2,7 +2,7 @@ package kernels
 
 import "math"
 
-// A Forecast is what a corner of A shows of the whole. It is empty if the corner's columns differ in size, or its pivots fade.
+// A Forecast is what a sample of A shows of the whole. It is empty if the sample's columns differ in size, or its pivots fade.
 type Forecast struct {
 	// LowRank says that the rank seems to be under a quarter of the shorter side.
 	LowRank bool
@@ -10,34 +10,31 @@ type Forecast struct {
 	Condition float64
 }
 
-// Foretell eliminates the first columns of T, in a few more rows than that.
+// Foretell eliminates a quarter of the columns of T, in a few more rows than that.
 func Foretell[S Float](team *Team, a Matrix[S], plan EliminationPlan, room Workspace[S]) Forecast {
+	if a.ColStride != 1 { // the singular values are the same, and rows are read sooner
+		a = a.T()
+	}
 	short := min(a.Rows, a.Cols)
 	n := firstColumns(short)
-	corner := a.Block(0, 0, min(n+luLeaf, a.Rows), n)
-	if a.Rows < a.Cols {
-		corner = a.Block(0, 0, n, min(n+luLeaf, a.Cols))
+	rows, columns := spreadOrder(a.Rows, min(n+luLeaf, a.Rows)), spreadOrder(a.Cols, n)
+	sample := borrowLike(room, RowMajor[S](nil, len(rows), n, n))
+	if sample.Data == nil {
+		return Forecast{}
 	}
-	q := newEliminated(team, corner, plan, EliminationRoom[S]{Factors: room})
+	for i, row := range rows {
+		GatherColumns(nil, sample.Block(i, 0, 1, n), a.Block(row, 0, 1, a.Cols), columns)
+	}
+	q := newEliminated(team, sample, plan, EliminationRoom[S]{Factors: room})
 	switch {
 	case !q.factor():
 		return Forecast{}
 	case q.lu.rank < n:
-		return Forecast{LowRank: q.lu.endsEarly()}
+		return Forecast{LowRank: 6*q.lu.rank <= 5*n} // since some columns may repeat others at any rank
+	case spreadExceeds(squaresOfRows(nil, sample), square(plan.EvenSpread)): // the pivots would fall with those
+		return Forecast{}
 	}
 	return Forecast{Condition: q.lu.foretellCondition(short)}
-}
-
-// endsEarly reports whether the columns that gave no pivot are the last. Others, such as dummy variables, say nothing of those beyond.
-func (e *elimination[T]) endsEarly() bool {
-	const fewest = 4
-	left, skipped := e.choice.order[e.rank:], 0
-	for _, column := range left {
-		if column < e.rank {
-			skipped++
-		}
-	}
-	return fewest*(skipped+1) <= len(left)
 }
 
 // foretellCondition returns the κ of a matrix with so many columns, if its pivots go on falling as these do.
