@@ -24,24 +24,49 @@ func (q *eliminated[S]) solve(b, x Matrix[S]) bool {
 // A refinement holds column-major matrices. R is absent if A has full row rank, and Y if it has full column rank.
 type refinement struct {
 	b, x, r, y Matrix[float64]
-	// misfit is B − R − A·X, slope is AᵀR, and stray is X + AᵀY.
+	// misfit is B − R − A·X, slope is AᵀR, and stray is AᵀY. A correction uses them up.
 	misfit, slope, stray Matrix[float64]
-	// duals is [R Y], and images is [slope stray].
+	// duals is [R Y] and images is [slope stray], so that one reading of A serves both.
 	duals, images Matrix[float64]
-	inner         Matrix[float64]
+	// inner passes between the factors, and has a row for each pivot.
+	inner Matrix[float64]
+
+	borrowed []Scratch[float64]
 }
 
-func newRefinement(m, n, rank, k int) (*refinement, [2]Scratch[float64]) {
-	residuals, nulls := k*min(m-rank, 1), k*min(n-rank, 1)
-	long, longRoom := zeroColumns(m, 2*k+residuals+nulls)
-	short, shortRoom := zeroColumns(n, 3*k+residuals)
-	columns := func(of Matrix[float64], first, count int) Matrix[float64] { return of.Block(0, first, of.Rows, count) }
-	return &refinement{
-		b: columns(long, 0, k), misfit: columns(long, k, k), duals: long.from(0, 2*k),
-		r: columns(long, 2*k, residuals), y: columns(long, 2*k+residuals, nulls),
-		x: columns(short, 0, k), inner: short.Block(0, k, rank, k), images: columns(short, 2*k, residuals+nulls),
-		slope: columns(short, 2*k, residuals), stray: columns(short, 2*k+residuals, k),
-	}, [2]Scratch[float64]{longRoom, shortRoom}
+// newRefinement returns one of zeros, for an m×n A and k targets.
+func newRefinement(m, n, rank, k int) *refinement {
+	it := new(refinement)
+	residuals, nulls := 0, 0
+	if rank < m {
+		residuals = k
+	}
+	if rank < n {
+		nulls = k
+	}
+	it.b, it.misfit = it.zeros(m, k), it.zeros(m, k)
+	it.x, it.inner = it.zeros(n, k), it.zeros(rank, k)
+
+	it.duals = it.zeros(m, residuals+nulls)
+	it.r, it.y = it.duals.Block(0, 0, m, residuals), it.duals.from(0, residuals)
+
+	// The correction to X takes the place of stray, so that has its columns even with no Y.
+	both := it.zeros(n, residuals+k)
+	it.slope, it.stray = both.Block(0, 0, n, residuals), both.from(0, residuals)
+	it.images = both.Block(0, 0, n, residuals+nulls)
+	return it
+}
+
+func (it *refinement) zeros(rows, cols int) Matrix[float64] {
+	m, scratch := zeroColumns(rows, cols)
+	it.borrowed = append(it.borrowed, scratch)
+	return m
+}
+
+func (it *refinement) release() {
+	for _, scratch := range it.borrowed {
+		scratch.Release()
+	}
 }
 
 // solveRefining refines one more column, which starts at random with B = 0. Its length is the error, so it shows when
@@ -49,9 +74,8 @@ func newRefinement(m, n, rank, k int) (*refinement, [2]Scratch[float64]) {
 func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 	const slowest, vanished = 1.0 / 8, 0x1p-27 // which is far below the rounding of float32
 	k := b.Cols
-	it, rooms := newRefinement(q.a.Rows, q.a.Cols, q.factors.rank(), k+1)
-	defer rooms[0].Release()
-	defer rooms[1].Release()
+	it := newRefinement(q.a.Rows, q.a.Cols, q.factors.rank(), k+1)
+	defer it.release()
 	Copy(q.team, it.b.Block(0, 0, b.Rows, k), b)
 	if !targetsInRange(it.b) {
 		return false
@@ -83,20 +107,26 @@ func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 	return !math.IsInf(float64(S(largestEntry(solution.T()))), 0)
 }
 
-// correct changes X and R. It leaves in inner the Zᵀ-coordinates of what X has gained in the span of the rows.
+// correct changes X and R, by way of the factors C·M·Zᵀ. It leaves in inner what gives the change to Y.
 func (q *eliminated[S]) correct(it *refinement, hasSlope bool) {
 	f := q.factors
+
+	// CᵀδR = −M⁻ᵀZ⁺·slope
 	Fill(nil, it.inner, Whole, 0)
 	if hasSlope && it.r.Cols > 0 {
 		Scale(it.slope.T(), Whole, -1)
 		f.right.split(it.slope, it.inner)
 		f.T().solveCore(it.inner)
 	}
+
+	// δR + C·(M·ZᵀδX) = misfit
 	f.left.split(it.misfit, it.inner)
 	if it.r.Cols > 0 {
 		AddEntries(it.r.T(), 1, 1, it.misfit.T())
 	}
 	f.solveCore(it.inner)
+
+	// δX + Z·(MᵀCᵀδY) = −X − stray
 	AddEntries(it.stray.T(), -1, -1, it.x.T())
 	f.right.split(it.stray, it.inner)
 	AddEntries(it.x.T(), 1, 1, it.stray.T())
