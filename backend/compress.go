@@ -45,20 +45,38 @@ func (s *Scope) CompressRows(a, b Matrix, mostRows int, negligible, level float6
 	return a.RowRange(0, count), projected
 }
 
+// Reflectors stand for the m×n Q of [Scope.QRInPlace], while its A lasts.
+type Reflectors struct {
+	a Matrix
+	q kernels.Orthogonal[float64]
+}
+
 // QRInPlace is [Scope.QR] for one column-major A in float64, on a backend that shares the host's memory. It saves the
-// half of the work that forms Q, whose reflectors overwrite A. While A lasts, timesQ sets a matrix to Q·Y.
-func (s *Scope) QRInPlace(a Matrix) (r Matrix, timesQ func(dst, y Matrix)) {
+// half of the work that forms Q, whose reflectors overwrite A.
+func (s *Scope) QRInPlace(a Matrix) (q Reflectors, r Matrix) {
 	m, n := a.Rows(), a.Cols()
-	r = s.New(Float64, 1, n, n)
-	var q kernels.Orthogonal[float64]
+	q.a, r = a, s.New(Float64, 1, n, n)
 	if s.conform("QRInPlace", s.backend.shared && m >= n && a.view.RowStride == 1, 2, r, a) {
-		s.onHost(func(team *kernels.Team) { q = kernels.QR(team, a.doubles(), r.doubles()) })
+		s.onHost(func(team *kernels.Team) { q.q = kernels.QR(team, a.doubles(), r.doubles()) })
 	}
-	return r, func(dst, y Matrix) {
-		if s.conform("QRInPlace", dst.is(m, y.Cols()) && y.Rows() == n, 1, dst, y, a) {
-			s.Copy(dst.RowRange(0, n), y)
-			s.onHost(func(team *kernels.Team) { q.Expand(team, dst.doubles()) })
-		}
+	return q, r
+}
+
+// Expand sets dst = Q·Y.
+func (s *Scope) Expand(dst Matrix, q Reflectors, y Matrix) {
+	if s.conform("Expand", dst.is(q.a.Rows(), y.Cols()) && y.Rows() == q.a.Cols(), 1, dst, y, q.a) {
+		s.Copy(dst.RowRange(0, y.Rows()), y)
+		s.onHost(func(team *kernels.Team) { q.q.Expand(team, dst.doubles()) })
+	}
+}
+
+// Project sets dst = QᵀB.
+func (s *Scope) Project(dst Matrix, q Reflectors, b Matrix) {
+	if s.conform("Project", dst.is(q.a.Cols(), b.Cols()) && b.Rows() == q.a.Rows(), 1, dst, b, q.a) {
+		work := s.Clone(Float64, b)
+		defer s.Free(work)
+		s.onHost(func(team *kernels.Team) { q.q.Project(team, work.doubles()) })
+		s.Copy(dst, work.RowRange(0, dst.Rows()))
 	}
 }
 

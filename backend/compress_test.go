@@ -14,11 +14,26 @@ func TestCompressRowsAndQRInPlaceRebuildTheMatrix(t *testing.T) {
 	a := s.Product(left, right)
 
 	c, qT := s.CompressRows(s.Clone(Float64, a), Matrix{}, a.Rows(), 1e-11, 1e-11)
-	r, timesZ := s.QRInPlace(c.T())
+	z, r := s.QRInPlace(c.T())
 	rebuilt := s.New(Float64, 1, 50, 70)
-	timesZ(rebuilt, s.Product(r, qT))
+	s.Expand(rebuilt, z, s.Product(r, qT))
 	if c.Rows() > 32 || !floats.EqualApprox(s.Values(rebuilt.T()), s.Values(a), 1e-12) || s.Err() != nil {
 		t.Errorf("C is %v, with error %v", c, s.Err())
+	}
+}
+
+// QᵀA is R. The shapes take one panel, several, and slabs of rows.
+func TestProjectUndoesExpand(t *testing.T) {
+	s := cpuScope(t.Context(), t, 0)
+	for _, shape := range [][2]int{{9, 9}, {260, 150}, {9000, 20}} {
+		m, n := shape[0], shape[1]
+		a, projected := s.New(Float64, 1, n, m), s.New(Float64, 1, n, n)
+		s.FillNormal(a, Stream{Role: 1}, 0, 1)
+		q, r := s.QRInPlace(s.Clone(Float64, a).T())
+		s.Project(projected, q, a.T())
+		if !floats.EqualApprox(s.Values(projected), s.Values(r), 1e-12) || s.Err() != nil {
+			t.Errorf("%v: error %v", shape, s.Err())
+		}
 	}
 }
 
@@ -28,7 +43,11 @@ func TestHostFactorisationsRefuseOtherLayouts(t *testing.T) {
 		"float32":      func(s *Scope) { s.CompressRows(s.New(Float32, 1, 4, 3), Matrix{}, 3, 0, 0) },
 		"a short B":    func(s *Scope) { s.CompressRows(s.New(Float64, 1, 4, 3), s.New(Float64, 1, 3, 1), 3, 0, 0) },
 		"A by rows":    func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3)) },
-		"a wide A":     func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3).T()) },
+		"a long B": func(s *Scope) {
+			q, r := s.QRInPlace(s.New(Float64, 1, 3, 4).T())
+			s.Project(r, q, s.New(Float64, 1, 5, 3))
+		},
+		"a wide A": func(s *Scope) { s.QRInPlace(s.New(Float64, 1, 4, 3).T()) },
 	} {
 		s := cpuScope(t.Context(), t, 0)
 		if misuse(s); s.Err() == nil {

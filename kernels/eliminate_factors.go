@@ -53,16 +53,21 @@ func (f factoredMatrix[S]) solveCore(y Matrix[float64]) {
 	narrow, scratch := scratchColumns[S](y.Rows, y.Cols)
 	defer scratch.Release()
 	Copy(f.team, narrow, y)
-	if f.transposed {
-		SolveTriangular(f.team, Lower, f.lu.T(), narrow)
-		SolveUnitTriangular(f.team, Upper, f.lu.T(), narrow)
-	} else {
-		SolveUnitTriangular(f.team, Lower, f.lu, narrow)
-		SolveTriangular(f.team, Upper, f.lu, narrow)
-	}
+	f.substitute(narrow)
 	Copy(f.team, y, narrow)
 	for j, length := range lengths {
 		scaleVector(y.column(j), length)
+	}
+}
+
+// substitute is solveCore in the precision of the factors, for either layout.
+func (f factoredMatrix[S]) substitute(y Matrix[S]) {
+	if f.transposed {
+		SolveTriangular(f.team, Lower, f.lu.T(), y)
+		SolveUnitTriangular(f.team, Upper, f.lu.T(), y)
+	} else {
+		SolveUnitTriangular(f.team, Lower, f.lu, y)
+		SolveTriangular(f.team, Upper, f.lu, y)
 	}
 }
 

@@ -8,13 +8,24 @@ import "math"
 //
 // Each step solves these for corrections, with the factors in place of A (Björck, 1967).
 
-// solve takes the targets in blocks, so that the memory does not grow with their number.
+// solve fills X, and reports whether it could.
 func (q *eliminated[S]) solve(b, x Matrix[S]) bool {
+	wide, isWide := any(q).(*eliminated[float64])
+	if isWide && b.Cols >= manyTargets && q.factors.rank() == q.tall().Cols {
+		return solveMany(wide, any(b).(Matrix[float64]), any(x).(Matrix[float64]))
+	}
+	return inBlocks(b, x, q.solveBlock)
+}
+
+func (q *eliminated[S]) solveBlock(b, x Matrix[S]) bool { return q.solveRefining(b, x) > 0 }
+
+// inBlocks takes a few hundred targets at a time, so that the memory does not grow with their number.
+func inBlocks[S Float](b, x Matrix[S], solve func(b, x Matrix[S]) bool) bool {
 	const mostTargets = 384
-	width := ceilDiv(b.Cols, ceilDiv(b.Cols, mostTargets))
+	width := roundUp(ceilDiv(b.Cols, ceilDiv(b.Cols, mostTargets)), mostTileLines*tileCols[float64]())
 	for j := 0; j < b.Cols; j += width {
 		count := min(width, b.Cols-j)
-		if !q.solveRefining(b.Block(0, j, b.Rows, count), x.Block(0, j, x.Rows, count)) {
+		if !solve(b.Block(0, j, b.Rows, count), x.Block(0, j, x.Rows, count)) {
 			return false
 		}
 	}
@@ -71,14 +82,15 @@ func (it *refinement) release() {
 
 // solveRefining refines one more column, which starts at random with B = 0. Its length is the error, so it shows when
 // to stop. It also shows a null direction that the rounding of the factors has lifted, which no target need reveal.
-func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
+// It returns the number of solves, or 0 if it has failed.
+func (q *eliminated[S]) solveRefining(b, x Matrix[S]) (solves int) {
 	const slowest, vanished = 1.0 / 8, 0x1p-27 // which is far below the rounding of float32
 	k := b.Cols
 	it := newRefinement(q.a.Rows, q.a.Cols, q.factors.rank(), k+1)
 	defer it.release()
 	Copy(q.team, it.b.Block(0, 0, b.Rows, k), b)
 	if !targetsInRange(it.b) {
-		return false
+		return 0
 	}
 
 	probe := it.x.column(k)
@@ -89,13 +101,14 @@ func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 	Copy(q.team, it.misfit, it.b)
 	TakeRoundTrip(q.team, q.a, RoundTrip[float64]{Alpha: -1, X: it.x.from(0, k), Z: it.misfit.from(0, k)})
 	first, firstMisfit := q.inUnits(probe), math.Sqrt(SumOfSquares(it.misfit.column(k)))
-	for left, step := first, 0; ; step++ {
+	for left := first; ; {
 		misfit, before := math.Sqrt(SumOfSquares(it.misfit.column(k))), left
-		q.correct(it, step > 0)
+		q.correct(it, solves > 0)
+		solves++
 		left = q.inUnits(probe)
 		rate := left / before
-		if !(left <= first*math.Pow(slowest, float64(step+1))) {
-			return false
+		if !(left <= first*math.Pow(slowest, float64(solves))) {
+			return 0
 		}
 		if left <= vanished*first && rate*misfit <= q.plan.Rounding/16*firstMisfit {
 			break
@@ -104,7 +117,10 @@ func (q *eliminated[S]) solveRefining(b, x Matrix[S]) bool {
 	}
 	solution := it.x.Block(0, 0, x.Rows, k)
 	Copy(q.team, x, solution)
-	return !math.IsInf(float64(S(largestEntry(solution.T()))), 0)
+	if math.IsInf(float64(S(largestEntry(solution.T()))), 0) {
+		return 0
+	}
+	return solves
 }
 
 // correct changes X and R, by way of the factors C·M·Zᵀ. It leaves in inner what gives the change to Y.

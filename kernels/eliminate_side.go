@@ -85,19 +85,24 @@ func (c side) split(v, p Matrix[float64]) {
 	}
 	head, tail := ordered.Block(0, 0, p.Rows, v.Cols), ordered.from(p.Rows, 0)
 	AddEntries(p.T(), -1, 1, head.T())
+	c.splitInOrder(p, tail)
+	AddEntries(head.T(), 1, -1, p.T())
+	scatterRows(v, ordered, c.order)
+}
+
+// splitInOrder overwrites V₁ − P with Y, and V₂ with D₂. Those are the rows that meet I, and those that meet K.
+func (c side) splitInOrder(head, tail Matrix[float64]) {
 	switch {
 	case c.spansAll():
 	case c.factorsNullSpace(): // (I + K·Kᵀ)·D₂ = V₂ − K·(V₁ − P), and Y = V₁ − P + KᵀD₂
-		Gemm(c.team, -1, c.k, p, 1, tail)
+		Gemm(c.team, -1, c.k, head, 1, tail)
 		c.divide(tail)
-		Gemm(c.team, 1, c.k.T(), tail, 1, p)
+		Gemm(c.team, 1, c.k.T(), tail, 1, head)
 	default: // (I + KᵀK)·Y = V₁ − P + KᵀV₂, and D₂ = V₂ − K·Y
-		Gemm(c.team, 1, c.k.T(), tail, 1, p)
-		c.divide(p)
-		Gemm(c.team, -1, c.k, p, 1, tail)
+		Gemm(c.team, 1, c.k.T(), tail, 1, head)
+		c.divide(head)
+		Gemm(c.team, -1, c.k, head, 1, tail)
 	}
-	AddEntries(head.T(), 1, -1, p.T())
-	scatterRows(v, ordered, c.order)
 }
 
 func (c side) divide(y Matrix[float64]) {

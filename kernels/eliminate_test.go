@@ -35,6 +35,24 @@ func testSquareSystems[T Float](t *testing.T) {
 	}
 }
 
+// Factors in float64 of data that were in float32 need only one solve, in any shape.
+func TestEliminationOfManyTargetsInOneSolve(t *testing.T) {
+	for _, shape := range [][2]int{{60, 60}, {70, 60}, {60, 70}, {150, 50}, {50, 150}} {
+		m, n := shape[0], shape[1]
+		a, b := gaussian[float64](seeded(), m, n), gaussian[float64](seeded(), m, 2*manyTargets)
+		solve := func(team *Team, rounding float64) Matrix[float64] {
+			x := guarded[float64](n, b.Cols, m > n, identity)
+			plan := EliminationPlan{Noise: epsilon, Rounding: rounding, EvenSpread: 16}
+			if e := SolveByElimination(team, a, b, x, plan, EliminationRoom[float64]{}); e.Rank != min(m, n) {
+				t.Fatalf("%v: %+v", shape, e)
+			}
+			return x
+		}
+		once := withEachTeam(t, func(team *Team) Matrix[float64] { return solve(team, eps[float32]()) })
+		expectNear(t, fmt.Sprint(shape), once, solve(nil, epsilon).get, 1e-10)
+	}
+}
+
 func TestEliminationThatMayDropNothingRefusesARepeatedColumn(t *testing.T) {
 	const n = 60
 	a, x := gaussian[float32](seeded(), n, n), guarded[float32](n, 1, false, identity)

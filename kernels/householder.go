@@ -155,6 +155,18 @@ func (h Reflectors[T]) Expand(team *Team, c Matrix[T]) {
 	})
 }
 
+// project overwrites C with QᵀC.
+func (h Reflectors[T]) project(team *Team, c Matrix[T]) {
+	width := h.blockWidth()
+	room, scratch := scratchColumns[T](width, width)
+	defer scratch.Release()
+	for j := 0; j < h.v.Cols; j += width {
+		n := min(width, h.v.Cols-j)
+		v, t := h.panel(j, n).v, h.triangle(team, j, n, room)
+		reflect(team, v, t.T(), c.Block(j, 0, v.Rows, c.Cols), v.Rows)
+	}
+}
+
 // Form sets q to the first n columns of Q.
 func (h Reflectors[T]) Form(team *Team, q Matrix[T]) {
 	const mostUnblocked = 64 * 64 // entries

@@ -58,6 +58,24 @@ func (q Orthogonal[T]) Expand(team *Team, c Matrix[T]) {
 	})
 }
 
+// Project overwrites the first n rows of C with QᵀC, and spoils the others.
+func (q Orthogonal[T]) Project(team *Team, c Matrix[T]) {
+	if q.stack == nil {
+		q.slabs[0].project(team, c)
+		return
+	}
+	n := q.slabs[0].v.Cols
+	heads, scratch := scratchLike(c, len(q.slabs)*n)
+	defer scratch.Release()
+	team.For(len(q.slabs), func(i int) {
+		part := slabOf(c, i, len(q.slabs))
+		q.slabs[i].project(team, part)
+		Copy(nil, heads.Block(i*n, 0, n, c.Cols), part.Block(0, 0, n, c.Cols))
+	})
+	q.stack.Project(team, heads)
+	Copy(team, c.Block(0, 0, n, c.Cols), heads.Block(0, 0, n, c.Cols))
+}
+
 // Form sets c to the first n columns of Q.
 func (q Orthogonal[T]) Form(team *Team, c Matrix[T]) {
 	if q.stack == nil {

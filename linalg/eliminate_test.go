@@ -44,6 +44,51 @@ func TestSquareSystemsInAnyUnitsAndLayout(t *testing.T) {
 	})
 }
 
+// By their number, the targets are refined with LU factors, meet Householder's reflectors, or meet Q.
+func TestSquareSystemsWithManyTargets(t *testing.T) {
+	const n = 330
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for _, targets := range []int{70, 120, 400, 1000} {
+			rng := seeded(targets)
+			a, want := smallIntegers(rng, n, n), smallIntegers(rng, n, targets)
+			want.SetCol(3, make([]float64, n))
+			b := product(a, want)
+			got := must(s.Ridge(t.Context(), inAnyLayout(rng, p, a), inAnyLayout(rng, p, b), 0))
+			what := fmt.Sprint(targets, got.Reports[0])
+			near(t, what, got.X.Matrix(0), want, max(p.Epsilon(), 1e-12))
+			near(t, what+", the fit", product(a, got.X.Matrix(0)), b, 16*p.Epsilon())
+		}
+	})
+}
+
+func TestManyTargetsOfASquareMemberFailAlone(t *testing.T) {
+	const n = 330
+	s := newSolver(t)
+	for _, p := range []backend.Precision{backend.Float64, backend.Float32} {
+		for _, targets := range []int{70, 120} {
+			a, want := smallIntegers(seeded(1), n, n), smallIntegers(seeded(2), n, targets)
+			deficient, b := mat.DenseCopyOf(a), product(a, want)
+			deficient.SetCol(7, mat.Col(nil, 200, a))
+			broken := mat.DenseCopyOf(b)
+			broken.Set(n-1, targets-1, math.NaN())
+			got, err := s.Ridge(t.Context(), batchOf(p, a, deficient, a), batchOf(p, b, b, broken), 0)
+			if !errors.Is(err, linalg.ErrNotFinite) || got.Reports[1].Dropped != 1 || got.Reports[2].Err == nil {
+				t.Fatalf("%v, %d targets: %+v", p, targets, got.Reports)
+			}
+			near(t, fmt.Sprint(p, targets), got.X.Matrix(0), want, max(p.Epsilon(), 1e-12))
+		}
+	}
+}
+
+func TestAnXThatOverflowsFloat32IsAnError(t *testing.T) {
+	const n, targets = 260, 60
+	a, b := scaled(0x1p-20, smallIntegers(seeded(1), n, n)), scaled(0x1p120, smallIntegers(seeded(2), n, targets))
+	_, err := newSolver(t).Ridge(t.Context(), batchOf(backend.Float32, a), batchOf(backend.Float32, b), 0)
+	if !errors.Is(err, linalg.ErrNotFinite) {
+		t.Error(err)
+	}
+}
+
 // The targets are fitted exactly, so their refinement converges although A is singular.
 func TestASquareSystemWithADerivedColumnHasTheLeastNorm(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {

@@ -170,7 +170,8 @@ func (p problem) compress(s *backend.Scope) twoSided {
 	// What is left out moves X by about its ratio to the cut-off.
 	noise := p.noiseOf(m, largest).arithmetic
 	c, projected := s.CompressRows(scaled, targets, scaled.Rows(), noise/32, noise/4)
-	r, timesZ := s.QRInPlace(c.T())
+	z, r := s.QRInPlace(c.T())
+	timesZ := func(dst, y backend.Matrix) { s.Expand(dst, z, y) }
 	return twoSided{projected: projected, r: r, timesZ: timesZ}
 }
 

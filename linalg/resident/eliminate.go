@@ -2,6 +2,7 @@ package resident
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ridgeless/ridgeless/backend"
 )
@@ -53,7 +54,7 @@ func (t *task) eliminate(parent *backend.Scope, to destination, keep func(*membe
 		return
 	}
 	judge, part := newRankJudge(t.a, t.data, 0), chosen.room(s, to.x[0])
-	estimates := s.FusedElimination(part, chosen.gather(s, t.a), chosen.gather(s, t.b), plan)
+	estimates := t.eliminateInto(s, part, chosen.gather(s, t.a), chosen.gather(s, t.b), plan)
 	for i := range estimates {
 		e, m := &estimates[i], chosen.members[i]
 		m.eliminated = !plan.OnlyLowRank
@@ -63,6 +64,25 @@ func (t *task) eliminate(parent *backend.Scope, to destination, keep func(*membe
 		}
 	}
 	chosen.scatter(s, to.x[0], part)
+}
+
+// eliminateInto is FusedElimination in the arithmetic that is the quicker for the task.
+func (t *task) eliminateInto(s *backend.Scope, x, a, b backend.Matrix, plan backend.EliminationPlan) []backend.RankEstimate {
+	if !t.eliminatesWidened() {
+		return s.FusedElimination(x, a, b, plan)
+	}
+	exact := s.New(backend.Float64, x.Batch(), x.Rows(), x.Cols())
+	estimates := s.FusedElimination(exact, widenInLayout(s, a), widenInLayout(s, b), plan)
+	if !slices.ContainsFunc(estimates, func(e backend.RankEstimate) bool { return e.Rank > 0 }) {
+		return estimates
+	}
+	s.Copy(x, exact)
+	for i, largest := range s.Reduce(backend.Largest, x) {
+		if !finite(largest) {
+			estimates[i].Rank = 0
+		}
+	}
+	return estimates
 }
 
 // hasTinyRows reports whether a member's first rows would be slow to eliminate in its precision.

@@ -4,10 +4,10 @@ import "github.com/ridgeless/ridgeless/backend"
 
 // Elimination is offered at three points, each for the shapes at which it costs less than what would come next.
 
-// suitsElimination reports whether the task is least squares with few targets, on a CPU.
+// suitsElimination reports whether the task is least squares, on a CPU.
 func (t *task) suitsElimination(s *backend.Scope) bool {
 	plain := t.Route == Auto && t.Cutoff >= 0 && !t.Kernel && !t.spectral && len(t.lambdas) == 1 && t.lambdas[0] == 0
-	return plain && t.hasFewTargets() && s.Backend().SharesHostMemory()
+	return plain && present(t.b) && s.Backend().SharesHostMemory()
 }
 
 // refinesAnyRank reports whether the targets are so few that their steps cost little, although they must also find the least norm.
@@ -17,6 +17,12 @@ func (t *task) refinesAnyRank() bool {
 		return t.b.Cols() <= short/12
 	}
 	return t.b.Cols() <= 4+short/32
+}
+
+// eliminatesWidened reports whether float32 data have so many targets that factors in float64, which need no refinement, cost less.
+func (t *task) eliminatesWidened() bool {
+	long, short := t.sides()
+	return t.data == backend.Float32 && long == short && t.b.Cols() >= 24+short/8
 }
 
 // eliminateFirst comes before any Gram matrix.
@@ -30,8 +36,10 @@ func (t *task) eliminateFirst(s *backend.Scope, to destination) {
 func (t *task) beatsNarrowGram() bool {
 	long, short := t.sides()
 	switch {
+	case t.eliminatesWidened():
+		return short >= 256 && t.b.Cols() < 2*short
 	case t.data == backend.Float64:
-		return long == short && short >= 320
+		return long == short && short >= 320 && 3*t.b.Cols() < short
 	case long == short:
 		return short >= 192+t.b.Cols()/2
 	}
@@ -45,7 +53,7 @@ func (t *task) eliminateNext(s *backend.Scope, to destination) {
 		return
 	}
 	if t.framed() || t.beatsNarrowGram() || !t.refinesAnyRank() {
-		t.foretell(s, false)
+		t.foretell(s, t.reflectsFirst(s))
 		return
 	}
 	plan := t.eliminationPlan()
@@ -88,6 +96,7 @@ func (t *task) foretell(s *backend.Scope, wantsLowRank bool) {
 		return
 	}
 	plan := t.eliminationPlan()
+	plan.Floor = t.droppable(newRankJudge(t.a, t.data, 0).evenNoise)
 	mostCondition := 1 / (clearOfCutoff * max(plan.Noise, t.Cutoff))
 	for _, m := range t.members {
 		if m.pending() && !m.eliminated && !t.hasTinyRows(s, m) {

@@ -48,24 +48,44 @@ func (p problem) leavesQUnformed(s *backend.Scope) bool {
 
 // byReflectors is byHouseholder for a problem's one such member. It solves for Rᵀ in place of A, and then X is Q times that.
 func (p problem) byReflectors(s *backend.Scope) {
-	m, n := p.tall.Rows(), p.tall.Cols()
-	reflectors := s.New(backend.Float64, 1, n, kernels.PaddedStride[float64](m)).ColRange(0, m).T()
-	s.Copy(reflectors, p.tall)
-	r, timesQ := s.QRInPlace(reflectors)
+	n := p.tall.Cols()
+	q, r := factorIntoReflectors(s, p.tall)
 	inner := p
 	inner.q, inner.r, inner.x = identity(s, backend.Float64, 1, n), r, s.New(backend.Float64, 1, n, p.b.Cols())
 	inner.solveWithFactors(s)
 	if p.members[0].solved {
-		timesQ(p.x, inner.x)
+		s.Expand(p.x, q, inner.x)
 		return
 	}
 	p.q, p.r = s.Like(p.tall), r
-	timesQ(p.q, inner.q)
+	s.Expand(p.q, q, inner.q)
 	p.cutWithFactors(s)
+}
+
+// factorIntoReflectors is QRInPlace for a copy of one T.
+func factorIntoReflectors(s *backend.Scope, tall backend.Matrix) (q backend.Reflectors, r backend.Matrix) {
+	m, n := tall.Rows(), tall.Cols()
+	room := s.New(backend.Float64, 1, n, kernels.PaddedStride[float64](m)).ColRange(0, m).T()
+	s.Copy(room, tall)
+	return s.QRInPlace(room)
 }
 
 // solveWithFactors solves the members whose R has full rank, or can be compressed.
 func (p problem) solveWithFactors(s *backend.Scope) {
+	p.trustFullRanks(s)
+	forced := p.Route == QR && p.Cutoff <= 0 // so that a penalty may stand in for rank
+	p.attempt(s, func(m *member) bool { return m.trusted || forced && m.lambda > 0 }, problem.byTriangle)
+	if p.Route == Auto {
+		p.attempt(s, p.suitsTriangleOnProbation, problem.byTriangleOnProbation)
+		if !p.wide {
+			p.offerPivotedCore(s)
+		}
+		p.offerCompression(s, everyMember)
+	}
+}
+
+// trustFullRanks judges each R. A spectrum that fades under a real penalty counts as full.
+func (p problem) trustFullRanks(s *backend.Scope) {
 	pivots := s.Values(p.r.Diagonal())
 	for i, m := range p.members {
 		own := piece(pivots, i, p.r.Rows())
@@ -77,15 +97,6 @@ func (p problem) solveWithFactors(s *backend.Scope) {
 	for i, m := range p.members {
 		lengthOf := func(j int) float64 { return math.Sqrt(m.diagonal[j]) }
 		m.trusted = m.trusted || p.fadesUnderPenalty(m, piece(pivots, i, p.r.Rows()), lengthOf)
-	}
-	forced := p.Route == QR && p.Cutoff <= 0 // so that a penalty may stand in for rank
-	p.attempt(s, func(m *member) bool { return m.trusted || forced && m.lambda > 0 }, problem.byTriangle)
-	if p.Route == Auto {
-		p.attempt(s, p.suitsTriangleOnProbation, problem.byTriangleOnProbation)
-		if !p.wide {
-			p.offerPivotedCore(s)
-		}
-		p.offerCompression(s, everyMember)
 	}
 }
 
@@ -100,13 +111,16 @@ func (p problem) cutWithFactors(s *backend.Scope) {
 
 // factorByHouseholder sets R, and Q or QᵀB. Forming Q would double the work, and QᵀB is part of the R of [T B].
 func (p *problem) factorByHouseholder(s *backend.Scope) {
-	if p.wide || !p.task.hasFewTargets() && !p.hasThinTargets() {
+	switch {
+	case p.reflectsTargets(s):
+		p.projectInTurn(s)
+	case !p.wide && (p.task.hasFewTargets() || p.hasThinTargets()):
+		n, k := p.tall.Cols(), p.b.Cols()
+		r := s.TriangleOf(p.tall, p.b)
+		p.r, p.projected = r.Block(0, 0, n, n), r.Block(0, n, n, k)
+	default:
 		p.q, p.r = s.QR(p.tall, true)
-		return
 	}
-	n, k := p.tall.Cols(), p.b.Cols()
-	r := s.TriangleOf(p.tall, p.b)
-	p.r, p.projected = r.Block(0, 0, n, n), r.Block(0, n, n, k)
 }
 
 // hasThinTargets reports whether [T B] is so thin that its R takes little more than reading it.

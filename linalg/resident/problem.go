@@ -103,7 +103,11 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		return
 	case p.Kernel:
 		p.solveKernel(s, lambda)
-	case p.Route == SVD || p.stage.skipsGram:
+	case p.stage.skipsGram:
+		p.attempt(s, isSteep, problem.withoutGram)
+		p.inTurn(s, backend.Matrix{}, everyMember, problem.offerHouseholder)
+		return
+	case p.Route == SVD:
 		p.attempt(s, everyMember, problem.withoutGram)
 	default:
 		var gram backend.Matrix

@@ -100,7 +100,7 @@ func (t *task) solveEach(s *backend.Scope) (x []backend.Matrix, reports [][]Repo
 	t.eliminateFirst(s, destination{x, reports})
 	t.runWithFloat32(s, solve)
 	t.eliminateNext(s, destination{x, reports})
-	t.attempt(s, triangleStage, choosePending(t.members, isSteep), solve)
+	t.attempt(s, triangleStage, t.chooseWithoutGram(s), solve)
 	t.attempt(s, wideStage, choose(t.members, isUnsolved), solve)
 	for l := range reports {
 		reports[l] = unlessFailed(s, reports[l])

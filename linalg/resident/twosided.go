@@ -70,9 +70,9 @@ func (f twoSided) inUnits(s *backend.Scope, units []float64) (scaled twoSided, s
 // Householder QR keeps the digits of short rows if the long ones come first.
 func sortedQR(s *backend.Scope, rows backend.Matrix, sizes []float64) (r backend.Matrix, timesQ func(dst, y backend.Matrix)) {
 	order := orderByExponent(sizes)
-	r, timesSorted := s.QRInPlace(s.GatherColumns(rows, order).T())
+	sorted, r := s.QRInPlace(s.GatherColumns(rows, order).T())
 	return r, func(dst, y backend.Matrix) {
-		timesSorted(dst, y)
+		s.Expand(dst, sorted, y)
 		s.Copy(dst, gatherRows(s, dst, placesOf(order)))
 	}
 }
