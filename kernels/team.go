@@ -3,9 +3,8 @@ package kernels
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
-	"sync"
-	"sync/atomic"
 )
 
 // A Team bounds the threads that kernels use. Nested and concurrent loops share
@@ -52,7 +51,8 @@ func (t *Team) available() int {
 	if t.Size() == 1 {
 		return 1
 	}
-	return max(t.crew.size-max(int(t.crew.busy.Load()), 0), 1)
+	atWork := t.crew.busy.Load() - t.crew.late.Load()
+	return max(t.crew.size-max(int(atWork), 0), 1)
 }
 
 // alone returns the team without its helpers. Unlike nil, it still stops with its context.
@@ -112,10 +112,12 @@ func (t *Team) For(n int, task func(i int)) {
 	}
 	l := &loop{team: t, count: n, task: task, outermost: t.crew.busy.Load() == 1}
 	l.next.Store(int64(first))
-	l.enlist()
-	for hired := 1; first+hired < n-1 && t.hire(); hired++ {
-		l.enlist()
+	helpers := 1
+	for first+helpers < n-1 && t.hire() {
+		helpers++
 	}
+	l.expect(helpers)
+	t.crew.offer(l, helpers)
 	l.work()
 	l.wait()
 	if fault := l.fault.Load(); fault != nil {
@@ -135,6 +137,9 @@ func (t *Team) Ranges(n, length int, task func(lo, hi int)) {
 // Lend keeps the idle helpers idle during a task that starts threads of its own,
 // and tells it how many it may use, the caller included.
 func (t *Team) Lend(task func(threads int)) {
+	for t.Size() > 1 && t.crew.late.Load() > 0 {
+		runtime.Gosched()
+	}
 	threads := 1
 	for t.hire() {
 		threads++
@@ -146,61 +151,6 @@ func (t *Team) Lend(task func(threads int)) {
 }
 
 func (t *Team) hire() bool { return t.Size() > 1 && t.crew.hire() }
-
-// A loop is one call of For that has helpers.
-type loop struct {
-	team  *Team
-	count int
-	task  func(i int)
-	// outermost says that no other loop had a helper, so all that the team does is part of this one.
-	outermost bool
-
-	next    atomic.Int64
-	fault   atomic.Pointer[unwinding] // the first
-	working atomic.Int32              // helpers that have not left
-	left    sync.WaitGroup            // the same, to sleep on
-}
-
-// enlist sets a helper that has been hired to work.
-func (l *loop) enlist() {
-	l.working.Add(1)
-	l.left.Add(1)
-	l.team.crew.offer(l)
-}
-
-// work takes tasks until none is left or one has failed.
-func (l *loop) work() {
-	err := Guard(func() {
-		for l.fault.Load() == nil {
-			i := int(l.next.Add(1)) - 1
-			if i >= l.count {
-				return
-			}
-			l.team.Check()
-			l.task(i)
-		}
-	})
-	if err != nil {
-		l.fault.CompareAndSwap(nil, &unwinding{err})
-	}
-}
-
-func (l *loop) leave() {
-	l.working.Add(-1)
-	l.left.Done()
-}
-
-// wait returns once the helpers have left. If that takes long, the last tasks may hire one more in the caller's place.
-func (l *loop) wait() {
-	if poll(func() bool { return l.working.Load() == 0 }) {
-		return
-	}
-	if l.outermost {
-		l.team.crew.busy.Add(-1)
-		defer l.team.crew.busy.Add(1)
-	}
-	l.left.Wait()
-}
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 

@@ -97,6 +97,38 @@ func TestALoopHiresHelpersThatBecomeIdle(t *testing.T) {
 	}
 }
 
+func TestALoopDoesNotWaitForAHelperThatNeverCame(t *testing.T) {
+	team := NewTeam(2)
+	team.crew.lingering.Store(1) // so the offer goes to a helper that does not exist
+	done := 0
+	team.For(5, func(int) { done++ })
+	if done != 5 || team.available() != 2 {
+		t.Errorf("%d of 5 tasks ran, and %d threads are available", done, team.available())
+	}
+	team.crew.serve(<-team.crew.offers)
+	if done != 5 || team.crew.busy.Load() != 0 || team.crew.late.Load() != 0 {
+		t.Errorf("once it has come, %d tasks have run, and %d helpers are busy", done, team.crew.busy.Load())
+	}
+}
+
+// After a pause the helpers have gone, and their CPUs are asleep.
+func BenchmarkGemmAfterAPause(b *testing.B) {
+	const n = 400
+	team, a, c := NewTeam(runtime.GOMAXPROCS(0)), gaussian[float64](seeded(), n, n), gaussian[float64](seeded(), n, n)
+	for _, pause := range []time.Duration{0, 20 * time.Millisecond} {
+		b.Run(pause.String(), func(b *testing.B) {
+			var working time.Duration
+			for b.Loop() {
+				time.Sleep(pause)
+				start := time.Now()
+				Gemm(team, 1, a, a, 0, c)
+				working += time.Since(start)
+			}
+			b.ReportMetric(float64(working)/float64(b.N), "ns/op")
+		})
+	}
+}
+
 func TestNestedLoopsKeepToTheTeamsSize(t *testing.T) {
 	const size = 3
 	team := NewTeam(size)
