@@ -16,7 +16,7 @@ func bidiagonalize[T Float](team *Team, q, p Reflectors[T], d, e []float64) {
 	defer pass.scratch.Release()
 	for j := range n {
 		if pending.full() {
-			pending.flush(team, Whole, a, j)
+			pending.flush(team, Whole, a, j, passPieces(a.from(j, j)))
 		}
 		clear(a.column(j)[:j])
 		v := a.column(j)[j:]

@@ -64,8 +64,22 @@ func (u *deferred[T]) correctTransposedProduct(i, j int, alpha T, x, y []T) {
 	u.micro.addRows(-1, u.right.from(0, j), u.weights, y)
 }
 
-// flush makes the changes to a part of A[j:, j:], and forgets them.
-func (u *deferred[T]) flush(team *Team, part Triangle, a Matrix[T], j int) {
-	GemmTriangle(team, part, -1, u.left.from(0, j).T(), u.right.from(0, j), 1, a.from(j, j))
+// flush makes the changes to a part of A[j:, j:], and forgets them. A pass over A has the given pieces of its
+// lines. If those are so few as to stay in the caches of their threads, each is updated by its own.
+func (u *deferred[T]) flush(team *Team, part Triangle, a Matrix[T], j, pieces int) {
+	left, right, rest := u.left.from(0, j), u.right.from(0, j), a.from(j, j)
 	u.left.Rows, u.right.Rows = 0, 0
+	if pieces > 2 {
+		GemmTriangle(team, part, -1, left.T(), right, 1, rest)
+		return
+	}
+	if rest.ColStride != 1 {
+		left, right, rest = right, left, rest.T()
+	}
+	team.For(pieces, func(piece int) {
+		lo, hi := part.edge(rest.Rows, piece, pieces), part.edge(rest.Rows, piece+1, pieces)
+		start, _ := part.span(lo, rest.Cols)
+		lines := rest.Block(lo, start, hi-lo, rest.Cols-start)
+		GemmTriangle(team.alone(), part, -1, left.Block(0, lo, left.Rows, hi-lo).T(), right.from(0, start), 1, lines)
+	})
 }

@@ -97,5 +97,5 @@ func (r *symmetricReduction[T]) transformBack(team *Team, v Matrix[T]) {
 	if r.width > 1 {
 		r.second.right.apply(team, v)
 	}
-	r.q.Expand(team, v.from(r.width, 0))
+	r.q.expandInHalves(team, v.from(r.width, 0))
 }

@@ -42,7 +42,10 @@ func Symv[T Float](team *Team, part Triangle, alpha T, a Matrix[T], x, y []T) {
 
 // edge returns the first row of a band, when the triangle of order n is cut into bands of equal area.
 func (t Triangle) edge(n, band, bands int) int {
-	if t == Upper {
+	switch t {
+	case Whole:
+		return n * band / bands
+	case Upper:
 		return n - Lower.edge(n, bands-band, bands)
 	}
 	return int(float64(n) * math.Sqrt(float64(band)/float64(bands)))

@@ -155,6 +155,32 @@ func (h Reflectors[T]) Expand(team *Team, c Matrix[T]) {
 	})
 }
 
+// expandInHalves is Expand for each half of C's columns apart, if those fit in cache. Threads that
+// shared every product would pass C back and forth, and wait for each other three times a block.
+func (h Reflectors[T]) expandInHalves(team *Team, c Matrix[T]) {
+	if c.Cols < tuning.halvedCols || c.Rows*c.Cols*sizeOf[T]() > tuning.halvedBytes {
+		h.Expand(team, c)
+		return
+	}
+	team = team.forWork(c.Rows * c.Cols * h.v.Cols)
+	triangles, scratch := h.formTriangles(team)
+	defer scratch.Release()
+	h.triangles = triangles
+	team.Ranges(c.Cols, roundUp(ceilDiv(c.Cols, 2), tileCols[T]()), func(lo, hi int) {
+		h.Expand(team.alone(), c.Block(0, lo, c.Rows, hi-lo))
+	})
+}
+
+// formTriangles borrows the T of every block, side by side.
+func (h Reflectors[T]) formTriangles(team *Team) (Matrix[T], Scratch[T]) {
+	width := h.blockWidth()
+	triangles, scratch := scratchColumns[T](width, h.v.Cols)
+	team.Ranges(h.v.Cols, width, func(lo, hi int) {
+		h.block(lo, hi-lo).formTriangle(team.alone(), triangles.Block(0, lo, hi-lo, hi-lo))
+	})
+	return triangles, scratch
+}
+
 // project overwrites C with QᵀC.
 func (h Reflectors[T]) project(team *Team, c Matrix[T]) {
 	width := h.blockWidth()

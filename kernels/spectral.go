@@ -116,9 +116,13 @@ func (r *reduction[T]) run(team *Team, d, e []float64) {
 func (r *reduction[T]) transformBack(team *Team, u, v Matrix[T], work []T) {
 	n := v.Rows
 	arrange(team, u.Block(0, 0, n, n), r.second.left, work)
-	r.q.Expand(team, u)
 	arrange(team, v, r.second.right, work)
-	r.p.Expand(team, v.from(r.width, 0))
+	// Side by side, each stays in the cache of its own threads.
+	sides := [...]func(){
+		func() { r.q.Expand(team, u) },
+		func() { r.p.Expand(team, v.from(r.width, 0)) },
+	}
+	team.forWork(u.Rows*n*n).For(len(sides), func(i int) { sides[i]() })
 }
 
 // vectorRoom returns the work that divide and conquer, and then arrange, need for one or two sides.

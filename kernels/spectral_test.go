@@ -16,7 +16,7 @@ import (
 // tinyTuning takes matrices of a few dozen columns through every blocked and parallel path.
 var tinyTuning = spectralTuning{
 	qrLeafBytes: ladder{{0, 16}}, reflectorBlock: ladder{{0, 3}, {20, 7}},
-	qrPanel: ladder{{0, 3}, {12, 5}}, qrStrip: 4, slabBytes: 1, slabAspect: 4,
+	qrPanel: ladder{{0, 3}, {12, 5}}, qrStrip: 4, slabBytes: 1, slabAspect: 4, halvedCols: 12, halvedBytes: 8000,
 	panelSteps: ladder{{0, 3}}, fusedBytes: 1, parallelPassBytes: 512, passPieceBytes: 1024,
 	twoStageEigenvalues: 500, twoStageEigenvectors: 2500, symmetricBand: ladder{{0, 3}, {30, 7}}, symmetricRows: 12,
 	twoStageValues: 8, twoStageVectors: 18, bandValues: ladder{{0, 3}, {30, 7}}, bandVectors: ladder{{0, 4}, {40, 9}},

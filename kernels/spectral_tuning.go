@@ -11,6 +11,8 @@ type spectralTuning struct {
 	qrLeafBytes ladder
 	// reflectorBlock is how many reflectors are applied in one pair of products, by their length.
 	reflectorBlock ladder
+	// Each half of the eigenvectors is transformed back apart, if they have at least halvedCols columns and at most halvedBytes.
+	halvedCols, halvedBytes int
 	// qrPanel narrows that for QR, by the number of columns. One task updates qrStrip of them.
 	qrPanel ladder
 	qrStrip int
@@ -62,6 +64,8 @@ type spectralTuning struct {
 var tuning = spectralTuning{
 	qrLeafBytes:    ladder{{0, 2 * lineBytes}, {3000, lineBytes}},
 	reflectorBlock: ladder{{0, 16}, {96, 32}, {480, 64}, {1000, 96}, {4000, 192}},
+	halvedCols:     96,
+	halvedBytes:    2 << 20,
 	qrPanel:        ladder{{0, 32}, {256, 48}, {768, 64}, {1200, 192}},
 	qrStrip:        96,
 	slabBytes:      256 << 10,

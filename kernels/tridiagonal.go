@@ -18,7 +18,7 @@ func tridiagonalize[T Float](team *Team, a Matrix[T], d, e []float64, tau []T) R
 	for j := range n {
 		team.Check()
 		if pending.full() {
-			pending.flush(team, Upper, a, j)
+			pending.flush(team, Upper, a, j, symmetricPieces[T](n-j))
 		}
 		row := a.Row(j)[j:]
 		pending.correctRow(j, j, row)
