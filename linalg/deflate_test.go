@@ -38,6 +38,31 @@ func TestAFewNullDirections(t *testing.T) {
 	})
 }
 
+// The targets are refined or not, by κ and their number. The most null directions are found from a pivoted factor.
+func TestManyTargetsWithManyNullDirections(t *testing.T) {
+	const short = 210
+	eachPrecision(t, func(t *testing.T, s linalg.Solver, p backend.Precision) {
+		for seed, c := range []struct {
+			rows, cols, missing, targets int
+			condition                    float64
+		}{
+			{500, short, 2, 300, 20}, {500, short, 28, 40, 20}, {short, 500, 28, 300, 20}, {short, 500, 18, 40, 20},
+			{500, short, 50, 40, 500}, {short, 500, 50, 40, 500}, {500, short, 28, 300, 500},
+		} {
+			rng := seeded(seed)
+			a := plant(rng, c.rows, c.cols, geometric(short-c.missing, c.condition))
+			b := batchOf(p, gaussian(rng, c.rows, c.targets))
+			got := must(s.Ridge(t.Context(), inAnyLayout(rng, p, a), b, 0))
+			what := fmt.Sprint(c, got.Reports[0])
+			deflates := s.Backend.SharesHostMemory() && c.condition < 90
+			if got.Reports[0].Dropped != c.missing || deflates && got.Reports[0].Route != linalg.Cholesky {
+				t.Error(what)
+			}
+			near(t, what, got.X.Matrix(0), a.ridge(b.Matrix(0), 0), 16*c.condition*p.Epsilon())
+		}
+	})
+}
+
 // Beside an intercept the dummy variables are dependent, and so are a repeated column and one of zeros.
 func TestDependentFeaturesBesideAnIntercept(t *testing.T) {
 	const rows, cols, levels = 200, 70, 4

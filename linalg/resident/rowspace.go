@@ -45,8 +45,7 @@ func (p problem) checksGraded(m *member) bool {
 // byRowSpace solves a problem's one member, if its singular values have a gap at the level of the noise.
 func (p problem) byRowSpace(s *backend.Scope) {
 	m, n := p.members[0], p.tall.Cols()
-	floor := max(gramResolution(backend.Float64)*slices.Max(m.diagonal), math.SmallestNonzeroFloat64)
-	order, trapezoid, fadesOut := pivotGram(s, p.gram, slices.Repeat([]float64{floor}, n))
+	order, trapezoid, fadesOut := p.pivotToResolution(s)
 	if !present(trapezoid) || trapezoid.Rows() == n {
 		return
 	}
@@ -86,6 +85,12 @@ func (p problem) byRowSpace(s *backend.Scope) {
 		solveGram(s, penalised, inside)
 		s.Gemm(1, rows.T(), inside, 0, y)
 	})
+}
+
+// pivotToResolution is pivotGram for a problem's one member, down to the pivots that may be noise.
+func (p problem) pivotToResolution(s *backend.Scope) (order []int, r backend.Matrix, fadesOut bool) {
+	floor := max(gramResolution(backend.Float64)*slices.Max(p.members[0].diagonal), math.SmallestNonzeroFloat64)
+	return pivotGram(s, p.gram, slices.Repeat([]float64{floor}, p.tall.Cols()))
 }
 
 // A rowSpace is that of R, with the Cholesky factor of R·Rᵀ.
