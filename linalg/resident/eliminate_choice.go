@@ -14,7 +14,7 @@ func (t *task) suitsElimination(s *backend.Scope) bool {
 func (t *task) refinesAnyRank() bool {
 	long, short := t.sides()
 	if long == short {
-		return t.b.Cols() <= short/12
+		return t.b.Cols() <= short/6
 	}
 	return t.b.Cols() <= 4+short/32
 }
