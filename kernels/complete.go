@@ -126,7 +126,7 @@ func (c *complete) solve() bool {
 		c.z.apply(c.team, c.x, c.work)
 		c.measureDropped(graded)
 	}
-	norms := TriangleNorms(s, estimateRounds)
+	norms := TriangleNorms(nil, s, estimateRounds)
 	c.Largest, c.Smallest = norms[0], 1/norms[1]
 	c.UnitSmallest = max(c.UnitSmallest, c.Smallest/c.Longest)
 	return true
@@ -261,7 +261,7 @@ func (c *complete) estimateOnUnitColumns(room Matrix[float64]) {
 		lengths[j] = math.Sqrt(c.squares[j])
 	}
 	DivideEntries(room, c.z.v.Block(0, 0, c.Rank, c.Rank).T(), RowMajor(lengths, c.Rank, c.Rank, 0))
-	c.UnitSmallest = 1 / TriangleNorms(room, estimateRounds)[1]
+	c.UnitSmallest = 1 / TriangleNorms(nil, room, estimateRounds)[1]
 }
 
 // measureDropped takes the Frobenius norm of E. Its part along the rows of R is the noise of the

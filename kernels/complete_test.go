@@ -35,7 +35,7 @@ func alone(m Matrix[float64]) Batch[float64] { return Batch[float64]{Matrix: m, 
 
 // Under a penalty, X = AᵀY solves for B = A·X + λY. The rank is beyond the first iterate of the estimates.
 func TestLargeLeastSquaresUnderAPenalty(t *testing.T) {
-	const m, n, lambda = MostTriangleNorms + 30, MostTriangleNorms + 300, 0.5
+	const m, n, lambda = len(firstIterate) + 30, len(firstIterate) + 300, 0.5
 	random := seeded()
 	a, y := gaussian[float64](random, m, n), gaussian[float64](random, m, 2)
 	Copy(nil, a.Block(0, 0, 7, n), a.Block(7, 0, 7, n))

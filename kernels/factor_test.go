@@ -113,6 +113,17 @@ func TestAFailedCholeskyLeavesItsPivots(t *testing.T) {
 }
 
 // R is the triangle of a matrix with planted singular values, of which the ends stand apart.
+// Two columns that are nearly equal leave a weak direction, however far apart they lie.
+func TestTriangleNormsSeeColumnsAPeriodApart(t *testing.T) {
+	const period, weak = len(firstIterate), 1e-3
+	r := guarded[float64](period+9, period+9, false, identity)
+	*r.At(5, period+5), *r.At(period+5, period+5) = 1, weak
+	norms := TriangleNorms(NewTeam(2), r, 1)
+	if want := math.Sqrt2 / weak; math.Abs(norms[1]/want-1) > 0.01 || norms != TriangleNorms(nil, r, 1) {
+		t.Errorf("got %v, want %g", norms, want)
+	}
+}
+
 func TestTriangleNorms(t *testing.T) {
 	withEachSet(t, testTriangleNorms[float64], testTriangleNorms[float32])
 }
@@ -128,7 +139,7 @@ func testTriangleNorms[T Float](t *testing.T) {
 		QR(nil, guarded[T](n, n, true, func(i, j int) float64 { return sigma[i] * q.get(i, j) }), r)
 		for _, columnMajor := range []bool{false, true} {
 			given := r.masked(Upper, math.NaN()).oriented(columnMajor)
-			norms := TriangleNorms(given, 3)
+			norms := TriangleNorms(nil, given, 3)
 			if !(math.Abs(norms[0]/largest-1) < 1e-3 && math.Abs(norms[1]*least-1) < 1e-3) {
 				t.Errorf("order %d: the norms are %v, not %v and %v", n, norms, largest, 1/least)
 			}

@@ -3,13 +3,13 @@ package kernels
 import "math"
 
 // MostTriangleNorms is the order beyond which products that a team shares are quicker than [TriangleNorms].
-const MostTriangleNorms = 1024
+const MostTriangleNorms = 2048
 
 // powerRounds is the length of a power iteration.
 const powerRounds = 3
 
 // firstIterate starts the power iterations. Its entries are unrelated, and none is small.
-var firstIterate = func() (x [MostTriangleNorms]float64) {
+var firstIterate = func() (x [1024]float64) {
 	for i := range x {
 		u := Stream{Role: 1 << 31}.Uniforms(0, uint32(i))
 		x[i] = math.Copysign(0.25+u[0], u[1]-0.5)
@@ -19,37 +19,64 @@ var firstIterate = func() (x [MostTriangleNorms]float64) {
 
 // TriangleNorms estimates |R|₂ and |R⁻¹|₂ from below for an upper triangular R, by power iteration, and by
 // that many rounds of inverse iteration. It clears some entries below the diagonal.
-func TriangleNorms[T Float](r Matrix[T], rounds int) [2]float64 {
-	n := r.Rows
-	scratch := NewScratch[T](2 * n)
-	defer scratch.Release()
-	x, spare := scratch.Data[:n], scratch.Data[n:]
-
+func TriangleNorms[T Float](team *Team, r Matrix[T], rounds int) [2]float64 {
 	rows, part := r, Upper // R or Rᵀ, which have the same norm
 	if r.ColStride != 1 {
 		rows, part = r.T(), Lower
 	}
 	clearCorners(rows, part)
-	var largest, inverted float64
+	if team = team.forWork(r.Rows * r.Rows); team.Size() == 1 {
+		return [2]float64{triangleNorm(rows, part), inverseNorm(r, rounds)}
+	}
+	return triangleNormsSideBySide(team, r, rows, part, rounds)
+}
+
+func triangleNormsSideBySide[T Float](team *Team, r, rows Matrix[T], part Triangle, rounds int) (norms [2]float64) {
+	tasks := [...]func(){
+		func() { norms[1] = inverseNorm(r, rounds) },
+		func() { norms[0] = triangleNorm(rows, part) },
+	}
+	team.For(len(tasks), func(i int) { tasks[i]() })
+	return norms
+}
+
+// triangleNorm is the power iteration, for a row-major triangle whose corners are clear.
+func triangleNorm[T Float](a Matrix[T], part Triangle) (norm float64) {
+	scratch := NewScratch[T](2 * a.Rows)
+	defer scratch.Release()
+	x, spare := scratch.Data[:a.Rows], scratch.Data[a.Rows:]
 	startIteration(x)
 	for range powerRounds {
-		halfway := triangleGramProduct(rows, part, x, spare)
+		halfway := triangleGramProduct(a, part, x, spare)
 		x, spare = spare, x
-		largest = normalizeVector(x) / halfway
+		norm = normalizeVector(x) / halfway
 	}
+	return norm
+}
+
+// inverseNorm is the inverse iteration.
+func inverseNorm[T Float](r Matrix[T], rounds int) (norm float64) {
+	scratch := NewScratch[T](r.Rows)
+	defer scratch.Release()
+	x := scratch.Data
 	startIteration(x)
 	for range rounds {
 		solveVector(Lower, false, r.T(), x)
 		normalizeVector(x)
 		solveVector(Upper, false, r, x)
-		inverted = normalizeVector(x)
+		norm = normalizeVector(x)
 	}
-	return [2]float64{largest, inverted}
+	return norm
 }
 
+// startIteration gives each repeat of firstIterate its own size. Otherwise x would be blind to
+// two equal columns that lie a period apart, as the channels of a grey image do.
 func startIteration[T Float](x []T) {
-	for i := range x {
-		x[i] = T(firstIterate[i%len(firstIterate)])
+	for lo := 0; lo < len(x); lo += len(firstIterate) {
+		_, excess := math.Modf(float64(lo/len(firstIterate)) * math.Phi)
+		for i, entry := range firstIterate[:min(len(firstIterate), len(x)-lo)] {
+			x[lo+i] = T((1 + excess) * entry)
+		}
 	}
 }
 

@@ -121,7 +121,7 @@ func (d *Device) Cholesky(a driver.Matrix) ([]bool, error) {
 func (d *Device) TriangleNorms(r driver.Matrix, rounds int) ([][2]float64, error) {
 	norms := make([][2]float64, r.Batch)
 	err := d.each(r, 16,
-		func(k int) { norms[k] = kernels.TriangleNorms(f64(r, k), rounds) },
-		func(k int) { norms[k] = kernels.TriangleNorms(f32(r, k), rounds) })
+		func(k int) { norms[k] = kernels.TriangleNorms(d.team, f64(r, k), rounds) },
+		func(k int) { norms[k] = kernels.TriangleNorms(d.team, f32(r, k), rounds) })
 	return norms, err
 }
