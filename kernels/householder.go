@@ -110,6 +110,9 @@ func (h Reflectors[T]) triangle(team *Team, j, n int, room Matrix[T]) Matrix[T] 
 	return t
 }
 
+// reflectionCost is that of one reflector on one entry, in multiply-adds: two thin products, at half the usual rate.
+const reflectionCost = 4
+
 // reflect overwrites C, whose rows from filled on are zero, with (I − V·T·Vᵀ)·C.
 func reflect[T Float](team *Team, v, t, c Matrix[T], filled int) {
 	w, scratch := scratchLike(c, v.Cols)
@@ -162,7 +165,7 @@ func (h Reflectors[T]) expandInHalves(team *Team, c Matrix[T]) {
 		h.Expand(team, c)
 		return
 	}
-	team = team.forWork(c.Rows * c.Cols * h.v.Cols)
+	team = team.forWork(reflectionCost * c.Rows * c.Cols * h.v.Cols)
 	triangles, scratch := h.formTriangles(team)
 	defer scratch.Release()
 	h.triangles = triangles

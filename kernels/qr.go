@@ -113,8 +113,7 @@ func factorSlab[T Float](team *Team, a, r Matrix[T]) Reflectors[T] {
 		}
 		next, beyond := j+width, min(j+2*width, n)
 		strips := ceilDiv(n-beyond, tuning.qrStrip)
-		const cost = 4 // of an entry for each reflector, in multiply-adds: two thin products, at half the usual rate
-		team.forWork(cost*panel.v.Rows*width*(n-next)).For(1+strips, func(task int) {
+		team.forWork(reflectionCost*panel.v.Rows*width*(n-next)).For(1+strips, func(task int) {
 			if task == 0 {
 				update(next, beyond)
 				factorPanel(next)

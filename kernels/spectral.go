@@ -122,7 +122,7 @@ func (r *reduction[T]) transformBack(team *Team, u, v Matrix[T], work []T) {
 		func() { r.q.Expand(team, u) },
 		func() { r.p.Expand(team, v.from(r.width, 0)) },
 	}
-	team.forWork(u.Rows*n*n).For(len(sides), func(i int) { sides[i]() })
+	team.forWork(reflectionCost*u.Rows*n*n).For(len(sides), func(i int) { sides[i]() })
 }
 
 // vectorRoom returns the work that divide and conquer, and then arrange, need for one or two sides.
