@@ -40,7 +40,7 @@ func Symv[T Float](team *Team, part Triangle, alpha T, a Matrix[T], x, y []T) {
 	}
 }
 
-// edge returns the first row of a band, when the triangle of order n is cut into bands of equal area.
+// edge returns the first row of a band, when this part of a matrix with n rows is cut into bands of equal area.
 func (t Triangle) edge(n, band, bands int) int {
 	switch t {
 	case Whole:

@@ -18,10 +18,10 @@ func (p problem) roughNullSpace(s *backend.Scope) backend.Matrix {
 	return null
 }
 
-// mostNulls is the most that inverse iteration is to find, for a T of n columns.
+// mostNulls is the most null directions that inverse iteration is to find, for a T of n columns.
 func mostNulls(n int) int { return max(n/16, min(n/4, 4)) }
 
-// fewNulls finds them in that way.
+// fewNulls is roughNullSpace by inverse iteration, for up to mostNulls.
 func (p problem) fewNulls(s *backend.Scope) (null backend.Matrix) {
 	const spare, rounds = 2, 2
 	n := p.tall.Cols()
@@ -65,7 +65,8 @@ func (p problem) factorShifted(s *backend.Scope, order int, longest float64) (r 
 	return corner.T(), floats.Count(isSmall, s.Values(corner.Diagonal()))
 }
 
-// repaysManyNulls reports whether a CPU would solve sooner with more, given the pivots that were sound. Beyond that, it stops at the rank.
+// repaysManyNulls reports whether a CPU would solve sooner with manyNulls than by stopping at the rank.
+// The pivots that were sound bound their number.
 func (p problem) repaysManyNulls(s *backend.Scope) bool {
 	n, many := p.tall.Cols(), p.b.Cols() >= fewestUnrefined
 	most := 0
@@ -78,7 +79,7 @@ func (p problem) repaysManyNulls(s *backend.Scope) bool {
 	return compresses(s) && most > 0 && p.members[0].soundPivots >= n-most
 }
 
-// manyNulls finds them from the Gram matrix's pivoted factor [R₁ R₂]. They span [−R₁⁻¹R₂; I].
+// manyNulls is roughNullSpace from the Gram matrix's pivoted factor [R₁ R₂]. The null directions span [−R₁⁻¹R₂; I].
 func (p problem) manyNulls(s *backend.Scope) (null backend.Matrix) {
 	n := p.tall.Cols()
 	order, trapezoid, fadesOut := p.pivotToResolution(s)
