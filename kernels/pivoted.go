@@ -28,7 +28,7 @@ const (
 // of the last rows are samples of that norm. The trace bounds it, and may be only traceLeeway times as much.
 func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligible float64) (order []int, rank int) {
 	n := a.Rows
-	p := pivoting[T]{a: a, order: make([]int, n), owed: make([]T, n), floors: slices.Clone(floors)}
+	p := pivoting[T]{a: a, order: make([]int, n), pivots: make([]int, n), owed: make([]T, n), floors: slices.Clone(floors)}
 	for j := range n {
 		p.order[j] = j
 		p.owed[j] = -*a.At(j, j)
@@ -40,7 +40,7 @@ func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligi
 		for ; rank < min(first+pivotPanel, n); rank++ {
 			pivot, found := p.choose(rank)
 			if !found || shortRows >= rowSamples && p.trace(rank) <= traceLeeway*negligible*negligible {
-				p.exchangeAbove(team, first, rank)
+				p.orderColumns(team, rank)
 				return p.order, rank
 			}
 			p.exchange(first, rank, pivot)
@@ -50,10 +50,10 @@ func PivotedCholesky[T Float](team *Team, a Matrix[T], floors []float64, negligi
 				shortRows = 0
 			}
 		}
-		p.exchangeAbove(team, first, rank)
 		panel := a.Block(first, rank, rank-first, n-rank)
 		Syrk(team, Upper, -1, panel.T(), 1, a.Block(rank, rank, n-rank, n-rank))
 	}
+	p.orderColumns(team, rank)
 	return p.order, rank
 }
 
@@ -63,7 +63,7 @@ type pivoting[T Float] struct {
 	order   []int
 	owed    []T       // minus the diagonal of the Schur complement, so that a kernel can add squares to it
 	floors  []float64 // in the same order
-	pivots  [pivotPanel]int
+	pivots  []int     // the column that each step exchanged with its own
 	weights [pivotPanel]T
 	// A pivot must reach least, and exceed enough times its floor. Entries only fall, so both hold until none does.
 	least, enough float64
@@ -117,7 +117,7 @@ func (p *pivoting[T]) trace(k int) (sum float64) {
 
 // exchange swaps the rows and the columns k ≤ j, from row first down. The diagonal is kept in p.owed alone.
 func (p *pivoting[T]) exchange(first, k, j int) {
-	p.pivots[k-first] = j
+	p.pivots[k] = j
 	if j == k {
 		return
 	}
@@ -136,18 +136,35 @@ func (p *pivoting[T]) exchange(first, k, j int) {
 	swapVectors(rowK[j+1:], rowJ[j+1:])
 }
 
-// exchangeAbove does a panel's exchanges of columns in the rows above it, a row at a time.
-func (p *pivoting[T]) exchangeAbove(team *Team, first, end int) {
-	const exchangeCost = 8 // in entries copied
-	a, pivots := p.a, p.pivots[:end-first]
-	team.RowRanges(first, exchangeCost*len(pivots), func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := a.Row(i)
-			for step, j := range pivots {
-				row[first+step], row[j] = row[j], row[first+step]
-			}
+// orderColumns does in each panel's rows of R the exchanges of columns that came after it, all in one pass.
+func (p *pivoting[T]) orderColumns(team *Team, rank int) {
+	const gatheringCost = 16 // in multiply-adds
+	a, pivots := p.a, p.pivots[:rank]
+	team.forWork(gatheringCost*rank*a.Cols).For((rank-1)/pivotPanel, func(panel int) {
+		end := (panel + 1) * pivotPanel
+		sources := make([]int, a.Cols-end)
+		for j := range sources {
+			sources[j] = j
+		}
+		for k, j := range pivots[end:] {
+			sources[k], sources[j-end] = sources[j-end], sources[k]
+		}
+		old := NewScratch[T](len(sources))
+		defer old.Release()
+		for i := end - pivotPanel; i < end; i++ {
+			row := a.Row(i)[end:]
+			copy(old.Data, row)
+			gatherEntries(row, old.Data, sources)
 		}
 	})
+}
+
+// gatherEntries sets dst[j] to src[order[j]].
+func gatherEntries[T Float](dst, src []T, order []int) {
+	dst = dst[:len(order)]
+	for j, at := range order {
+		dst[j] = src[at]
+	}
 }
 
 // eliminate makes row k of R. The rows before first have been taken from A already.
@@ -180,10 +197,7 @@ func GatherColumns[T Float](team *Team, dst, src Matrix[T], order []int) {
 	}
 	team.RowRanges(dst.Rows, dst.Cols, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			to, from := dst.Row(i), src.Row(i)
-			for j, column := range order {
-				to[j] = from[column]
-			}
+			gatherEntries(dst.Row(i), src.Row(i), order)
 		}
 	})
 }
