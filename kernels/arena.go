@@ -1,5 +1,7 @@
 package kernels
 
+import "unsafe"
+
 // An arena hands out memory that starts on cache lines. With none, it only counts.
 type arena struct {
 	free []float64
@@ -19,4 +21,11 @@ func (a *arena) vector(n int) []float64 {
 func (a *arena) matrix(rows, cols int) Matrix[float64] {
 	stride := PaddedStride[float64](cols)
 	return RowMajor(a.vector(rows*stride), rows, cols, stride)
+}
+
+// narrowMatrix returns a row-major one in float32.
+func (a *arena) narrowMatrix(rows, cols int) Matrix[float32] {
+	stride := PaddedStride[float32](cols)
+	words := a.vector(rows * stride / 2)
+	return RowMajor(unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(words))), 2*len(words)), rows, cols, stride)
 }

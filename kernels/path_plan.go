@@ -47,6 +47,8 @@ type PathLimits struct {
 	// singularity. For EveryPenalty, no more than MostLossy of them may exceed it.
 	MostLifted float64
 	MostLossy  int
+	// MostNarrowLoss, unless 0, lets the fitted values of many targets be in float32, and bounds the loss in that precision.
+	MostNarrowLoss float64
 }
 
 // Columns returns those of X, for so many targets.

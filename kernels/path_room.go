@@ -31,6 +31,8 @@ type pathSolver struct {
 	long Matrix[float64]
 	// z, if it is whole, has a column for each sample in the basis V.
 	z Matrix[float64]
+	// peaks are the greatest magnitudes in its rows, if the tiles are tried in float32.
+	peaks []float64
 	// transformed is room for another copy of A, once a member has needed that.
 	transformed [][]float64
 	// projections are VᵀAᵀB, or VᵀB if the members are wide. crossed is room for AᵀB.
@@ -52,6 +54,9 @@ func (s *pathSolver) takeRoom(room *arena) {
 	if s.penalties > 0 {
 		s.base, s.zeros, s.leastSquares = room.vector(m), room.vector(min(m, widestBand)), room.vector(s.targets)
 		s.leastInverses = room.vector(m)
+	}
+	if s.triesNarrow {
+		s.peaks = room.vector(n)
 	}
 	if s.tiling.count == 1 {
 		s.tile.takeRoom(room, s)

@@ -25,13 +25,17 @@ func newScoreTiling(s *pathShape) (t scoreTiling) {
 	const mostPenalties, mostPairs = 16, 512
 	const bandEntries, narrowestBand = 4096, 96
 	const workPerPiece, mostPieces = 1 << 19, 16
+	pairs, width := mostPairs, narrowestBand
+	if s.triesNarrow { // whose vectors hold twice as many
+		pairs, width = 2*mostPairs, 128
+	}
 	t.penalties = min(s.penalties, mostPenalties)
-	t.targets = ceilDiv(s.targets, ceilDiv(s.targets*t.penalties, mostPairs))
+	t.targets = ceilDiv(s.targets, ceilDiv(s.targets*t.penalties, pairs))
 	t.across = ceilDiv(s.targets, t.targets)
 	t.count = t.across * ceilDiv(s.penalties, t.penalties)
 
 	rows := s.fullOrder() + t.penalties*(t.targets+1)
-	t.bandWidth = min(max(roundUp(bandEntries/rows, 32), narrowestBand), widestBand, s.samples)
+	t.bandWidth = min(max(roundUp(bandEntries/rows, 32), width), widestBand, s.samples)
 	work := s.samples * (s.fullOrder() + 4) * t.penalties * (t.targets + 3)
 	t.pieces = min(ceilDiv(work, workPerPiece), ceilDiv(s.samples, t.bandWidth), mostPieces)
 	return t
@@ -41,6 +45,9 @@ func newScoreTiling(s *pathShape) (t scoreTiling) {
 func (m *pathMember) crossValidate(leaveOneOut, gcv []float64) {
 	if m.weighted {
 		m.fillBase()
+	}
+	if m.triesNarrow {
+		m.findPeaks()
 	}
 	m.baseline.used, m.loneSamples = false, m.loneSamples[:0]
 	m.scoreTiles(leaveOneOut, gcv)
@@ -57,18 +64,27 @@ func (m *pathMember) crossValidate(leaveOneOut, gcv []float64) {
 
 func (m *pathMember) scoreTiles(leaveOneOut, gcv []float64) {
 	if m.tiling.count == 1 {
-		m.tile.score(m, 0, leaveOneOut, gcv)
+		m.tile.score(m, 0, m.triesNarrow, leaveOneOut, gcv)
 		return
 	}
-	m.team.forWork(m.work()).For(m.tiling.count, func(index int) {
-		var tile scoreTile
-		var size arena
-		tile.takeRoom(&size, m.pathSolver)
-		scratch := NewScratch[float64](size.used)
-		defer scratch.Release()
-		tile.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
-		tile.score(m, index, leaveOneOut, gcv)
+	first, narrow := 0, false
+	if m.triesNarrow { // the first tile shows whether the others are worth a try
+		first, narrow = 1, m.scoreInNewTile(0, true, leaveOneOut, gcv)
+	}
+	m.team.forWork(m.work()).For(m.tiling.count-first, func(index int) {
+		m.scoreInNewTile(first+index, narrow, leaveOneOut, gcv)
 	})
+}
+
+// scoreInNewTile is [scoreTile.score] in room of its own.
+func (m *pathMember) scoreInNewTile(index int, narrow bool, leaveOneOut, gcv []float64) (narrowServed bool) {
+	var tile scoreTile
+	var size arena
+	tile.takeRoom(&size, m.pathSolver)
+	scratch := NewScratch[float64](size.used)
+	defer scratch.Release()
+	tile.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
+	return tile.score(m, index, narrow, leaveOneOut, gcv)
 }
 
 // baseOf returns 1 − q², or q² if the members are wide, for a sample with that share of the weights.

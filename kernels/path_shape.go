@@ -13,6 +13,8 @@ type pathShape struct {
 	tiling           scoreTiling
 	// keepsZ says that a tall member's A·V is formed whole, and not band by band as it is scored.
 	keepsZ bool
+	// triesNarrow says that the tiles are worth a try in float32.
+	triesNarrow bool
 }
 
 func (p *Paths[S]) shape() pathShape {
@@ -24,14 +26,21 @@ func (p *Paths[S]) shape() pathShape {
 	}
 	if s.penalties > 0 {
 		const fewFeatures = 32 // whose product costs little beside a tile
+		s.triesNarrow = p.MostNarrowLoss > 0 && s.repaysNarrowing()
 		s.tiling = newScoreTiling(&s)
-		s.keepsZ = !s.wide && (s.zFitsCache() || s.tiling.count > 1 && s.features > fewFeatures)
+		s.keepsZ = !s.wide && (s.zFitsCache() || s.triesNarrow || s.tiling.count > 1 && s.features > fewFeatures)
 	}
 	const shortRow = 32 // below which products are quicker down the columns
 	changed := s.weighted || p.Intercept || sizeOf[S]() == 4
 	s.copiesA = changed || p.Kernel || s.keepsZ && s.features < shortRow && p.A.RowStride != 1
 	s.copiesB = changed || !s.wide && s.penalties > 0 && p.B.RowStride != 1
 	return s
+}
+
+// repaysNarrowing reports whether the products of the tiles far outweigh converting their operands and results.
+func (s *pathShape) repaysNarrowing() bool {
+	const leastOrder, fewestPairs, fewestSamples = 32, 192, 256
+	return s.fullOrder() >= leastOrder && s.penalties*s.targets >= fewestPairs && s.samples >= fewestSamples
 }
 
 func (s *pathShape) zFitsCache() bool {

@@ -17,6 +17,8 @@ type scoreTile struct {
 	sums Matrix[float64]
 	// band is room for one, unless the threads share the pieces.
 	band scoreBand
+
+	narrow narrowTile
 }
 
 // A scoreBand has a column for each of some samples.
@@ -25,6 +27,7 @@ type scoreBand struct {
 	inverses Matrix[float64] // 1/δ for each penalty
 	z        Matrix[float64]
 	packed   Matrix[float64] // room for z, unless all of Z fits the cache
+	narrow   narrowBand
 }
 
 func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
@@ -37,6 +40,9 @@ func (t *scoreTile) takeRoom(room *arena, s *pathSolver) {
 	if tiling.pieces == 1 {
 		t.band.takeRoom(room, s)
 	}
+	if s.triesNarrow {
+		t.narrow.takeRoom(room, s)
+	}
 }
 
 func (b *scoreBand) takeRoom(room *arena, s *pathSolver) {
@@ -46,10 +52,13 @@ func (b *scoreBand) takeRoom(room *arena, s *pathSolver) {
 	if !s.zFitsCache() {
 		b.packed = room.matrix(s.fullOrder(), tiling.bandWidth)
 	}
+	if s.triesNarrow {
+		b.narrow.takeRoom(room, s)
+	}
 }
 
-// score fills in the errors of the member's tile of that index.
-func (t *scoreTile) score(m *pathMember, index int, leaveOneOut, gcv []float64) {
+// score fills in the errors of the member's tile of that index. It may try float32 first, and reports whether that served.
+func (t *scoreTile) score(m *pathMember, index int, narrow bool, leaveOneOut, gcv []float64) (narrowServed bool) {
 	tiling := &m.tiling
 	t.member, t.firstPenalty, t.firstTarget = m, index/tiling.across*tiling.penalties, index%tiling.across*tiling.targets
 	t.penalties = min(tiling.penalties, m.penalties-t.firstPenalty)
@@ -60,14 +69,13 @@ func (t *scoreTile) score(m *pathMember, index int, leaveOneOut, gcv []float64) 
 		t.least = -1
 	}
 
-	t.solve()
-	clear(t.sums.Data)
-	if tiling.pieces == 1 {
-		t.sumPiece(0, &t.band)
-	} else {
-		t.sumPieces()
+	narrowServed = narrow && t.sumNarrowly()
+	if !narrowServed {
+		t.solve()
+		t.sumAllPieces()
 	}
 	t.store(t.sums.Row(0), leaveOneOut, gcv)
+	return narrowServed
 }
 
 // solve fills all that the bands share.
@@ -101,9 +109,14 @@ func (t *scoreTile) solve() {
 	}
 }
 
-// sumPieces leaves the totals in the first row of sums.
-func (t *scoreTile) sumPieces() {
+// sumAllPieces leaves the totals in the first row of sums.
+func (t *scoreTile) sumAllPieces() {
 	m := t.member
+	clear(t.sums.Data)
+	if t.sums.Rows == 1 {
+		t.sumPiece(0, &t.band)
+		return
+	}
 	m.team.For(t.sums.Rows, func(piece int) {
 		var band scoreBand
 		var size arena
@@ -122,9 +135,9 @@ func (t *scoreTile) sumPieces() {
 // sumPiece adds one share of the bands of samples to its own row of sums.
 func (t *scoreTile) sumPiece(piece int, band *scoreBand) {
 	live, width, pieces := t.member.a.Rows, t.member.tiling.bandWidth, t.sums.Rows
-	sums, bands := t.sums.Row(piece), ceilDiv(live, width)
+	bands := ceilDiv(live, width)
 	for index := piece * bands / pieces; index < (piece+1)*bands/pieces; index++ {
-		t.sumBand(sums, band, index*width, min(width, live-index*width))
+		t.sumBand(piece, band, index*width, min(width, live-index*width))
 	}
 }
 
@@ -144,8 +157,9 @@ func (m *pathMember) findBandOfZ(band *scoreBand, first, width int) {
 	}
 }
 
-// sumBand adds the terms of so many samples from first on.
-func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
+// sumBand adds the terms of so many samples from first on to a piece's sums.
+func (t *scoreTile) sumBand(piece int, band *scoreBand, first, width int) {
+	sums := t.sums.Row(piece)
 	m, micro, pairs, stride := t.member, &active.f64, t.solutions.Cols, band.fitted.RowStride
 	plain, leftOut, traces := sums, sums[pairs:], sums[2*pairs:]
 	z := &band.z
@@ -160,8 +174,13 @@ func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 	}
 	m.leaveOutLone(&band.inverses, first, width)
 
-	band.fitted.Rows, band.fitted.Cols = pairs, width
-	multiplyTransposed(m.team.alone(), 1, &t.solutions, z, 0, &band.fitted)
+	var narrowFitted Matrix[float32]
+	if t.narrow.used {
+		narrowFitted = t.fitNarrowly(band, piece)
+	} else {
+		band.fitted.Rows, band.fitted.Cols = pairs, width
+		multiplyTransposed(m.team.alone(), 1, &t.solutions, z, 0, &band.fitted)
+	}
 	for j := range t.targets {
 		target, pair := &m.zeros[0], j*t.penalties
 		switch column := t.firstTarget + j; {
@@ -170,8 +189,14 @@ func (t *scoreTile) sumBand(sums []float64, band *scoreBand, first, width int) {
 		case !m.wide:
 			target = &m.b.Data[column*m.b.ColStride+first]
 		}
-		micro.shifted.score(t.penalties, width, &band.fitted.Data[pair*stride], stride, target, &band.inverses.Data[0],
-			&plain[pair], &leftOut[pair])
+		fitted := band.fitted.Data[pair*stride:]
+		if t.narrow.used { // one target at a time, so that they stay in L1
+			fitted = band.fitted.Data
+			for l := range t.penalties {
+				convert(fitted[l*stride:][:width], narrowFitted.Row(pair+l))
+			}
+		}
+		micro.shifted.score(t.penalties, width, &fitted[0], stride, target, &band.inverses.Data[0], &plain[pair], &leftOut[pair])
 	}
 }
 

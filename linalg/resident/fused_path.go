@@ -67,7 +67,14 @@ func (f *fusedPath) isMostlyProducts() bool {
 	if f.goal == kernels.OwnPenalties && 2*f.b.Cols() >= short {
 		return true
 	}
-	return short >= fewestUnknowns && float64(long)*square(float64(short)) >= leastWork
+	return short >= fewestUnknowns && float64(long)*square(float64(short)) >= leastWork && !f.isMostlyScores()
+}
+
+// isMostlyScores reports whether A is so thin that the primitive, which has its scores in cache, is the quicker in float32 too.
+func (f *fusedPath) isMostlyScores() bool {
+	const mostUnknowns, fewestPenalties, fewestScores = 128, 8, 1024
+	thin := f.a.Cols() <= mostUnknowns && f.a.Rows() > f.a.Cols()
+	return thin && f.goal != kernels.OwnPenalties && len(f.lambdas) >= fewestPenalties && len(f.lambdas)*f.b.Cols() >= fewestScores
 }
 
 // solve is [RidgePath] for such a batch.

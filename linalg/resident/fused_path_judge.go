@@ -20,6 +20,9 @@ func (f *fusedPath) mostCancelled() float64 {
 	return min(mostPathLoss(f.sides()), max(unitPathLoss, f.harmlessLoss()))
 }
 
+// narrowScoreLoss bounds the loss from fitted values in float32. Its errors are then within those of narrowPathLoss.
+const narrowScoreLoss = narrowPathLoss / 8
+
 func (f *fusedPath) limits() kernels.PathLimits {
 	if f.Kernel {
 		return kernels.PathLimits{MostLoss: 1 / (estimateSlack * regressionNoise(f.a.Rows())), EvenSquares: evenKernelDiagonal}
@@ -36,6 +39,9 @@ func (f *fusedPath) limits() kernels.PathLimits {
 	}
 	limits.MostUnitLoss = min(limits.MostLoss, max(unitPathLoss, f.harmlessLoss()))
 	limits.MostLifted = min(limits.MostLoss, max(square(nullSpaceCondition), f.harmlessLoss()))
+	if f.a.Precision() == backend.Float32 {
+		limits.MostNarrowLoss = narrowScoreLoss
+	}
 	if !f.hasCheapSVD() {
 		limits.MostLossy = mostTinyPenalties
 	}
