@@ -61,7 +61,7 @@ func (p problem) throughBasis(parent *backend.Scope) {
 	for i, m := range p.members {
 		m.Condition, m.smallest = estimates[i].condition, estimates[i].smallest
 	}
-	mostCondition := p.sumsIn(backend.Float64).harmlessOnceRounded(backend.Float32)
+	mostCondition := p.sumsIn(backend.Float64).harmlessBesideRounding(backend.Float32)
 	sound := func(m *member) bool {
 		inScale := inRange(backend.Float32, m.frobenius()) && inRange(backend.Float32, m.smallest)
 		return m.Condition <= mostCondition && inScale && p.withNoise(m, m.estimate()).clearsRounding()

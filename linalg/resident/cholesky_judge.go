@@ -79,7 +79,11 @@ func (p problem) sumsIn(precision backend.Precision) gramArithmetic {
 
 // harmless reports whether a solution of the given κ needs no refinement.
 func (p problem) harmless(condition float64) bool {
-	if !p.task.framed() && condition <= p.sumsIn(p.precision()).harmlessOnceRounded(p.task.data) {
+	sums := p.sumsIn(p.precision())
+	if !p.task.framed() && condition <= sums.harmlessOnceRounded(p.task.data) {
+		return true
+	}
+	if p.task.refinesDearly() && condition <= sums.harmlessBesideRounding(p.task.data) {
 		return true
 	}
 	if present(p.b) && !p.task.strict {

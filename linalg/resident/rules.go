@@ -193,6 +193,11 @@ func (g gramArithmetic) harmlessOnceRounded(data backend.Precision) float64 {
 	return math.Sqrt(data.Epsilon() / 16 / g.contraction(1))
 }
 
+// harmlessBesideRounding returns the κ up to which it errs by about as much as that rounding, at worst.
+func (g gramArithmetic) harmlessBesideRounding(data backend.Precision) float64 {
+	return math.Sqrt(2 * data.Epsilon() / g.contraction(1))
+}
+
 // harmlessForPinv is the κ up to which a pseudoinverse loses one digit more than a stable method would.
 const harmlessForPinv = 5
 

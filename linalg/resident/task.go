@@ -78,6 +78,13 @@ func (t *task) hasFewTargets() bool {
 	return present(t.b) && 2*t.b.Cols() <= min(t.a.Rows(), t.a.Cols())
 }
 
+// refinesDearly reports whether a step of refinement adds a quarter or more to the work.
+func (t *task) refinesDearly() bool {
+	const fewestTargets = 16
+	_, short := t.sides()
+	return present(t.b) && t.b.Cols() >= max(fewestTargets, short/16)
+}
+
 // A stage gives the precisions of the Gram matrix, of its factorisation, and of the rest of a solve.
 type stage struct {
 	gram, factor, rest backend.Precision
