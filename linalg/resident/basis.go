@@ -76,6 +76,9 @@ func (p problem) throughBasis(parent *backend.Scope) {
 	case !oblong(p.tall):
 		p.attempt(s, mild, problem.byRoundedBasis)
 	case p.b.Cols() >= 2*p.tall.Cols()+basisOverhead: // a long Q costs as much as so many columns of X
+		if p.tall.Rows() >= 2*p.b.Cols() {
+			p.attempt(s, func(m *member) bool { return sound(m) && m.promisesNarrowProduct() }, problem.byNarrowProduct)
+		}
 		p.attempt(s, mild, problem.byRoundedBasis)
 		p.attempt(s, sound, problem.offerRoundedBasis)
 	}
@@ -110,22 +113,14 @@ func (p problem) byWideProducts(s *backend.Scope) {
 	}
 }
 
-// byRoundedProduct does so for a wide A, whose X = T·Y is rounded as it is formed.
-func (p problem) byRoundedProduct(s *backend.Scope) {
-	y := s.New(backend.Float64, len(p.members), p.b.Rows(), p.b.Cols())
-	s.Copy(y, p.b)
-	s.SolveLower(p.r.T(), y)
-	p.acceptUnlessHuge(s, Cholesky, y) // |X| ≤ |R⁻ᵀB|
-	s.SolveUpper(p.r, y)
-	s.GemmRounded(p.tall, y, p.x)
-}
+// largestSafeEntry is so small that a factor in range cannot make it overflow in float32.
+const largestSafeEntry = 0x1p80
 
-// acceptUnlessHuge accepts the members whose Y is finite, and so small that a factor in range cannot make it overflow.
-func (p problem) acceptUnlessHuge(s *backend.Scope, route Route, y backend.Matrix) {
-	const largestEntry = 0x1p80
+// acceptUnlessHuge accepts the members whose Y is finite, and within that.
+func (p problem) acceptUnlessHuge(s *backend.Scope, y backend.Matrix) {
 	for i, largest := range s.Reduce(backend.Largest, y) {
-		if math.Abs(largest) <= largestEntry {
-			p.members[i].accept(route, p.tall.Cols())
+		if math.Abs(largest) <= largestSafeEntry {
+			p.members[i].accept(QR, p.tall.Cols())
 		}
 	}
 }
@@ -151,7 +146,7 @@ func (p problem) byRoundedBasis(s *backend.Scope) {
 		y = spread(s, p.b, len(p.members))
 		s.SolveLower(s.Clone(backend.Float32, p.r.T()), y)
 	}
-	p.acceptUnlessHuge(s, QR, y)
+	p.acceptUnlessHuge(s, y)
 	if p.wide {
 		s.Gemm(1, convertInLayout(s, backend.Float32, basis), y, 0, p.x)
 	} else {

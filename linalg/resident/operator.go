@@ -91,8 +91,6 @@ func dropRoundingFromOperator(s *backend.Scope, operator backend.Matrix, reports
 
 // applyOperator sets X = K·B, and marks as solved the members for which both X and B are finite.
 func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.Matrix) {
-	const largestEntry = 0x1p80 // of a B that a K in range cannot make overflow
-
 	// With K laid out as X is, whole columns of X are summed at once.
 	if x.ColumnMajor() {
 		operator = s.Clone(x.Precision(), operator.T()).T()
@@ -104,7 +102,7 @@ func applyOperator(s *backend.Scope, members []*member, x, operator, b backend.M
 	}
 	largest := s.Reduce(backend.Largest, smaller)
 	for i, m := range members {
-		m.solved = math.Abs(largest[i%len(largest)]) <= largestEntry
+		m.solved = math.Abs(largest[i%len(largest)]) <= largestSafeEntry
 	}
 }
 
