@@ -40,6 +40,8 @@ func (p *RankPlan) hasShortRows(e *RankEstimate, short int) bool {
 type RankEstimate struct {
 	// Rank is 0 if nothing was solved.
 	Rank int
+	// Fades says that this is because the first pivots of an elimination foretell values that fall through the rounding.
+	Fades bool
 	// Largest and Smallest are the extreme singular values that were kept, from inside.
 	Largest, Smallest float64
 	// UnitSmallest is about Smallest for A·D⁻¹, or less.

@@ -39,7 +39,7 @@ type EliminationRoom[S Float] struct {
 func SolveByElimination[S Float](team *Team, a, b, x Matrix[S], plan EliminationPlan, room EliminationRoom[S]) RankEstimate {
 	q := newEliminated(team, a, plan, room)
 	if !q.factor() || !q.settleRank() {
-		return RankEstimate{}
+		return RankEstimate{Fades: q.fades}
 	}
 	var solved bool
 	tasks := [...]func(){
@@ -67,6 +67,8 @@ type eliminated[S Float] struct {
 	// factors stand for A.
 	factors  factoredMatrix[S]
 	estimate RankEstimate
+	// fades says that the first pivots foretell a fall through the rounding.
+	fades bool
 }
 
 func newEliminated[S Float](team *Team, a Matrix[S], plan EliminationPlan, room EliminationRoom[S]) *eliminated[S] {
@@ -87,7 +89,6 @@ func firstColumns(n int) int { return min(roundUp(n/4+1, luLeaf), n) }
 
 // factor reports whether T has full rank, or a gap that the plan allows.
 func (q *eliminated[S]) factor() bool {
-	const hopeless = 4 // times 1/ε
 	if !q.load() {
 		return false
 	}
@@ -105,8 +106,8 @@ func (q *eliminated[S]) factor() bool {
 	if !q.lu.extendToGap(0, first, rounding) {
 		return false
 	}
-	fades := q.lu.rank == first && q.lu.foretellCondition(n)*q.plan.Rounding > hopeless
-	return first == n || !fades && q.lu.extendToGap(first, n, rounding)
+	q.fades = q.lu.rank == first && Forecast{Condition: q.lu.foretellCondition(n)}.Fades(q.plan.Rounding)
+	return first == n || !q.fades && q.lu.extendToGap(first, n, rounding)
 }
 
 func (q *eliminated[S]) hasEvenColumns() bool {

@@ -10,6 +10,12 @@ type Forecast struct {
 	Condition float64
 }
 
+// Fades reports whether the singular values are likely to fall through the rounding of data with the given ε.
+func (f Forecast) Fades(rounding float64) bool {
+	const usualShare = 0.4 // of κ, that is foretold
+	return f.Condition*rounding > usualShare
+}
+
 // Foretell eliminates a quarter of the columns of T, in a few more rows than that.
 func Foretell[S Float](team *Team, a Matrix[S], plan EliminationPlan, room Workspace[S]) Forecast {
 	if a.ColStride != 1 { // the singular values are the same, and rows are read sooner

@@ -143,19 +143,7 @@ func (it *krylov[T]) stepOnGram(size int) (ok bool) {
 	} else {
 		Gemm(it.team, scale, it.a.T(), current.T(), 0, next.T())
 	}
-	if size > 0 {
-		subtractRows(next, &it.coupling, it.basis.block(size-w))
-	}
-	var diagonal blockTriangle
-	for j := range w {
-		for i := range w {
-			overlap := Dot(current.Row(i), next.Row(j))
-			Axpy(-overlap, current.Row(i), next.Row(j))
-			diagonal[i][j] = float64(overlap)
-		}
-	}
-	it.projected.extend(&it.coupling, &diagonal)
-	it.coupling, ok = it.basis.settle(size + w)
+	it.coupling, ok = it.basis.recur(&it.projected, &it.coupling)
 	it.outflow = it.coupling
 	return ok
 }

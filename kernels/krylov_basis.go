@@ -41,6 +41,26 @@ func (b *krylovBasis[T]) draw() bool {
 	return ok
 }
 
+// recur completes a step of Lanczos's recurrence, once the next block holds the image of the last. It extends H,
+// given the coupling of the step before, and returns the new one.
+func (b *krylovBasis[T]) recur(h *blockBand, coupling *blockTriangle) (blockTriangle, bool) {
+	size, w := h.order(), b.width
+	current, next := b.block(size), b.block(size+w)
+	if size > 0 {
+		subtractRows(next, coupling, b.block(size-w))
+	}
+	var diagonal blockTriangle
+	for j := range w {
+		for i := range w {
+			overlap := Dot(current.Row(i), next.Row(j))
+			Axpy(-overlap, current.Row(i), next.Row(j))
+			diagonal[i][j] = float64(overlap)
+		}
+	}
+	h.extend(coupling, &diagonal)
+	return b.settle(size + w)
+}
+
 // settle makes the block from row first on orthonormal, and orthogonal to the rows above it. Beside those,
 // its row j was the sum of c[i][j] times the new row i. It fails only if the basis has nearly filled the space.
 func (b *krylovBasis[T]) settle(first int) (c blockTriangle, ok bool) {

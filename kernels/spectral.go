@@ -1,5 +1,7 @@
 package kernels
 
+import "sync"
+
 // Eigen and SVD have three stages. Reflectors reduce A to two diagonals, divide and conquer
 // solves that problem, and the reflectors transform its vectors back. Values alone are found as roots: see sturm.
 
@@ -28,6 +30,19 @@ func (w Workspace[T]) borrow(sizes ...int) [][]T {
 		}
 	}
 	return parts
+}
+
+// forThreads returns a workspace that several may use at once.
+func (w Workspace[T]) forThreads() Workspace[T] {
+	if w == nil {
+		return nil
+	}
+	var lending sync.Mutex
+	return func(n int) []T {
+		lending.Lock()
+		defer lending.Unlock()
+		return w(n)
+	}
 }
 
 // SVD finds the thin A = U·diag(s)·Vᵀ with s descending. It reports whether it had the memory,

@@ -57,7 +57,7 @@ func (t *task) eliminate(parent *backend.Scope, to destination, keep func(*membe
 	estimates := t.eliminateInto(s, part, chosen.gather(s, t.a), chosen.gather(s, t.b), plan)
 	for i := range estimates {
 		e, m := &estimates[i], chosen.members[i]
-		m.eliminated = !plan.OnlyLowRank
+		m.eliminated, m.foretoldToFade = !plan.OnlyLowRank, e.Fades
 		if t.Cutoff == 0 && judge.hasFullRank(e) || t.hasGap(e, judge.evenNoise) {
 			m.Report, m.solved = judge.report(e), true
 			to.reports[0][m.index] = m.Report

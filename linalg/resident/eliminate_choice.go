@@ -103,6 +103,7 @@ func (t *task) foretell(s *backend.Scope, wantsLowRank bool) {
 			forecast := s.Foretell(t.a.Member(m.index), plan)
 			m.lowRank = wantsLowRank && forecast.LowRank
 			m.steep = beyondGram < forecast.Condition && forecast.Condition < mostCondition
+			m.foretoldToFade = forecast.Fades(t.data.Epsilon())
 		}
 	}
 }

@@ -72,10 +72,14 @@ type member struct {
 	likelyRank int
 	// compressed, rooted and split say that compression, the root of its Gram matrix and its basic columns have been tried.
 	compressed, rooted, split bool
+	// shifted says that the inertia of its shifted Gram matrix has been tried.
+	shifted bool
 	// beyondFloat32 says that a stage with float32 has failed, and eliminated that elimination has, at any rank.
 	beyondFloat32, eliminated bool
 	// lowRank and steep say that a sample of A foretells a low rank, or a full one that no Gram matrix resolves.
 	lowRank, steep bool
+	// foretoldToFade says that it foretells values that fall through the rounding.
+	foretoldToFade bool
 	// pivotedWhole says that the fused pivoted QR has reached its rank.
 	pivotedWhole bool
 	// undecided says that the rank-revealing factorisation could not tell it from an ill-conditioned one.

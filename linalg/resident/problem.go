@@ -109,6 +109,8 @@ func (p problem) solve(s *backend.Scope, lambda float64, lastUse bool) {
 		return
 	case p.Route == SVD:
 		p.attempt(s, everyMember, problem.withoutGram)
+	case slices.ContainsFunc(p.members, awaitsInertia) && !p.narrow() && p.suitsInertia(s):
+		p.startWithInertia(s, lambda, lastUse)
 	default:
 		var gram backend.Matrix
 		if !lastUse || p.wantsGramAgain() || p.mayFearNullSpace() {
@@ -134,6 +136,7 @@ func (p problem) revealRank(s *backend.Scope, gram backend.Matrix) {
 		p.attempt(s, everyMember, problem.measureColumns)
 	}
 	p.offerBasicColumns(s, gram, p.outgrowsPivots)
+	p.offerInertia(s, gram, p.likelyHasNoGap)
 	p.offerRoot(s, gram, p.likelyHasNoGap)
 
 	// These need a gap in the singular values. The root serves any spectrum, and gains on the last at a high rank.

@@ -77,32 +77,43 @@ func (p problem) byRoot(s *backend.Scope) {
 		return
 	}
 	m, judged := p.members[0], p.judged(s)
-	s.MirrorLower(judged.gram)
-	largest := math.Sqrt(p.largestEigenvalue(s, judged.gram))
-	cutoff, widening := p.rootLevels(m, largest)
-	if m.lambda > p.noiseOf(m, largest).realPenalty || widening < 1 {
+	levels, ok := p.measureLevels(s, judged.gram)
+	if !ok {
 		return
 	}
-	g, ok := rootOfGram(s, judged.tall, judged.gram, cutoff, widening)
+	g, ok := rootOfGram(s, judged.tall, judged.gram, levels.cutoff, levels.widening)
 	if !ok || g.rank() > p.task.freedom(m) {
 		return
 	}
 
 	least := g.least(s)
-	gapless := least <= nearRounding*cutoff
+	gapless := least <= nearRounding*levels.cutoff
 	if m.graded() {
-		if !p.finishInUnits(s, judged, g, least/cutoff) {
+		if !p.finishInUnits(s, judged, g, least/levels.cutoff) {
 			m.compressed = true // which would fail in the same way
 			return
 		}
 	} else {
-		m.Condition = largest / least
+		m.Condition = levels.largest / least
 		p.finishByGramRoot(s, g)
 	}
 	m.accept(QR, g.rank())
 	if gapless {
 		m.Route = SVD
 	}
+}
+
+// gramLevels are a member's σ₁, and its rootLevels.
+type gramLevels struct{ largest, cutoff, widening float64 }
+
+// measureLevels completes the Gram matrix of a problem's one member. It reports false unless that can be cut.
+func (p problem) measureLevels(s *backend.Scope, gram backend.Matrix) (levels gramLevels, ok bool) {
+	m := p.members[0]
+	s.MirrorLower(gram)
+	levels.largest = math.Sqrt(p.largestEigenvalue(s, gram))
+	levels.cutoff, levels.widening = p.rootLevels(m, levels.largest)
+	realPenalty := m.lambda > p.noiseOf(m, levels.largest).realPenalty
+	return levels, !realPenalty && levels.widening >= 1
 }
 
 // largestEigenvalue estimates that of a whole Gram matrix. The default cut-off needs it
