@@ -139,3 +139,30 @@ func TestSmallMembersWithAPenaltyForEachTarget(t *testing.T) {
 		}
 	})
 }
+
+// A common offset gives these a κ of about 250. Only a target along that direction shows it in the normal equations.
+func TestManyTargetsOfDataWithALargeMeanKeepTheirDigits(t *testing.T) {
+	const long, short, targets = 900, 400, 70
+	s := newSolver(t)
+	byQR := s
+	byQR.Route = linalg.QR
+	for _, shape := range [][2]int{{long, short}, {short, long}} {
+		m, n := shape[0], shape[1]
+		a := gaussian(seeded(1), m, n)
+		a.Apply(func(_, _ int, v float64) float64 { return v + 4.2 }, a)
+		for _, lastIsStrong := range []bool{false, true} {
+			b := gaussian(seeded(2), m, targets)
+			for i := 0; i < m && lastIsStrong; i++ {
+				b.Set(i, targets-1, mat.Sum(a.RowView(i)))
+			}
+			got := must(s.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), 0))
+			want := must(byQR.Ridge(t.Context(), linalg.FromMatrix(a), linalg.FromMatrix(b), 0)).X.Matrix(0)
+			for j := range targets {
+				near(t, fmt.Sprint(shape, got.Reports, " target ", j), got.X.Matrix(0).ColView(j), want.ColView(j), 1e-12)
+			}
+			if !lastIsStrong && got.Reports[0].Route != linalg.Cholesky {
+				t.Errorf("%v: %+v", shape, got.Reports[0])
+			}
+		}
+	}
+}

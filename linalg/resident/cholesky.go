@@ -24,6 +24,7 @@ func (p problem) throughGram(parent *backend.Scope, keep bool) {
 		p.ruleOutNullSpaces(s)
 		p.putFearedOnProbation()
 	}
+	p.spareBesideStrongValues(s)
 
 	direct := func(m *member) bool { return m.trusted && m.steps == 0 }
 	refined := func(m *member) bool { return m.trusted && (p.Route == Cholesky || p.refinesSooner(s, m)) }
