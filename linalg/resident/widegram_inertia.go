@@ -62,9 +62,32 @@ func (p problem) byInertia(s *backend.Scope) {
 	plan := backend.CutPlan{Cutoff: levels.cutoff, Lambda: m.lambda, Tolerance: tolerance / square(levels.widening)}
 	var outcome backend.CutOutcome
 	m.steps, m.onProbation = 0, false
-	p.solveNormalEquations(s, func(y backend.Matrix) { outcome = s.SolveAboveCutoff(gram, y, plan) })
+	if !p.wide {
+		m.steps = 1
+	}
+	descents := m.steps
+	p.solveNormalEquations(s, func(y backend.Matrix) {
+		if descents > 0 {
+			descend(s, gram, y)
+			descents--
+		} else {
+			outcome = s.SolveAboveCutoff(gram, y, plan)
+		}
+	})
 	if outcome.Rank > 0 && outcome.Rank <= p.task.freedom(m) && outcome.Least <= mostGap*levels.cutoff {
 		m.Condition = levels.largest / outcome.Least
 		m.accept(SVD, outcome.Rank)
 	}
+}
+
+// descend scales each column of TᵀB to a step of steepest descent. That takes the strongest
+// direction out of the residual, whose product with Tᵀ then has far less rounding to magnify.
+func descend(s *backend.Scope, gram, y backend.Matrix) {
+	lengths, images := rowLengths(s, y.T()), rowLengths(s, s.Product(gram, y).T())
+	for j, image := range images {
+		if image > 0 {
+			lengths[j] /= image
+		}
+	}
+	s.Multiply(y, y, rowOf(s, lengths))
 }
