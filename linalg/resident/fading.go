@@ -16,6 +16,9 @@ import (
 // faintInGram bounds such a pivot of a Gram matrix, as a share of the length of its column.
 var faintInGram = [2]float64{0x1p-20, 0x1p-14}
 
+// nearlyFaintInGram bounds the pivots on the way there, which the noise after a gap seldom reaches.
+var nearlyFaintInGram = [2]float64{0x1p-14, 0x1p-11}
+
 // manyFaint reports whether so many of n pivots are more than the magnified noise that follows a gap.
 func manyFaint(count, n int) bool { return count >= max(2, n/32) }
 
@@ -82,6 +85,8 @@ func (p problem) noteFading(s *backend.Scope) {
 		telling := manyFaint(faint, n) || faint > 0 && p.rankJudge().hasLongRows()
 		m.fades = telling && !worthSearch
 		m.soundPivots, m.faintPivots = m.countSound(own, floor), faint
+		nearlyFaint, _ := m.countFaint(own, floor, nearlyFaintInGram)
+		m.fallsSteadily = nearlyFaint >= max(4, n/128)
 		m.hasConstant = p.hasConstantColumn(m)
 		if m.fades {
 			shares := own[:max(extent, m.soundPivots)]

@@ -62,6 +62,8 @@ type member struct {
 	probed bool
 	// fades says that the pivots of a factor showed no gap in the singular values.
 	fades bool
+	// fallsSteadily says that its Cholesky factor has several pivots just above the faint ones.
+	fallsSteadily bool
 	// soundPivots counts those of its Cholesky factor before the first that was noise, and faintPivots those near the noise.
 	soundPivots, faintPivots int
 	// merelyWeak says that the directions which its Gram matrix took for null are more than noise.

@@ -136,7 +136,7 @@ func (p problem) revealRank(s *backend.Scope, gram backend.Matrix) {
 		p.attempt(s, everyMember, problem.measureColumns)
 	}
 	p.offerBasicColumns(s, gram, p.outgrowsPivots)
-	p.offerInertia(s, gram, p.likelyHasNoGap)
+	p.offerInertia(s, gram, func(m *member) bool { return m.fallsSteadily && p.likelyHasNoGap(m) })
 	p.offerRoot(s, gram, p.likelyHasNoGap)
 
 	// These need a gap in the singular values. The root serves any spectrum, and gains on the last at a high rank.
