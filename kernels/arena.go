@@ -8,6 +8,15 @@ type arena struct {
 	used int
 }
 
+// scratchFor lets take have the room that it asks for, until the result is released.
+func scratchFor(take func(*arena)) Scratch[float64] {
+	var size arena
+	take(&size)
+	scratch := NewScratch[float64](size.used)
+	take(&arena{free: scratch.Data})
+	return scratch
+}
+
 func (a *arena) vector(n int) []float64 {
 	start := a.used
 	a.used += roundUp(n, tileCols[float64]())

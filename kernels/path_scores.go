@@ -23,11 +23,11 @@ const widestBand = 512
 
 func newScoreTiling(s *pathShape) (t scoreTiling) {
 	const mostPenalties, mostPairs = 16, 512
-	const bandEntries, narrowestBand = 4096, 96
+	const bandEntries, narrowestBand, narrowestInFloat32 = 4096, 96, 128
 	const workPerPiece, mostPieces = 1 << 19, 16
 	pairs, width := mostPairs, narrowestBand
 	if s.triesNarrow { // whose vectors hold twice as many
-		pairs, width = 2*mostPairs, 128
+		pairs, width = 2*mostPairs, narrowestInFloat32
 	}
 	t.penalties = min(s.penalties, mostPenalties)
 	t.targets = ceilDiv(s.targets, ceilDiv(s.targets*t.penalties, pairs))
@@ -79,11 +79,8 @@ func (m *pathMember) scoreTiles(leaveOneOut, gcv []float64) {
 // scoreInNewTile is [scoreTile.score] in room of its own.
 func (m *pathMember) scoreInNewTile(index int, narrow bool, leaveOneOut, gcv []float64) (narrowServed bool) {
 	var tile scoreTile
-	var size arena
-	tile.takeRoom(&size, m.pathSolver)
-	scratch := NewScratch[float64](size.used)
+	scratch := scratchFor(func(room *arena) { tile.takeRoom(room, m.pathSolver) })
 	defer scratch.Release()
-	tile.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
 	return tile.score(m, index, narrow, leaveOneOut, gcv)
 }
 

@@ -119,11 +119,8 @@ func (t *scoreTile) sumAllPieces() {
 	}
 	m.team.For(t.sums.Rows, func(piece int) {
 		var band scoreBand
-		var size arena
-		band.takeRoom(&size, m.pathSolver)
-		scratch := NewScratch[float64](size.used)
+		scratch := scratchFor(func(room *arena) { band.takeRoom(room, m.pathSolver) })
 		defer scratch.Release()
-		band.takeRoom(&arena{free: scratch.Data}, m.pathSolver)
 		t.sumPiece(piece, &band)
 	})
 	totals := t.sums.Row(0)

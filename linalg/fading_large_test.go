@@ -24,6 +24,9 @@ func TestLargeFloat32RegressionsWithNoGap(t *testing.T) {
 		targets := gaussian(seeded(9), c.shape[0], c.targets)
 		targets.SetCol(0, mat.Col(nil, 0, product(given, gaussian(seeded(9), c.shape[1], 1))))
 		a, b := batchOf(p, given), batchOf(p, targets)
+		if seed%2 == 1 {
+			a, b = batchOf(p, given.T()).T(), batchOf(p, targets.T()).T()
+		}
 		s.Cutoff = c.cutoff
 		got := must(s.Ridge(t.Context(), a, b, 0))
 		report, x := got.Reports[0], got.X.Matrix(0)

@@ -8,7 +8,8 @@ import (
 )
 
 // Images, and other data with a large mean, owe their κ to a few strong directions. The rounding of a Gram matrix does not follow
-// those: entry (i, j) errs by about ε·|tᵢ|·|tⱼ|, independently of the others. So the normal equations lose far less than κ²:
+// those: summed in short blocks, entry (i, j) errs by about ε·|tᵢ|·|tⱼ|, independently of the others.
+// So the normal equations lose far less than κ²:
 //
 //	from TᵀT:  |T|_F·maxⱼ|tⱼ|/σₙ²          from TᵀB, if A is tall:  |Tᵀb|/(σₙ²·|x|)
 
@@ -18,7 +19,7 @@ const mostUnrefinedLoss = harmlessWide * harmlessWide / 2
 // spareBesideStrongValues solves with no refinement the members of many targets that are within that.
 func (p problem) spareBesideStrongValues(s *backend.Scope) {
 	const fewestTargets = 64
-	plain := p.stage == wideStage && p.Route == Auto && !p.task.strict && !p.defersDesign()
+	plain := p.stage == wideStage && p.blockSums && p.Route == Auto && !p.task.strict && !p.defersDesign()
 	if !plain || !p.task.refinesDearly() || p.b.Cols() < fewestTargets {
 		return
 	}

@@ -60,24 +60,27 @@ func (p problem) byInertia(s *backend.Scope) {
 		return
 	}
 	plan := backend.CutPlan{Cutoff: levels.cutoff, Lambda: m.lambda, Tolerance: tolerance / square(levels.widening)}
-	var outcome backend.CutOutcome
-	m.steps, m.onProbation = 0, false
-	if !p.wide {
-		m.steps = 1
-	}
-	descents := m.steps
-	p.solveNormalEquations(s, func(y backend.Matrix) {
-		if descents > 0 {
-			descend(s, gram, y)
-			descents--
-		} else {
-			outcome = s.SolveAboveCutoff(gram, y, plan)
-		}
-	})
+	outcome := p.solveAboveCutoff(s, gram, plan)
 	if outcome.Rank > 0 && outcome.Rank <= p.task.freedom(m) && outcome.Least <= mostGap*levels.cutoff {
 		m.Condition = levels.largest / outcome.Least
 		m.accept(SVD, outcome.Rank)
 	}
+}
+
+// solveAboveCutoff fills X. That of a tall A starts from a step of descent, and is cut in the one step of refinement.
+func (p problem) solveAboveCutoff(s *backend.Scope, gram backend.Matrix, plan backend.CutPlan) (outcome backend.CutOutcome) {
+	m := p.members[0]
+	m.steps, m.onProbation = 0, false
+	cut := func(y backend.Matrix) { outcome = s.SolveAboveCutoff(gram, y, plan) }
+	if p.wide {
+		p.solveNormalEquations(s, cut)
+		return outcome
+	}
+	p.fillCrossed(s, p.x)
+	descend(s, gram, p.x)
+	m.steps = 1
+	p.refine(s, p.newRefinement(s, p.x, cut))
+	return outcome
 }
 
 // descend scales each column of TᵀB to a step of steepest descent. That takes the strongest
